@@ -1,0 +1,45 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from leopold_driver.testing import Say, ScriptedModel
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def home(tmp_path_factory):
+    """The scratch HOME of this test."""
+    folder = tmp_path_factory.mktemp("home")
+    (folder / ".gitconfig").write_text(
+        "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
+    )
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def model(home, monkeypatch):
+    """Every test runs in a scratch HOME, with Claude Code pointed at this model. Set `model.script`."""
+    with ScriptedModel(lambda request: Say("This test has no script.")) as scripted:
+        environment = scripted.environment(home)
+        for name in list(os.environ):
+            if name not in environment or name.startswith("GIT_"):
+                monkeypatch.delenv(name)
+                environment.pop(name, None)
+        for name, value in environment.items():
+            if os.environ.get(name) != value:
+                monkeypatch.setenv(name, value)
+        yield scripted
