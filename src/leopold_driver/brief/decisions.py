@@ -1,0 +1,156 @@
+"""DECISIONS.md, the log of forks and how each was settled."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from ..errors import BriefError
+from ..files import replace_file
+from .markdown import Block, is_unclosed, one_line, parse_blocks, read_text, split_lines, strip_comments
+
+MAX_LOG_BYTES = 20_000_000
+
+Decider = Literal["judge", "worker", "owner"]
+
+_PREAMBLE = "# Decisions\n\nForks that were settled during runs, newest last.\n"
+_HEADING = re.compile(r"[*_]*D(\d{1,9})\b[*_]*[\s:.—–-]*(.*)", re.IGNORECASE)
+_FIELD = re.compile(
+    r"\s*[*_]*(item|time|by|fork|class|charter|decision|why|reversal|review)[*_]*:(?:\*\*|__)?(.*)",
+    re.IGNORECASE,
+)
+_CLASSES = {True: "reversible", False: "irreversible", None: "not stated"}
+_DECIDERS: dict[str, Decider] = {"worker": "worker", "owner": "owner"}
+_NO_CLAUSE = "silent"
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A settled fork. `review` marks it for the owner's attention."""
+
+    number: int
+    title: str
+    item: str
+    time: float
+    by: Decider
+    fork: str
+    reversible: bool | None
+    clause: str
+    decision: str
+    why: str
+    reversal: str
+    review: bool
+
+
+def read_decisions(path: Path) -> tuple[Decision, ...]:
+    """The numbered decisions in the log. A field that is missing or cannot be read is left empty."""
+    return _decisions(parse_blocks(_read(path), path))
+
+
+def last_decision_number(path: Path) -> int:
+    return max((decision.number for decision in read_decisions(path)), default=0)
+
+
+def append_decision(path: Path, decision: Decision) -> None:
+    """Add the decision, unless its number is there: a run that resumes may log it a second time."""
+    text = _read(path)
+    blocks = parse_blocks(text, path)
+    if any(logged.number == decision.number for logged in _decisions(blocks)):
+        return
+    first_end = re.search(r"\r\n|\r|\n", text)
+    addition = f"{_lead_in(text, blocks)}\n{_render(decision)}".replace(
+        "\n", first_end[0] if first_end else "\n"
+    )
+    try:
+        replace_file(path, (text + addition).encode(errors="replace"))
+    except OSError as error:
+        raise BriefError(f"cannot be written: {error.strerror}", path) from error
+
+
+def _read(path: Path) -> str:
+    return read_text(path, MAX_LOG_BYTES) if path.exists() else ""
+
+
+def _lead_in(text: str, blocks: list[Block]) -> str:
+    """What must come first for a new entry to stand by itself, outside any comment or fence left open."""
+    if not text:
+        return _PREAMBLE
+    lead_in = "" if text.endswith(("\n", "\r")) else "\n"
+    if blocks and not blocks[-1].bullets and not blocks[-1].quoted and is_unclosed(blocks[-1]):
+        fence = re.match(r"\W*?(`{3,}|~{3,})", split_lines(text)[blocks[-1].start])
+        lead_in += f"{fence[1] if fence else '-->'}\n"
+    return lead_in
+
+
+def _escape(text: str) -> str:
+    """Text that stays on its line and opens no HTML, whatever a model put in it."""
+    printable = re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", " ", text)
+    return re.sub(
+        r"<(?=[!?/A-Za-z])|&(?=lt;|amp;)", lambda m: "&lt;" if m[0] == "<" else "&amp;", one_line(printable)
+    )
+
+
+def _unescape(text: str) -> str:
+    return one_line(text).replace("&lt;", "<").replace("&amp;", "&")
+
+
+def _render(decision: Decision) -> str:
+    fields = {
+        "Fork": decision.fork,
+        "Class": _CLASSES[decision.reversible],
+        "Charter": f'"{decision.clause.strip()}"' if decision.clause.strip() else _NO_CLAUSE,
+        "Decision": decision.decision,
+        "Why": decision.why,
+        "Reversal": decision.reversal,
+        "Item": decision.item,
+        "Time": datetime.fromtimestamp(decision.time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "By": decision.by,
+        **({"Review": "marked for the owner's review"} if decision.review else {}),
+    }
+    lines = [f"- **{label}:** {_escape(value)}".rstrip() for label, value in fields.items()]
+    return "\n".join([f"## D{decision.number} — {_escape(decision.title)}".rstrip(), "", *lines, ""])
+
+
+def _decisions(blocks: list[Block]) -> tuple[Decision, ...]:
+    entries: list[tuple[re.Match[str], dict[str, str]]] = []
+    fields: dict[str, str] = {}
+    for block in blocks:
+        if block.kind == "heading":
+            fields = {}
+            if heading := _HEADING.match(block.text):
+                entries.append((heading, fields))
+        elif block.kind == "paragraph":
+            label = ""
+            for line in strip_comments(block.text).split("\n"):
+                if match := _FIELD.match(line):
+                    label = match[1].lower()
+                    fields[label] = match[2]
+                elif label:
+                    fields[label] += f" {line}"
+    return tuple(_decision(heading, fields) for heading, fields in entries)
+
+
+def _decision(heading: re.Match[str], fields: dict[str, str]) -> Decision:
+    def said(label: str) -> str:
+        return _unescape(fields.get(label, ""))
+
+    try:
+        time = datetime.fromisoformat(said("time")).timestamp()
+    except ValueError:
+        time = 0.0
+    stated_class = said("class").lower()
+    return Decision(
+        number=int(heading[1]),
+        title=_unescape(heading[2]),
+        item=said("item"),
+        time=time,
+        by=_DECIDERS.get(said("by").lower(), "judge"),
+        fork=said("fork"),
+        reversible=next((value for value, name in _CLASSES.items() if stated_class.startswith(name)), None),
+        clause="" if said("charter") == _NO_CLAUSE else re.sub(r'^"(.*)"$', r"\1", said("charter")),
+        decision=said("decision"),
+        why=said("why"),
+        reversal=said("reversal"),
+        review=said("review").lower().startswith(("marked", "yes")),
+    )

@@ -1,0 +1,148 @@
+"""Finding a brief, and loading its files together."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from ..errors import BriefError
+from .guardrails import Guardrails, parse_guardrails, with_overrides
+from .markdown import normalise, parse_blocks, read_text
+from .plan import Plan, read_plan
+
+_PLAN = "PLAN.md"
+_COMPANIONS = ("MISSION.md", "CHARTER.md", "GUARDRAILS.md")
+_DEFAULT_FOLDER = ".leopold"
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What to build, how to decide, and within which limits. Make one with `Brief.load`."""
+
+    folder: Path
+    plan_path: Path
+    decisions_path: Path
+    report_path: Path
+    stop_path: Path
+    allow_git_path: Path
+    workspace: Path
+    mission: str = field(repr=False)
+    charter: str = field(repr=False)
+    guardrails: Guardrails = field(repr=False)
+    plan: Plan = field(repr=False)
+    notices: tuple[str, ...]
+    files: tuple[Path, ...] = field(repr=False)
+
+    @classmethod
+    def load(cls, path: str | Path | None = None, **overrides: object) -> Self:
+        """Read a brief's folder or a lone checklist; with no path, the nearest `.leopold/` upward.
+
+        `overrides` are guardrail keys that beat the file, as in `budget_usd=20` or `time_budget="90m"`.
+        Raises `BriefError`, which names the file, the line and the cause.
+        """
+        plan_path = locate_plan(path)
+        folder = plan_path.parent
+        plan = read_plan(plan_path)
+        companions = [_named(folder, name) for name in _COMPANIONS]
+        notices = list(plan.notices)
+        if plan_path.name.lower() != _PLAN.lower():
+            if unread := [file.name for file in companions if file.exists()]:
+                notices.append(
+                    f"{plan_path} is a lone checklist, so {', '.join(unread)} beside it is not read"
+                )
+            companions = []
+        mission, charter, rules = [_read_optional(file) for file in companions] or ["", "", ""]
+        charter_path, rules_path = companions[1:] or (plan_path, plan_path)
+        # A charter that cannot be parsed must be refused now, not at the night's first fork.
+        parse_blocks(charter, charter_path)
+        guardrails = with_overrides(parse_guardrails(rules, rules_path), overrides)
+        decisions, report, stop, allow_git = (
+            _named(folder, name) for name in ("DECISIONS.md", "REPORT.md", "STOP", "ALLOW_GIT")
+        )
+        if plan_path in (decisions, report):
+            raise BriefError("the driver writes a file of this name; give the plan another", plan_path)
+        return cls(
+            folder=folder,
+            plan_path=plan_path,
+            decisions_path=decisions,
+            report_path=report,
+            stop_path=stop,
+            allow_git_path=allow_git,
+            workspace=_workspace(guardrails, rules_path, overridden=overrides.get("workspace") is not None),
+            mission=mission,
+            charter=charter,
+            guardrails=guardrails,
+            plan=plan,
+            notices=(*notices, *guardrails.notices),
+            files=(plan_path, *companions, decisions, report, stop, allow_git),
+        )
+
+
+def locate_plan(path: str | Path | None = None) -> Path:
+    """The plan's file, found without reading it."""
+    given = _nearest_brief() if path is None else Path(os.path.expanduser(path))
+    if os.path.isfile(given):
+        # Only the folder is resolved: a plan that is a link still belongs to the brief that links to it.
+        folder = given.parent.resolve()
+        if given.name.lower() not in (name.lower() for name in (_PLAN, *_COMPANIONS)):
+            return folder / given.name
+    elif os.path.isdir(given):
+        folder = given.resolve()
+    else:
+        raise BriefError("no such brief; give a folder that holds PLAN.md, or a Markdown checklist", given)
+    for candidate in (folder, folder / _DEFAULT_FOLDER):
+        if candidate.is_dir() and (plan := _named(candidate, _PLAN)).is_file():
+            return plan
+    raise BriefError(f"has no {_PLAN}; write one, or give the path of a Markdown checklist", folder)
+
+
+def _nearest_brief() -> Path:
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if (folder / _DEFAULT_FOLDER).is_dir():
+            return folder / _DEFAULT_FOLDER
+    raise BriefError(f"no {_DEFAULT_FOLDER}/ folder in {here} or above it; give the path of a brief")
+
+
+def _named(folder: Path, name: str) -> Path:
+    """The file of this name in any letter case, or where it would be."""
+    try:
+        found = sorted(e for e in folder.iterdir() if e.name.lower() == name.lower() and not e.is_dir())
+    except OSError as error:
+        raise BriefError(f"cannot be read: {error.strerror}", folder) from error
+    if len(found) > 1 and name.endswith(".md"):
+        raise BriefError(f"holds both {found[0].name} and {found[1].name}; keep one of the two", folder)
+    return found[0] if found else folder / name
+
+
+def _read_optional(path: Path) -> str:
+    # A link to nowhere is an error, not a brief without guardrails.
+    return normalise(read_text(path)) if os.path.lexists(path) else ""
+
+
+def _workspace(guardrails: Guardrails, rules_path: Path, *, overridden: bool) -> Path:
+    folder = rules_path.parent
+    place: tuple[Path | None, int | None] = (None, None)
+    if guardrails.workspace is None:
+        repositories = (parent for parent in (folder, *folder.parents) if (parent / ".git").exists())
+        # A home folder that is kept in git, for its dotfiles, is nobody's project.
+        workspace = next((root for root in repositories if not _is_too_wide(root)), Path.cwd())
+    elif overridden:
+        workspace = Path.cwd() / os.path.expanduser(guardrails.workspace)
+    else:
+        workspace = folder / os.path.expanduser(guardrails.workspace)
+        place = (rules_path, guardrails.lines["workspace"])
+    workspace = Path(os.path.realpath(workspace))
+    if not os.path.isdir(workspace):
+        raise BriefError(f"the workspace {workspace} is not a folder; create it, or name another", *place)
+    if _is_too_wide(workspace):
+        raise BriefError(
+            f"the workspace cannot be {workspace}, which is or holds your home folder; "
+            'name a project with --workspace or the "workspace" key',
+            *place,
+        )
+    return workspace
+
+
+def _is_too_wide(folder: Path) -> bool:
+    return Path.home().resolve().is_relative_to(folder)

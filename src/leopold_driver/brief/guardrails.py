@@ -1,0 +1,244 @@
+"""GUARDRAILS.md: settings for the driver, verification commands, and prose for the agent."""
+
+import datetime
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from ..errors import BriefError
+from .keys import BY_NAME, Key, nearest_key, one_of, parse_value, unknown_key
+from .markdown import BULLET, Block, is_unclosed, normalise, parse_blocks, strip_comments
+from .verification import read_verification
+
+_AUTONOMY = Key("autonomy", one_of("full", "ask"), "The TypeScript Leopold's name for on_escalation.")
+_TYPESCRIPT_KEYS = (
+    "best_of_k",
+    "conformance",
+    "continuity",
+    "hypotheses",
+    "learn_on_finish",
+    "literal_reset",
+    "max_checkpoint_kb",
+    "max_context_mb",
+    "max_windows",
+    "on_finish",
+    "slice_scope",
+    "smart_routing",
+    "token/time_budget",
+)
+_SETTING = re.compile(
+    rf"[\s>]*(?P<bullet>(?:{BULLET}|[•–—])\s*|\|\s*)?(?:\[[ xX]\]\s+)?(?P<mark>[*`]{{0,2}}|__)"
+    r"(?P<name>[A-Za-z][\w/ \xa0-]{0,30}?)(?:(?P=mark)\s*[:=：|]|[:=](?P=mark))(?!//)(?P<value>.*)"
+)
+_NO_COLON = re.compile(r"\s*(?P<name>[a-z]+(?:_[a-z]+)+) +(?P<value>\$?\d\S*|on|off)\s*(?:#.*)?")
+_UP_TO_COMMENT = re.compile(r"""(?:`[^`]*`|"[^"]*"|'[^']*'|(?!\s#).)*""")
+
+
+@dataclass(frozen=True)
+class Guardrails:
+    """The limits of a run. Lengths of time are in seconds."""
+
+    workspace: str | None = None
+    model: str | None = None
+    review_model: str | None = None
+    max_attempts: int = 3
+    max_failures: int = 3
+    max_iterations: int | None = None
+    max_turns: int = 100
+    budget_usd: float | None = None
+    time_budget: float | None = 12 * 3600.0
+    until: datetime.time | None = None
+    item_timeout: float = 3600.0
+    check_timeout: float = 15 * 60.0
+    review: bool = True
+    on_escalation: Literal["park", "stop"] = "park"
+    overage: Literal["wait", "allow"] = "wait"
+    lock: Literal["auto", "kernel", "hooks"] = "auto"
+    auto_commit: bool = False
+    protect: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    notify: str | None = field(default=None, repr=False)
+    jobs: int = 1
+    verification: tuple[str, ...] = ()
+    text: str = ""
+    notices: tuple[str, ...] = ()
+    lines: Mapping[str, int] = field(default_factory=dict, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """Something of the form `name: value`, which may yet turn out to be prose."""
+
+    written: str
+    value: str
+    line: int
+    last_line: int
+    listed: bool
+    example: bool
+
+    @property
+    def name(self) -> str:
+        return re.sub(r"[\s-]+", "_", self.written.strip().lower())
+
+    @property
+    def is_setting(self) -> bool:
+        known = self.name in BY_NAME or self.name == _AUTONOMY.name
+        return known and not self.example and (self.listed or self.written.islower() or "_" in self.name)
+
+
+def parse_guardrails(text: str, path: Path) -> Guardrails:
+    blocks = parse_blocks(text, path)
+    if unclosed := next(filter(is_unclosed, blocks), None):
+        cause = "this comment or code fence is never closed, and hides the guardrails below it; close it"
+        raise BriefError(cause, path, unclosed.start + 1)
+    entries = [entry for index in range(len(blocks)) for entry in _entries(blocks, index)]
+    values: dict[str, Any] = {}
+    lines: dict[str, int] = {}
+    for entry in entries:
+        try:
+            if entry.is_setting:
+                _take(entry, values, lines)
+            elif not entry.example:
+                _refuse_near_miss(entry)
+        except ValueError as error:
+            raise BriefError(str(error), path, entry.line) from None
+    if values.pop(_AUTONOMY.name, None) == "ask":
+        values.setdefault("on_escalation", "stop")
+    settings = [entry for entry in entries if entry.is_setting or entry.name in _TYPESCRIPT_KEYS]
+    taken = {line for entry in settings if not entry.example for line in _lines_of(entry)}
+    return Guardrails(
+        **values,
+        verification=read_verification([block for block in blocks if block.line not in taken], path),
+        text=_prose(text, entries),
+        notices=tuple(_notices(entries, path)),
+        lines=lines,
+    )
+
+
+def with_overrides(guardrails: Guardrails, overrides: Mapping[str, object]) -> Guardrails:
+    """The guardrails with these values in place of the file's. None means that none was given."""
+    values = {}
+    for name, value in overrides.items():
+        if name not in BY_NAME:
+            raise BriefError(unknown_key(name))
+        try:
+            if value is not None:
+                values[name] = parse_value(BY_NAME[name], value)
+        except ValueError as error:
+            raise BriefError(str(error)) from None
+    return replace(guardrails, **values)
+
+
+def _entries(blocks: list[Block], index: int) -> Iterator[_Entry]:
+    block = blocks[index]
+    if block.kind == "heading":
+        return
+    lines = strip_comments(block.text).split("\n")
+    found = [
+        (n, match)
+        for n, line in enumerate(lines)
+        if (match := _SETTING.match(line) or _NO_COLON.fullmatch(line))
+    ]
+    for position, (offset, match) in enumerate(found):
+        listed = (offset == 0 and block.opens_bullet) or match.groupdict().get("bullet") not in (
+            None,
+            "| ",
+            "|",
+        )
+        value = _without_comment(match["value"])
+        if match.string.lstrip().startswith("|"):
+            value = value.partition("|")[0].strip()
+        line = last_line = block.line + offset
+        # A value wraps onto the lines up to the next entry, or is a list of bullets under its key.
+        end = found[position + 1][0] if position + 1 < len(found) else len(lines)
+        if listed:
+            for more in filter(None, map(_without_comment, lines[offset + 1 : end])):
+                value += "\n" + re.sub(r"^- ", "", more) if more.startswith("- ") else f" {more}"
+            last_line = block.line + end - 1
+        if not value and block.opens_bullet:
+            below = list(_blocks_below(blocks, index))
+            value = "\n".join(_without_comment(inner.text) for inner in below)
+            last_line = below[-1].end if below else last_line
+        yield _Entry(match["name"], value, line, last_line, listed, example=block.kind == "fence")
+
+
+def _blocks_below(blocks: list[Block], index: int) -> Iterator[Block]:
+    for later in range(index + 1, len(blocks)):
+        if blocks[index].bullets[-1] not in blocks[later].bullets:
+            return
+        yield blocks[later]
+
+
+def _without_comment(value: str) -> str:
+    match = _UP_TO_COMMENT.match(f" {value.strip()}")
+    return match[0].strip() if match else ""
+
+
+def _lines_of(entry: _Entry) -> range:
+    return range(entry.line, entry.last_line + 1)
+
+
+def _take(entry: _Entry, values: dict[str, Any], lines: dict[str, int]) -> None:
+    key = BY_NAME.get(entry.name, _AUTONOMY)
+    try:
+        value = parse_value(key, entry.value)
+    except ValueError as error:
+        if entry.written[0].isupper() and " " in entry.value:
+            raise ValueError(f"{error}. If this line is prose, begin it with another word") from None
+        raise
+    if key.many:
+        value = (*values.get(key.name, ()), *value)
+    elif values.get(key.name, value) != value:
+        raise ValueError(f'"{key.name}" is already set on line {lines[key.name]}; keep one of the two')
+    values[key.name], lines[key.name] = value, entry.line
+
+
+def _refuse_near_miss(entry: _Entry) -> None:
+    if entry.name == "token/time_budget" and entry.value.lower() not in ("", "none"):
+        raise ValueError('"token/time budget" sets no limit here; use "time_budget" or "budget_usd"')
+    if entry.name in _TYPESCRIPT_KEYS or not (meant := nearest_key(entry.name)):
+        return
+    # "- Locked: commit and push" is prose. "- Budget: $20" and "- protcet: a, b" are not.
+    spelt_as_key = "_" in entry.written or (entry.listed and entry.written.islower())
+    if spelt_as_key or _reads_as_value(meant, entry.value):
+        if entry.name == meant.name:
+            raise ValueError(f'write this setting as a bullet: "- {meant.name}: …"')
+        raise ValueError(unknown_key(entry.name))
+
+
+def _reads_as_value(key: Key, value: str) -> bool:
+    try:
+        parsed = key.parse(value)
+    except ValueError:
+        return False
+    if isinstance(parsed, str | tuple):
+        return len(value.split()) == 1 and not (key.name == "allow" or value.endswith("."))
+    return parsed is not None
+
+
+def _notices(entries: list[_Entry], path: Path) -> Iterator[str]:
+    foreign = dict.fromkeys(entry.written for entry in entries if entry.name in _TYPESCRIPT_KEYS)
+    if foreign:
+        yield f"{path}: these keys of the TypeScript Leopold have no effect here: {', '.join(foreign)}"
+    for entry in entries:
+        if entry.example and entry.name in BY_NAME:
+            yield f'{path}:{entry.line}: "{entry.name}" is in a code block, so it is not set'
+        elif entry.is_setting or entry.example or entry.name in _TYPESCRIPT_KEYS:
+            continue
+        elif entry.listed and "_" in entry.written and len(entry.value.split()) == 1:
+            yield f'{path}:{entry.line}: "{entry.name}" is not a key, so the agent reads it as prose'
+
+
+def _prose(text: str, entries: list[_Entry]) -> str:
+    """The file as the agent may see it. Comments go too: an old `notify` line is often kept in one."""
+    secret = {line for entry in entries if entry.name == "notify" for line in _lines_of(entry)}
+    lines = strip_comments(normalise(text)).split("\n")
+    kept = (
+        line.rstrip()
+        for number, line in enumerate(lines, 1)
+        if number not in secret and not re.match(r"\W*notify\W*[:=]", line, re.IGNORECASE)
+    )
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).strip()
