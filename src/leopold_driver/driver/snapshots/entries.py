@@ -4,7 +4,8 @@ import errno
 import hashlib
 import os
 import stat
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from operator import attrgetter
 from typing import NamedTuple
 
 from leopold_driver.errors import LeopoldError
@@ -26,6 +27,12 @@ class Entry(NamedTuple):
 
 
 Entries = Mapping[str, Entry]
+Fingerprint = tuple[int, ...]
+
+# Changes whenever the file does: a program can put mtime back, but not ctime.
+fingerprint: Callable[[os.stat_result], Fingerprint] = attrgetter(
+    "st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode"
+)
 
 
 def blob_id(content: bytes) -> str:
@@ -49,12 +56,9 @@ def read_entry(path: str, status: os.stat_result, folder: int | None = None) -> 
     return Entry(stat.S_IMODE(status.st_mode), blob_id(content)), content
 
 
-def fingerprint(status: os.stat_result) -> tuple[int, ...]:
-    """Changes when the file does: a program can put mtime back, but not ctime."""
-    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_mode
-
-
 def differing(a: Entries, b: Entries) -> list[str]:
+    if a == b:
+        return []
     return sorted([path for path, entry in a.items() if b.get(path) != entry] + list(b.keys() - a.keys()))
 
 

@@ -103,10 +103,10 @@ class Store:
             if tree in self._recent:
                 continue
             known = re.fullmatch("[0-9a-f]{40}", tree) and (self.folder / "HEAD").exists()
-            version = self.read(tree, "version") if known else None
-            if version is None:
+            reply = self.git("cat-file", "--batch", stdin=f"{tree}:version\n".encode()) if known else b""
+            if b" blob " not in reply:
                 raise SnapshotError(f"there is no snapshot {tree} in {self.folder}")
-            if version != b"%d" % VERSION:
+            if reply.split()[-1] != b"%d" % VERSION:
                 raise SnapshotError(f"snapshot {tree} was taken by a newer leopold; upgrade to use it")
 
     def read(self, tree: str, path: str) -> bytes | None:

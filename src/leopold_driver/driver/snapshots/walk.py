@@ -2,12 +2,16 @@
 
 import os
 import stat
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
 
-from leopold_driver.driver.snapshots.entries import DRAFT_SUFFIX, folders_of
+from leopold_driver.driver.snapshots.entries import DRAFT_SUFFIX, Fingerprint, fingerprint, folders_of
 from leopold_driver.git import GitError, git, split_paths
+
+Names = Mapping[str, set[str]]
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,10 @@ class Rules:
 
 @dataclass
 class Walk:
-    """One pass over the workspace. `held` stays in and `kept_out` stays out, whatever the rules now say."""
+    """One pass over the workspace. `held` stays in and `kept_out` stays out, whatever the rules now say.
+
+    It works a folder at a time, on sets of names, so that an unchanged file costs little more than its lstat.
+    """
 
     workspace: Path
     store: Path
@@ -41,70 +48,85 @@ class Walk:
     held: Collection[str]
     kept_out: Collection[str]
 
+    files: dict[str, dict[str, Fingerprint]] = field(default_factory=dict)
+    folder_modes: dict[str, int] = field(default_factory=dict)
+    empty_folders: set[str] = field(default_factory=set)
     left_out: set[str] = field(default_factory=set)
     unreadable: set[str] = field(default_factory=set)
-    folders: dict[str, int] = field(default_factory=dict)
-    occupied: set[str] = field(default_factory=set)
 
-    _known: set[str] = field(default_factory=set)
+    _tracked: list[Names] = field(default_factory=list)
     _doubtful: dict[Rules, list[str]] = field(default_factory=dict)
     _to_list: list[tuple[str, Rules]] = field(default_factory=list)
 
-    def files(self) -> Iterator[tuple[str, os.stat_result]]:
-        """Every file and symlink to hold. Untracked names go to git in batches, one for each level."""
-        self._know(self.held)
+    def run(self) -> None:
+        """Untracked names go to git in batches, so an ignored folder is never entered."""
         self._to_list.append(("", self._workspace_rules()))
-        root = f"{self.workspace}/"
-        while self._to_list or self._doubtful:
-            for path, rules in self._next_batch():
-                try:
-                    status = os.lstat(root + path)
-                except (FileNotFoundError, NotADirectoryError):
-                    continue
-                except OSError:
-                    self.unreadable.add(path)
-                    continue
-                if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
-                    yield path, status
-                elif stat.S_ISDIR(status.st_mode):
-                    self.folders[path] = stat.S_IMODE(status.st_mode)
-                    self._to_list.append((path, rules))
+        while self._to_list:
+            self._list(*self._to_list.pop())
+            while self._doubtful and not self._to_list:
+                self._judge(*self._doubtful.popitem())
 
-    def _next_batch(self) -> list[tuple[str, Rules]]:
-        if self._to_list:
-            return self._list(*self._to_list.pop())
-        rules, paths = self._doubtful.popitem()
-        ignored = rules.ignored(paths)
-        self.left_out |= ignored
-        return [(path, rules) for path in paths if path not in ignored]
-
-    def _list(self, folder: str, rules: Rules) -> list[tuple[str, Rules]]:
-        """The folder's paths that are certainly in. The rest are left out, or put aside for git to judge."""
+    def _list(self, folder: str, rules: Rules) -> None:
         try:
-            names = os.listdir(f"{self.workspace}/{folder}")
+            names = set(os.listdir(f"{self.workspace}/{folder}"))
         except OSError as error:
             if not folder:
                 raise
-            if not isinstance(error, FileNotFoundError | NotADirectoryError):
-                self.unreadable.add(folder)
-            return []
+            self._failed(folder, error)
+            return
+        if folder and not names:
+            self.empty_folders.add(folder)
         if folder and ".git" in names:
             rules = self._nested_rules(folder)
-        prefix = f"{folder}/" if folder else ""
-        certain = []
-        for name in names:
-            path = prefix + name
-            if path in self.excluded or name.endswith(DRAFT_SUFFIX) or name.lower() == ".git":
+        names.difference_update(self._excluded_names.get(folder, ()))
+        kept_out = names.intersection(self._kept_out_names.get(folder, ()))
+        self.left_out.update(join(folder, name) for name in kept_out)
+        names -= kept_out
+        untracked = names.difference(*(tracked.get(folder, ()) for tracked in self._tracked))
+        for name in untracked:
+            if (path := join(folder, name)) in self.held:
                 continue
-            if path in self.kept_out:
-                self.left_out.add(path)
-            elif path in self._known:
-                certain.append((path, rules))
-            else:
+            names.remove(name)
+            if _may_be_held(name):
                 self._doubtful.setdefault(rules, []).append(path)
-        if names:
-            self.occupied.add(folder)
-        return certain
+        self._admit(folder, names, rules)
+
+    def _judge(self, rules: Rules, paths: list[str]) -> None:
+        ignored = {path for path in rules.ignored(paths) if path not in self._held_folders}
+        self.left_out |= ignored
+        for folder, names in _by_folder(set(paths) - ignored).items():
+            self._admit(folder, names, rules)
+
+    def _admit(self, folder: str, names: Iterable[str], rules: Rules) -> None:
+        files = self.files.setdefault(folder, {})
+        prefix = f"{self.workspace}/{folder}/"
+        for name in names:
+            try:
+                status = os.lstat(prefix + name)
+            except OSError as error:
+                self._failed(join(folder, name), error)
+                continue
+            if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
+                files[name] = fingerprint(status)
+            elif stat.S_ISDIR(status.st_mode):
+                self.folder_modes[join(folder, name)] = stat.S_IMODE(status.st_mode)
+                self._to_list.append((join(folder, name), rules))
+
+    def _failed(self, path: str, error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+            self.unreadable.add(path)
+
+    @cached_property
+    def _held_folders(self) -> set[str]:
+        return folders_of(self.held)
+
+    @cached_property
+    def _excluded_names(self) -> Names:
+        return _by_folder(self.excluded)
+
+    @cached_property
+    def _kept_out_names(self) -> Names:
+        return _by_folder(self.kept_out)
 
     def _workspace_rules(self) -> Rules:
         try:
@@ -130,15 +152,32 @@ class Walk:
 
     def _repository_rules(self, folder: str) -> Rules:
         rules = Rules(self.workspace / folder, f"{folder}/" if folder else "")
-        tracked = split_paths(git("ls-files", "-z", cwd=rules.folder))
-        self._know([rules.prefix + path for path in tracked] if folder else tracked)
+        self._tracked.append(_tracked_names(rules.prefix, git("ls-files", "-z", cwd=rules.folder)))
         return rules
 
     def _default_rules(self, folder: str) -> Rules:
         options = (f"--git-dir={self.store}", "--work-tree=.")
         return Rules(self.workspace / folder, f"{folder}/" if folder else "", options)
 
-    def _know(self, paths: Collection[str]) -> None:
-        new = set(paths) - self._known
-        self._known |= new
-        self._known |= folders_of(new)
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
+
+
+def _may_be_held(name: str) -> bool:
+    return name.lower() != ".git" and not name.endswith(DRAFT_SUFFIX)
+
+
+@lru_cache(maxsize=16)
+def _tracked_names(prefix: str, listing: bytes) -> Names:
+    """Tracked files and the folders on the way to them. The listing rarely changes during a run."""
+    paths = [prefix + path for path in split_paths(listing)]
+    return _by_folder(path for path in [*paths, *folders_of(paths)] if not path.endswith(DRAFT_SUFFIX))
+
+
+def _by_folder(paths: Iterable[str]) -> Names:
+    names = defaultdict(set)
+    for path in paths:
+        folder, _, name = path.rpartition("/")
+        names[folder].add(name)
+    return names
