@@ -43,3 +43,11 @@ def model(home, monkeypatch):
             if os.environ.get(name) != value:
                 monkeypatch.setenv(name, value)
         yield scripted
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Makes a git repository with a brief: `project(plan, guardrails, files, verify=[...])`."""
+    from rig import Project
+
+    return lambda *arguments, **more: Project(tmp_path / "my project", *arguments, **more)

@@ -32,7 +32,8 @@ class Request:
 
     @property
     def tools(self) -> list[str]:
-        return [tool["name"] for tool in self.body.get("tools", [])]
+        """The tools that the model could call at once."""
+        return [tool["name"] for tool in self.body.get("tools", []) if not tool.get("defer_loading")]
 
     @property
     def prompt(self) -> str:

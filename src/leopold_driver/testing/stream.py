@@ -48,7 +48,12 @@ def _events(whole: dict[str, Any]) -> Iterator[dict[str, Any]]:
     else:
         empty = {**block, "input": {}}
         deltas = [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
-    begun = {**whole, "content": [], "stop_reason": None, "usage": {**USAGE, "output_tokens": 1}}
+    begun: dict[str, Any] = {
+        **whole,
+        "content": [],
+        "stop_reason": None,
+        "usage": {**USAGE, "output_tokens": 1},
+    }
     yield {"type": "message_start", "message": begun}
     yield {"type": "content_block_start", "index": 0, "content_block": empty}
     for delta in deltas:

@@ -1,0 +1,1 @@
+"""Argument parsing and rendering. Modules here import the rest late, so that `--help` is quick."""

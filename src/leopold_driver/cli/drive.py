@@ -1,0 +1,104 @@
+"""`leopold drive` and `leopold status`."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from leopold_driver.brief import KEYS, Brief
+from leopold_driver.cli import plan_view
+from leopold_driver.cli.terminal import BriefArgument, JsonFlag, console, print_json, say
+from leopold_driver.driver.states import StopReason
+from leopold_driver.driver.status import Status, load_as_driven, preview, read_status
+
+_EXIT_CODES = {
+    StopReason.FINISHED: 0,
+    StopReason.ERROR: 1,
+    StopReason.BREACH: 1,
+    StopReason.NEEDS_OWNER: 3,
+    StopReason.BUDGET: 4,
+    StopReason.TIME: 4,
+    StopReason.ITERATIONS: 4,
+    StopReason.FAILURES: 4,
+    StopReason.STOPPED: 4,
+    StopReason.INTERRUPTED: 130,
+}
+
+
+def with_guardrail_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn the command's `**overrides` into one flag for each guardrail key."""
+    signature = inspect.signature(command)
+    flags = [
+        inspect.Parameter(
+            key.name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=typer.Option(None, key.flag, help=key.help, metavar="VALUE", show_default=False),
+            annotation=list[str] | None if key.many else str | None,
+        )
+        for key in KEYS
+    ]
+    *own, _ = signature.parameters.values()
+    command.__signature__ = signature.replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
+    return command
+
+
+@with_guardrail_flags
+def drive(
+    path: BriefArgument = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be used, and stop.")] = False,
+    as_json: JsonFlag = False,
+    new_run: Annotated[bool, typer.Option("--new-run", help="Start afresh rather than resume.")] = False,
+    **overrides: Any,
+) -> None:
+    """Work through a brief's plan.
+
+    A flag named after a guardrail beats the value in GUARDRAILS.md.
+    """
+    brief = Brief.load(path, **overrides)
+    if dry_run:
+        _dry_run(brief, new_run=new_run, as_json=as_json)
+        return
+    result = drive_in_terminal(brief, new_run=new_run, stderr=as_json)
+    if as_json:
+        print_json(result.as_json())
+    raise typer.Exit(_EXIT_CODES[result.stop_reason or StopReason.INTERRUPTED])
+
+
+def _dry_run(brief: Brief, *, new_run: bool, as_json: bool) -> None:
+    for notice in brief.notices:
+        say(notice, "yellow", stderr=True)
+    ahead = preview(brief, new_run=new_run)
+    if not as_json:
+        plan_view.show_preview(console(), brief, ahead)
+        return
+    whole = ahead.as_json()
+    for row, item in zip(whole["items"], brief.plan.items, strict=True):
+        row["checks"] = [*item.checks, *brief.guardrails.verification]
+    # The prose is not a setting, and the notify address may hold a secret.
+    settings = {key.name: getattr(brief.guardrails, key.name) for key in KEYS if key.name != "notify"}
+    print_json(whole | {"workspace": brief.workspace, "guardrails": settings})
+
+
+def drive_in_terminal(brief: Brief, new_run: bool = False, *, stderr: bool = False) -> Status:
+    from leopold_driver.cli.live_view import watching
+    from leopold_driver.cli.signals import run_until_signal
+    from leopold_driver.driver import loop
+
+    screen = console(stderr=stderr)
+    plan_view.show_terms(screen, brief)
+    with watching(screen, preview(brief, new_run=new_run)) as listener:
+        result = run_until_signal(lambda: loop.drive(brief, on_event=listener, new_run=new_run))
+    result = result or read_status(brief)
+    plan_view.show_summary(screen, brief, result)
+    return result
+
+
+def status(path: BriefArgument = None, as_json: JsonFlag = False) -> None:
+    """Show where a run stands, from any terminal."""
+    brief = load_as_driven(path)
+    current = read_status(brief)
+    if as_json:
+        print_json(current.as_json())
+    else:
+        plan_view.show_status(console(), brief, current)

@@ -1,0 +1,145 @@
+"""A run, drawn at rest: the terms that it starts on, its items, and its summary."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from leopold_driver.brief import Brief
+from leopold_driver.driver.caps import Caps
+from leopold_driver.driver.states import State, StopReason
+from leopold_driver.driver.status import ItemStatus, Status
+from leopold_driver.text import counted, duration, one_line, printable
+
+LOOKS = {
+    State.VERIFIED: ("✓", "green"),
+    State.UNVERIFIED: ("✓", "yellow"),
+    State.DONE: ("✓", "dim"),
+    State.RUNNING: ("▶", "bold cyan"),
+    State.OPEN: ("·", ""),
+    State.WAITING: ("…", "dim"),
+    State.PENDING: ("~", "yellow"),
+    State.PARKED: ("?", "magenta"),
+    State.FAILED: ("✗", "red"),
+}
+
+
+def terms(brief: Brief) -> Iterator[tuple[str, str]]:
+    rules, caps = brief.guardrails, Caps.of(brief)
+    open_items = [item for item in brief.plan.items if not item.ticked]
+    own_checks = sum(len(item.checks) for item in open_items)
+    checks = [*rules.verification, *([f"{own_checks} more on single items"] if own_checks else [])]
+    budget = "no budget" if rules.budget_usd is None else f"${rules.budget_usd:.2f}"
+    ends = (
+        "no time limit" if caps.ends_at is None else f"until {datetime.fromtimestamp(caps.ends_at):%a %H:%M}"
+    )
+    yield "Plan", str(brief.plan_path)
+    yield "Workspace", str(brief.workspace)
+    yield "Items", f"{len(open_items)} open, {len(brief.plan.items) - len(open_items)} ticked"
+    yield "Checks", "\n".join(checks) or "none, so items are ticked as unverified"
+    yield "Model", rules.model or "Claude Code's default"
+    yield "Review", f"on, by {rules.review_model or 'the same model'}" if rules.review else "off"
+    yield (
+        "Caps",
+        (
+            f"{budget}; {ends}; {counted(caps.max_iterations, 'attempt')} in all;"
+            f" {counted(rules.max_failures, 'failed item')} in a row"
+        ),
+    )
+    yield (
+        "An item",
+        (
+            f"{counted(rules.max_attempts, 'attempt')}, each of {counted(rules.max_turns, 'turn')}"
+            f" and {duration(rules.item_timeout)}; {duration(rules.check_timeout)} a check"
+        ),
+    )
+    yield "Rules", f"on_escalation: {rules.on_escalation}; overage: {rules.overage}"
+    for name, patterns in (("Protect", rules.protect), ("Allow", rules.allow), ("Deny", rules.deny)):
+        if patterns:
+            yield name, ", ".join(patterns)
+
+
+def show_terms(console: Console, brief: Brief) -> None:
+    rows = [(Text(name, "bold"), Text(printable(value))) for name, value in terms(brief)]
+    show_rows(console, rows, widths=(9,))
+    console.print()
+
+
+def show_rows(console: Console, rows: Iterable[tuple[Text, ...]], widths: tuple[int, ...]) -> None:
+    """Columns that wrap on a terminal. In a pipe each row is one line, whole, for grep."""
+    if not console.is_terminal:
+        for *heads, rest in rows:
+            head = "".join(f"{cell.plain:<{width}}  " for cell, width in zip(heads, widths, strict=True))
+            console.print(head + rest.plain.replace("\n", "\n" + " " * len(head)))
+        return
+    table = Table.grid(padding=(0, 2))
+    for width in widths:
+        table.add_column(min_width=width, no_wrap=True)
+    table.add_column(overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    console.print(table)
+
+
+def item_row(item: ItemStatus, *notes: str) -> tuple[Text, Text, Text]:
+    mark, style = LOOKS[item.state]
+    text = Text(one_line(item.text, 200), "dim" if item.state is State.DONE else "")
+    for note in filter(None, notes):
+        text.append("\n" + one_line(note, 500), "dim")
+    return Text(f"{item.number:>3}", "dim"), Text(f"{mark} {item.state}", style), text
+
+
+def show_items(console: Console, rows: Iterable[tuple[Text, ...]]) -> None:
+    show_rows(console, rows, widths=(3, 12))
+
+
+def show_preview(console: Console, brief: Brief, status: Status) -> None:
+    show_terms(console, brief)
+    rows = []
+    for state, item in zip(status.items, brief.plan.items, strict=True):
+        marks = [f"@check {command}" for command in item.checks]
+        marks += [f"@scenario {scenario}" for scenario in item.scenarios]
+        rows.append(item_row(state, *([] if item.ticked else [state.why, *marks])))
+    show_items(console, rows)
+    if status.cost_usd:
+        console.print(f"\nThis resumes the last run, which has spent {money(status)}.")
+    console.print("\nA dry run: no model was called, and nothing was changed.", style="dim")
+
+
+def money(status: Status) -> str:
+    return f"${status.cost_usd:.2f}" + ("" if status.cost_known else " and a killed turn of unknown cost")
+
+
+def tally(status: Status) -> str:
+    counts = Counter(item.state for item in status.items)
+    return ", ".join(f"{counts[state]} {state}" for state in LOOKS if counts[state]) + f"; {money(status)}"
+
+
+def show_status(console: Console, brief: Brief, status: Status) -> None:
+    show_items(console, (item_row(item, item.why) for item in status.items))
+    show_summary(console, brief, status)
+
+
+def show_summary(console: Console, brief: Brief, status: Status) -> None:
+    console.print()
+    console.print(tally(status), style="bold")
+    if status.stop_reason is None:
+        console.print("The run is under way." if status.running else "No run has started.")
+        return
+    style = {StopReason.FINISHED: "green", StopReason.ERROR: "red", StopReason.BREACH: "red"}
+    console.print(printable(status.detail), style=style.get(status.stop_reason, "yellow"), soft_wrap=True)
+    where = shlex.quote(str(brief.plan_path))
+    steps = {
+        State.PARKED: "Reword the item or the charter, then: leopold drive {where}",
+        State.FAILED: "Its work is set aside. To try again: leopold drive {where}",
+        State.PENDING: "Its work is kept. Once that passes: leopold drive {where}",
+    }
+    if stuck := [item for item in status.items if item.state in steps]:
+        console.print("\nNeeds you", style="bold")
+        show_items(
+            console, (item_row(item, item.why, steps[item.state].format(where=where)) for item in stuck)
+        )

@@ -1,0 +1,38 @@
+"""Running a job until it ends or the user ends it."""
+
+import signal
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import anyio
+
+T = TypeVar("T")
+
+
+def run_until_signal(job: Callable[[], Awaitable[T]]) -> T | None:
+    """The job's result, or None if Ctrl-C, SIGTERM or SIGHUP cancelled it. Its clean-up runs to the end."""
+    # Under nohup SIGHUP is ignored, and must stay so.
+    hang_up = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]
+
+    async def main() -> T | None:
+        result: T | None = None
+        fault: Exception | None = None
+        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hang_up) as signals:
+            async with anyio.create_task_group() as tasks:
+
+                async def cancel_on_signal() -> None:
+                    await anext(signals)
+                    tasks.cancel_scope.cancel()
+
+                tasks.start_soon(cancel_on_signal)
+                try:
+                    result = await job()
+                except Exception as error:
+                    # Raised outside the task group, which would wrap it.
+                    fault = error
+                tasks.cancel_scope.cancel()
+        if fault:
+            raise fault
+        return result
+
+    return anyio.run(main)

@@ -1,0 +1,65 @@
+"""What every command shares: the consoles, and how an error is shown."""
+
+import json
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.text import Text
+
+from leopold_driver.errors import LeopoldError, UsageError
+from leopold_driver.text import printable
+
+BriefArgument = Annotated[
+    Path | None,
+    typer.Argument(
+        metavar="[BRIEF]",
+        help="A brief's folder, or one Markdown checklist. By default the nearest .leopold/ upward.",
+        show_default=False,
+    ),
+]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Markup is off, since most of what is printed was written by users or models."""
+    stream = sys.stderr if stderr else sys.stdout
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=not stream.isatty())
+
+
+def say(text: str, style: str = "", *, stderr: bool = False) -> None:
+    console(stderr=stderr).print(Text(printable(text), style), soft_wrap=True)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, default=str))
+
+
+def new_app(summary: str) -> typer.Typer:
+    return typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+def run_app(app: typer.Typer, name: str) -> None:
+    """Errors reach the user as their message, never as a traceback."""
+    logging.getLogger().addHandler(logging.NullHandler())
+    try:
+        app(prog_name=name)
+    except (LeopoldError, OSError) as error:
+        say(str(error), "red", stderr=True)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def version() -> None:
+    """Print the version."""
+    from importlib import metadata
+
+    print(f"leopold-driver {metadata.version('leopold-driver')}")

@@ -1,0 +1,71 @@
+"""The caps on one drive, each with what the owner is told when it is reached."""
+
+import time
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from leopold_driver.brief import Brief, Guardrails
+from leopold_driver.driver.states import Stop, StopReason
+from leopold_driver.text import counted
+
+
+def end_of_night(guardrails: Guardrails, start: float) -> float | None:
+    """The earlier of `time_budget` and the next `until` on the local clock."""
+    ends = [] if guardrails.time_budget is None else [start + guardrails.time_budget]
+    if guardrails.until is not None:
+        now = datetime.fromtimestamp(start)
+        until = datetime.combine(now.date(), guardrails.until)
+        ends.append((until if until > now else until + timedelta(days=1)).timestamp())
+    return min(ends, default=None)
+
+
+def iteration_cap(brief: Brief) -> int:
+    open_items = sum(not item.ticked for item in brief.plan.items)
+    return brief.guardrails.max_iterations or brief.guardrails.max_attempts * open_items
+
+
+@dataclass
+class Caps:
+    guardrails: Guardrails
+    max_iterations: int
+    ends_at: float | None
+    attempts: int = 0
+    failures_in_a_row: int = 0
+
+    @classmethod
+    def of(cls, brief: Brief) -> "Caps":
+        return cls(brief.guardrails, iteration_cap(brief), end_of_night(brief.guardrails, time.time()))
+
+    def money_left(self, spent: float) -> float | None:
+        budget = self.guardrails.budget_usd
+        return None if budget is None else round(budget - spent, 9)
+
+    def can_spend(self, spent: float) -> bool:
+        left = self.money_left(spent)
+        return left is None or left > 0
+
+    def out_of_budget(self, spent: float) -> Stop:
+        return Stop(
+            StopReason.BUDGET,
+            f"${spent:.2f} is spent, of a budget of ${self.guardrails.budget_usd or 0:.2f}."
+            " To go on, drive with a higher --budget-usd, or with --new-run to count from zero.",
+        )
+
+    def check_clock(self) -> None:
+        if self.ends_at is not None and time.time() >= self.ends_at:
+            raise Stop(StopReason.TIME, "The run's time is up (time_budget or until). Drive again to go on.")
+
+    def check_before_attempt(self, spent: float) -> None:
+        if not self.can_spend(spent):
+            raise self.out_of_budget(spent)
+        if self.failures_in_a_row >= self.guardrails.max_failures:
+            raise Stop(
+                StopReason.FAILURES,
+                f"{counted(self.failures_in_a_row, 'item')} failed in a row (max_failures), so the cause may"
+                " be common to all. See why they failed, then drive again.",
+            )
+        if self.attempts >= self.max_iterations:
+            raise Stop(
+                StopReason.ITERATIONS,
+                f"{counted(self.attempts, 'attempt')} made in all (max_iterations). Drive again to go on.",
+            )

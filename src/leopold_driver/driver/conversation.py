@@ -1,0 +1,137 @@
+"""One role's session within a run: it counts the cost, and rides out limits and outages."""
+
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from typing import Any, Literal
+
+from leopold_driver.brief import Item
+from leopold_driver.driver.events import Kind
+from leopold_driver.driver.run import Run
+from leopold_driver.driver.states import Stop, StopReason
+from leopold_driver.prompts import render
+from leopold_driver.session import (
+    Activity,
+    Denied,
+    Outcome,
+    Reply,
+    Session,
+    SessionOptions,
+    Spent,
+    ToolCall,
+    error_for,
+    start_session,
+)
+from leopold_driver.text import one_line
+
+Role = Literal["worker", "judge", "reviewer"]
+
+_HOPELESS = (Outcome.NO_LOGIN, Outcome.NO_CREDIT, Outcome.INVALID_REQUEST)
+_FIRST_BACK_OFF, _LONGEST_BACK_OFF = 1.0, 300.0
+_SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "skill", "description")
+
+
+@asynccontextmanager
+async def converse(
+    run: Run, role: Role, item: Item, options: SessionOptions
+) -> AsyncIterator["Conversation"]:
+    async with AsyncExitStack() as stack:
+        yield Conversation(run, role, item, options, stack)
+
+
+class Conversation:
+    def __init__(
+        self, run: Run, role: Role, item: Item, options: SessionOptions, stack: AsyncExitStack
+    ) -> None:
+        self._run = run
+        self._role = role
+        self._item = item
+        self._options = options
+        self._stack = stack
+        self._counted = 0.0
+        self.session: Session | None = None
+        # Time lost to limits and outages, which no deadline should count.
+        self.waited = 0.0
+
+    async def ask(self, text: str, timeout: float) -> Reply:
+        """The reply, once it is the model's own doing. What no retry can mend stops the run."""
+        run, back_off = self._run, _FIRST_BACK_OFF
+        while True:
+            began = time.monotonic()
+            reply = await self._turn(text, timeout)
+            if reply.outcome in _HOPELESS:
+                raise Stop(StopReason.ERROR, str(error_for(reply)))
+            if reply.outcome is Outcome.OUT_OF_BUDGET:
+                raise run.caps.out_of_budget(run.history.cost_usd)
+            if reply.outcome not in (Outcome.LIMITED, Outcome.OVERLOADED):
+                return reply
+            timeout -= time.monotonic() - began
+            await self._wait_out(reply, back_off)
+            text, back_off = render("carry_on"), min(back_off * 2, _LONGEST_BACK_OFF)
+
+    async def close(self) -> None:
+        """End the session and all that it started. The next question opens a fresh conversation."""
+        self.session = None
+        await self._stack.aclose()
+
+    async def _wait_out(self, reply: Reply, back_off: float) -> None:
+        began = time.monotonic()
+        if reply.outcome is Outcome.LIMITED and self.session:
+            # A background task would go on calling the model.
+            await self.session.settle(0)
+        why = (
+            "the usage limit is reached" if reply.outcome is Outcome.LIMITED else one_line(reply.detail, 200)
+        )
+        await self._run.wait_until(max(reply.resets_at or 0, time.time() + back_off), why, self._item)
+        self.waited += time.monotonic() - began
+
+    async def _turn(self, text: str, timeout: float) -> Reply:
+        run = self._run
+        if not run.caps.can_spend(run.history.cost_usd):
+            raise run.caps.out_of_budget(run.history.cost_usd)
+        session = await self._live_session()
+        run.ledger.record(Kind.TURN_STARTED, self._item, role=self._role)
+        reply = await session.turn(text, timeout=timeout)
+        run.ledger.record(
+            Kind.TURN_ENDED,
+            self._item,
+            role=self._role,
+            outcome=reply.outcome,
+            cost_known=reply.cost_known,
+            session=reply.session_id,
+        )
+        return reply
+
+    async def _live_session(self) -> Session:
+        if self.session and self.session.alive:
+            return self.session
+        run, resume = self._run, self.session.session_id if self.session else None
+        await self.close()
+        options = replace(
+            self._options,
+            resume=resume,
+            budget_usd=run.caps.money_left(run.history.cost_usd),
+            allow_overage=run.brief.guardrails.overage == "allow",
+            confinement=run.confinement,
+            on_activity=self._on_activity,
+            may_continue=lambda: run.caps.can_spend(run.history.cost_usd),
+        )
+        self._counted = 0.0
+        self.session = await self._stack.enter_async_context(start_session(options))
+        return self.session
+
+    def _on_activity(self, activity: Activity) -> None:
+        ledger = self._run.ledger
+        match activity:
+            case Spent(total_usd=total) if total > self._counted:
+                ledger.record(Kind.SPENT, self._item, role=self._role, usd=total - self._counted)
+                self._counted = total
+            case ToolCall(tool=tool, input=tool_input):
+                ledger.tell(Kind.TOOL, self._item, tool=tool, subject=_subject(tool_input))
+            case Denied(tool=tool, input=tool_input, reason=reason):
+                ledger.record(Kind.DENIED, self._item, tool=tool, subject=_subject(tool_input), why=reason)
+
+
+def _subject(tool_input: Mapping[str, Any]) -> str:
+    return next((one_line(str(tool_input[name]), 300) for name in _SUBJECTS if name in tool_input), "")

@@ -1,0 +1,95 @@
+"""Whose each change in the workspace is: taking an item's work up, landing it, and setting it aside."""
+
+from dataclasses import astuple
+from pathlib import Path
+
+import anyio
+
+from leopold_driver.brief import Item
+from leopold_driver.driver.endings import Earned, Held
+from leopold_driver.driver.events import Kind
+from leopold_driver.driver.run import Run
+from leopold_driver.driver.states import EARNED, State
+
+
+async def take_up(run: Run, item: Item) -> None:
+    """Snapshot the workspace, and bring back the item's set-aside work if it still applies."""
+    if run.history.items[item.key].state is State.RUNNING:
+        return
+    base = await run.snapshot()
+    move, patch = {}, None
+    if aside := run.history.aside.get(item.key):
+        merged = await anyio.to_thread.run_sync(run.ledger.snapshots.merge, aside.base, base, aside.tree)
+        if merged.conflicts:
+            patch = astuple(aside)
+        else:
+            move = {"move": [base, merged.tree]}
+    await run.ledger.enact(
+        Kind.ITEM_STARTED, item, state=State.RUNNING, text=item.text, base=base, patch=patch, **move
+    )
+
+
+async def land(run: Run, item: Item, earned: Earned) -> None:
+    tick = {"tick": [item.key, *item.inner]} if earned.state in EARNED else {}
+    await run.ledger.enact(
+        Kind.ITEM_LANDED,
+        item,
+        state=earned.state,
+        why=earned.why,
+        tree=earned.tree,
+        notes=earned.notes,
+        green=earned.green,
+        **tick,
+    )
+
+
+async def set_aside(run: Run, item: Item, held: Held) -> None:
+    base = run.history.items[item.key].base
+    tree = await run.snapshot(base)
+    await hold(run, item, held, **({"move": [tree, base]} if tree != base else {}))
+
+
+async def hold(run: Run, item: Item, held: Held, **move: list[str]) -> None:
+    await run.ledger.enact(Kind.ITEM_SET_ASIDE, item, **vars(held), fingerprint=item.fingerprint, **move)
+
+
+async def pause(run: Run) -> None:
+    """Note the tree as the drive leaves it, so that the next can tell the owner's edits from the item's."""
+    for item in _under_way(run):
+        progress = run.history.items[item.key]
+        if progress.paused_at is None:
+            run.ledger.record(Kind.ITEM_PAUSED, item, tree=await run.snapshot(progress.base))
+
+
+async def resume(run: Run, last_alive: float) -> None:
+    """Move a half-done item's base under what the owner has changed since, so no rollback takes that out."""
+    snapshots = run.ledger.snapshots
+    under_way = _under_way(run)
+    for key, progress in run.history.items.items():
+        if progress.state is State.RUNNING and all(key != item.key for item in under_way):
+            message = "An item that was under way is no longer open in the plan. Its edits stay in place."
+            run.ledger.record(Kind.NOTICE, key=key, state=State.OPEN, message=message)
+    for item in under_way:
+        progress = run.history.items[item.key]
+        now = await run.snapshot(progress.base)
+        changes = await anyio.to_thread.run_sync(snapshots.changes, progress.paused_at or progress.base, now)
+        owners = [
+            change.path
+            for change in changes
+            if progress.paused_at or _changed_after(run.brief.workspace / change.path, last_alive)
+        ]
+        base = await anyio.to_thread.run_sync(snapshots.overlay, progress.base, now, owners)
+        run.ledger.record(Kind.ITEM_RESUMED, item, state=State.RUNNING, text=item.text, base=base, tree=now)
+
+
+def _under_way(run: Run) -> list[Item]:
+    states = run.plan.states
+    return [item for item in run.plan.plan.items if states[item.key] is State.RUNNING]
+
+
+def _changed_after(path: Path, moment: float) -> bool:
+    try:
+        return path.lstat().st_ctime > moment
+    except OSError:
+        # Nothing says who deleted it, and bringing a file back loses nothing.
+        return False

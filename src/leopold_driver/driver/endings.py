@@ -1,0 +1,43 @@
+"""The ways in which an attempt ends."""
+
+from dataclasses import dataclass
+
+from leopold_driver.driver.states import State
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The worker says that it is done. Nothing has been checked yet."""
+
+    summary: str
+    notes: str = ""
+
+
+@dataclass(frozen=True)
+class Setback:
+    """The attempt failed: in a line for the owner, and in full for the worker."""
+
+    why: str
+    feedback: str
+
+
+@dataclass(frozen=True)
+class Held:
+    """The item cannot go on for now, and its work is set aside."""
+
+    state: State
+    why: str
+    fork: str = ""
+    options: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Earned:
+    """The work stays."""
+
+    state: State
+    why: str
+    tree: str
+    notes: str
+    green: tuple[str, ...]

@@ -1,0 +1,172 @@
+"""What the journal adds up to."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from leopold_driver.brief import Decision
+from leopold_driver.driver.events import Event, Kind
+from leopold_driver.driver.states import State, StopReason
+
+
+@dataclass(frozen=True)
+class Work:
+    """A change to the workspace, as the snapshots before and after it."""
+
+    base: str
+    tree: str
+
+
+@dataclass
+class Progress:
+    """How far one item has come in this run."""
+
+    state: State = State.OPEN
+    why: str = ""
+    base: str = ""
+    # The workspace as the item last left it; None while it may be making edits that no snapshot shows.
+    paused_at: str | None = None
+    # Whether the workspace may already hold some of its work.
+    begun: bool = False
+    failed_attempts: int = 0
+    feedback: str = ""
+    summary: str = ""
+    # Set-aside work that no longer applies, for the worker to read.
+    patch: Work | None = None
+    fingerprint: str = ""
+    needs: tuple[str, ...] = ()
+    fork: str = ""
+    options: tuple[str, ...] = ()
+    # The latest decision on each fork, so that none is judged or logged twice.
+    decisions: dict[str, Decision] = field(default_factory=dict)
+    cost_usd: float = 0.0
+
+
+@dataclass
+class History:
+    """The state of a brief's latest run, and the work and decisions that outlive runs."""
+
+    workspace: Path | None = None
+    decisions: list[Decision] = field(default_factory=list)
+    aside: dict[str, Work] = field(default_factory=dict)
+    landed: dict[str, list[Work]] = field(default_factory=dict)
+    # The last step that changes files, until the journal says that it has.
+    unapplied: Event | None = None
+
+    items: defaultdict[str, Progress] = field(default_factory=lambda: defaultdict(Progress))
+    notes: list[str] = field(default_factory=list)
+    baseline: dict[str, bool] = field(default_factory=dict)
+    # Commands that have been red since the baseline, with their output.
+    red: dict[str, str] = field(default_factory=dict)
+    cost_usd: float = 0.0
+    # Turns that are under way, or that were killed before their cost was known.
+    uncosted_turns: int = 0
+
+    # The boxes that were open when the latest drive began, and that the driver has not ticked since.
+    unearned: set[str] = field(default_factory=set)
+    stop_reason: StopReason | None = None
+    detail: str = ""
+
+    @classmethod
+    def of(cls, events: Iterable[Event]) -> "History":
+        history = cls()
+        for event in events:
+            history.add(event)
+        return history
+
+    def add(self, event: Event) -> None:
+        data = event.data
+        if EFFECTS & data.keys():
+            self.unapplied = event
+        self.unearned.difference_update(data.get("tick", ()))
+        if "decision" in data:
+            self.decisions.append(Decision(**data["decision"]))
+        if "key" in data:
+            self._add_to_item(data["key"], event)
+        match event.kind:
+            case Kind.RUN_STARTED:
+                self._start_run(Path(data["workspace"]))
+            case Kind.DRIVE_STARTED:
+                self.stop_reason, self.detail, self.unearned = None, "", set(data["open"])
+                self.reopen_failed()
+            case Kind.DRIVE_ENDED:
+                self.stop_reason, self.detail = StopReason(data["reason"]), data["detail"]
+            case Kind.BASELINE:
+                self.baseline[data["command"]] = data["passed"]
+                if not data["passed"]:
+                    self.red[data["command"]] = data["output"]
+            case Kind.TURN_STARTED:
+                self.uncosted_turns += 1
+            case Kind.TURN_ENDED:
+                self.uncosted_turns -= data["cost_known"]
+            case Kind.SPENT:
+                self.cost_usd += data["usd"]
+            case Kind.APPLIED:
+                self.unapplied = None
+        for command in data.get("green", ()):
+            self.red.pop(command, None)
+
+    def reopen_failed(self) -> None:
+        for progress in self.items.values():
+            if progress.state is State.FAILED:
+                progress.state = State.OPEN
+
+    def _start_run(self, workspace: Path) -> None:
+        # A half-done item's edits are still in the workspace, and must stay known as its own.
+        under_way = {
+            key: Progress(State.RUNNING, base=item.base, paused_at=item.paused_at, begun=item.begun)
+            for key, item in self.items.items()
+            if item.state is State.RUNNING
+        }
+        if workspace != self.workspace:
+            self.aside, self.landed, under_way = {}, {}, {}
+        self.workspace = workspace
+        self.items = defaultdict(Progress, under_way)
+        self.notes, self.baseline, self.red = [], {}, {}
+        self.cost_usd, self.uncosted_turns = 0.0, 0
+
+    def _add_to_item(self, key: str, event: Event) -> None:
+        data, item = event.data, self.items[key]
+        if "state" in data:
+            item.state, item.why = State(data["state"]), data.get("why", "")
+        if "decision" in data:
+            item.decisions[data["decision"]["fork"]] = self.decisions[-1]
+        match event.kind:
+            case Kind.ITEM_STARTED:
+                item.base, item.failed_attempts, item.needs = data["base"], 0, ()
+                item.paused_at = data["move"][1] if "move" in data else item.base
+                item.patch = Work(*data["patch"]) if data["patch"] else None
+                item.begun = "move" in data
+                self.aside.pop(key, None)
+            case Kind.ATTEMPT_STARTED:
+                item.paused_at = None
+            case Kind.TURN_STARTED:
+                item.begun = True
+            case Kind.ITEM_PAUSED:
+                item.paused_at = data["tree"]
+            case Kind.ITEM_RESUMED:
+                item.base, item.paused_at = data["base"], data["tree"]
+            case Kind.ATTEMPT_FAILED:
+                item.failed_attempts += 1
+                item.feedback = data["feedback"]
+            case Kind.REPORTED:
+                item.summary = data["summary"]
+            case Kind.SPENT:
+                item.cost_usd += data["usd"]
+            case Kind.ITEM_LANDED:
+                item.feedback = ""
+                self.landed.setdefault(key, []).append(Work(item.base, data["tree"]))
+                if data["notes"]:
+                    self.notes.append(data["notes"])
+            case Kind.ITEM_SET_ASIDE:
+                item.fingerprint, item.needs = data["fingerprint"], tuple(data["needs"])
+                item.fork, item.options = data["fork"], tuple(data["options"])
+                if "move" in data:
+                    self.aside[key] = Work(item.base, data["move"][0])
+                elif item.patch:
+                    self.aside[key] = item.patch
+
+
+# The fields of an event that ask for a change to the workspace or the brief.
+EFFECTS = frozenset({"move", "tick", "untick", "decision"})

@@ -1,0 +1,43 @@
+"""What each role hands in. The descriptions are part of the prompt."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+
+class OwnDecision(BaseModel):
+    fork: str = Field(description="The question, with the options that you saw.")
+    decision: str
+    why: str
+
+
+class WorkerReport(BaseModel):
+    status: Literal["done", "blocked", "sleeping"]
+    summary: str = Field(
+        description="Done: what you changed and how you checked it. Blocked: what stops you, as a question"
+        " that the owner can answer. Sleeping: the job that you are waiting for."
+    )
+    notes: str | list[str] | None = Field(
+        default=None, description="What the workers of later items should know and could not easily find."
+    )
+    decisions: list[OwnDecision] | None = Field(
+        default=None, description="Forks that you settled yourself. Leave out those that you asked about."
+    )
+    needs: list[int] | None = Field(
+        default=None, description="Blocked: the numbers of unfinished plan items that must come first."
+    )
+    sleep_seconds: float | None = Field(default=None, description="Sleeping: the longest time to wait.")
+
+
+class Ruling(BaseModel):
+    choice: str = Field(description="The option's label, or a better course in a sentence.")
+    why: str
+    clause: str = Field(description="The deciding words, copied exactly from the charter; empty if none.")
+    reversible: bool
+    charter_clear: bool = Field(description="Whether the clause settles this very fork.")
+    reversal: str | None = Field(default=None, description="How the owner would undo the choice.")
+
+
+class Review(BaseModel):
+    approved: bool
+    findings: list[str] = Field(description="Each fault: where it is, and what would mend it.")

@@ -1,0 +1,59 @@
+"""What every part of one drive shares."""
+
+import time
+from dataclasses import dataclass, field
+
+import anyio
+
+from leopold_driver.brief import Brief, Decision, Item
+from leopold_driver.driver.caps import Caps
+from leopold_driver.driver.events import Kind
+from leopold_driver.driver.history import History
+from leopold_driver.driver.ledger import Ledger
+from leopold_driver.driver.live_plan import LivePlan
+from leopold_driver.driver.states import Stop
+from leopold_driver.processes import Confinement
+from leopold_driver.session import Policy
+
+
+@dataclass
+class Run:
+    ledger: Ledger
+    plan: LivePlan
+    caps: Caps
+    gate: Policy
+    confinement: Confinement
+    # Decisions in DECISIONS.md that the journal has no record of, such as those made on another machine.
+    inherited_decisions: tuple[Decision, ...] = ()
+    scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
+    stop: Stop | None = None
+
+    @property
+    def brief(self) -> Brief:
+        return self.ledger.brief
+
+    @property
+    def history(self) -> History:
+        return self.ledger.history
+
+    @property
+    def decisions(self) -> list[Decision]:
+        return [*self.inherited_decisions, *self.history.decisions]
+
+    def halt(self, stop: Stop) -> None:
+        """End the drive from outside the loop's own task. The first reason stands."""
+        self.stop = self.stop or stop
+        self.scope.cancel()
+
+    async def snapshot(self, since: str | None = None) -> str:
+        return await anyio.to_thread.run_sync(self.ledger.snapshots.take, since)
+
+    async def diff(self, base: str, tree: str, limit: int, paths: list[str] | None = None) -> str:
+        snapshots = self.ledger.snapshots
+        return await anyio.to_thread.run_sync(lambda: snapshots.diff(base, tree, paths, limit=limit))
+
+    async def wait_until(self, until: float, why: str, item: Item) -> None:
+        self.ledger.record(Kind.WAITING, item, until=until, why=why)
+        # A sleeping laptop stops the monotonic clock, so the wall clock is looked at again and again.
+        while (left := until - time.time()) > 0:
+            await anyio.sleep(min(left, 5))

@@ -1,0 +1,61 @@
+"""Where each item stands, and which comes next. Pure."""
+
+from collections.abc import Iterable, Mapping
+
+from leopold_driver.brief import Item, Plan
+from leopold_driver.driver.history import History, Progress
+from leopold_driver.driver.states import EARNED, SATISFYING, State
+
+_UNTOUCHED = Progress()
+
+
+def item_states(plan: Plan, history: History) -> dict[str, State]:
+    own = {item.key: _own_state(item, history) for item in plan.items}
+    return own | {
+        item.key: State.WAITING
+        for item in plan.items
+        if own[item.key] is State.OPEN and unmet(needs_of(item, history), own)
+    }
+
+
+def _own_state(item: Item, history: History) -> State:
+    progress = history.items.get(item.key, _UNTOUCHED)
+    # Until a drive has ended in good order, nobody has looked at who ticked what.
+    suspect = history.stop_reason is None and item.key in history.unearned and not item.human
+    if item.ticked and not suspect:
+        return progress.state if progress.state in EARNED else State.DONE
+    if progress.state in (State.RUNNING, State.PENDING, State.FAILED):
+        return progress.state
+    if progress.state is State.PARKED and progress.fingerprint == item.fingerprint:
+        return State.PARKED
+    return State.OPEN
+
+
+def needs_of(item: Item, history: History) -> tuple[str, ...]:
+    return item.after + history.items.get(item.key, _UNTOUCHED).needs
+
+
+def unmet(keys: Iterable[str], states: Mapping[str, State]) -> list[str]:
+    """An item that has left the plan holds nothing up."""
+    return [key for key in keys if states.get(key, State.DONE) not in SATISFYING]
+
+
+def next_item(plan: Plan, states: Mapping[str, State]) -> Item | None:
+    """An item that was cut short comes first, since its edits are still in the workspace."""
+    for wanted in (State.RUNNING, State.OPEN):
+        if item := next((item for item in plan.items if states[item.key] is wanted), None):
+            return item
+    return None
+
+
+def waits_for(keys: Iterable[str], target: str, plan: Plan, history: History) -> bool:
+    """Whether any of these items is `target`, or cannot start before it."""
+    states = item_states(plan, history)
+    seen: set[str] = set()
+    ahead = unmet(keys, states)
+    while ahead:
+        key = ahead.pop()
+        if key not in seen and (item := plan.find(key)):
+            seen.add(key)
+            ahead += unmet(needs_of(item, history), states)
+    return target in seen

@@ -1,0 +1,90 @@
+"""Where a run stands, from its journal and the plan."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from leopold_driver.brief import Brief, Plan, locate_plan
+from leopold_driver.driver.events import Kind
+from leopold_driver.driver.folder import StateFolder
+from leopold_driver.driver.history import History, Progress
+from leopold_driver.driver.journal import read_journal
+from leopold_driver.driver.schedule import item_states, needs_of, unmet
+from leopold_driver.driver.states import State, StopReason
+
+
+@dataclass(frozen=True)
+class ItemStatus:
+    """`number`, `text` and `state` are public."""
+
+    number: int
+    text: str
+    state: State
+    why: str = ""
+    cost_usd: float = 0.0
+
+
+@dataclass(frozen=True)
+class Status:
+    """`stop_reason`, `items`, `cost_usd` and `detail` (the reason in words) are public."""
+
+    stop_reason: StopReason | None
+    items: tuple[ItemStatus, ...]
+    cost_usd: float
+    detail: str = ""
+    running: bool = False
+    # False if a turn was killed: its last request may be missing from `cost_usd`.
+    cost_known: bool = True
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"items": [dict(vars(item)) for item in self.items]}
+
+
+def status_of(plan: Plan, history: History, *, running: bool) -> Status:
+    states = item_states(plan, history)
+    items = []
+    for item in plan.items:
+        state, progress = states[item.key], history.items.get(item.key, Progress())
+        why = progress.why if progress.state is state else ""
+        if state is State.RUNNING and not running:
+            state, why = State.OPEN, "begun; its work so far is in the workspace"
+        if state is State.WAITING and not why:
+            others = filter(None, map(plan.find, unmet(needs_of(item, history), states)))
+            why = f"after item {', '.join(str(other.number) for other in others)}"
+        items.append(ItemStatus(item.number, item.text, state, why, round(progress.cost_usd, 6)))
+    reason, detail = history.stop_reason, history.detail
+    if history.workspace and reason is None and not running:
+        reason, detail = StopReason.INTERRUPTED, "The driver was killed. Drive again to go on."
+    cost_known = running or not history.uncosted_turns
+    return Status(reason, tuple(items), round(history.cost_usd, 6), detail, running, cost_known)
+
+
+def read_history(brief: Brief) -> History:
+    return History.of(read_journal(StateFolder(brief.plan_path).journal))
+
+
+def load_as_driven(path: Path | None) -> Brief:
+    """The brief with the workspace of its last run, which a flag or the current folder may have chosen."""
+    events = read_journal(StateFolder(locate_plan(path)).journal)
+    last = next((event for event in reversed(events) if event.kind == Kind.RUN_STARTED), None)
+    return Brief.load(path, workspace=last and last.data["workspace"])
+
+
+def read_status(brief: Brief) -> Status:
+    running = StateFolder(brief.plan_path).is_claimed()
+    history = read_history(brief)
+    return status_of(brief.plan, history, running=running and history.stop_reason is None)
+
+
+def starts_afresh(brief: Brief, history: History, new_run: bool) -> bool:
+    return new_run or history.workspace != brief.workspace or history.stop_reason is StopReason.FINISHED
+
+
+def preview(brief: Brief, *, new_run: bool) -> Status:
+    """The plan as a drive would find it."""
+    history = read_history(brief)
+    if starts_afresh(brief, history, new_run):
+        history = History()
+    history.reopen_failed()
+    status = status_of(brief.plan, history, running=False)
+    return Status(None, status.items, status.cost_usd, cost_known=status.cost_known)

@@ -1,0 +1,92 @@
+import pytest
+
+from leopold_driver import LeopoldError
+from leopold_driver.driver.folder import StateFolder
+from rig import bash, cast, report, states
+
+
+def editing(here, old, new, *steps):
+    """A worker during whose turn the owner edits the plan."""
+
+    def part(request):
+        here.write(".leopold/PLAN.md", here.plan.replace(old, new))
+        return list(steps)
+
+    return part
+
+
+def test_the_owners_edits_during_a_run_survive_and_new_items_are_driven(project, model):
+    here = project("- [ ] one\n- [ ] (after: 1) two\n", "- review: off")
+    edit = editing(here, "- [ ] one", "# Mine\n\n- [ ] zero\n- [ ] one", bash("touch one"), report())
+    model.script = cast({"one": edit})
+
+    assert here.drive().stop_reason == "finished"
+    assert here.plan == "# Mine\n\n- [x] zero\n- [x] one\n- [x] (after: 1) two\n"
+
+
+@pytest.mark.parametrize("ticked", ["[x] @tool false", "[x] @tool false # done"])
+def test_a_box_that_the_driver_did_not_tick_is_reopened(project, model, ticked):
+    here = project("- [ ] one\n- [ ] @tool false\n", "- review: off")
+    model.script = cast({"one": editing(here, "[ ] @tool false", ticked, bash("touch one"), report())})
+
+    assert states(here.drive()) == ["unverified", "failed"]
+    assert "- [ ] @tool false" in here.plan
+    assert len(here.heard("boxes_reopened")) == 1
+
+
+def test_checks_are_fixed_when_the_run_starts(project, model):
+    here = project("- [ ] one\n- [ ] two\n      @check false\n", "- review: off\n- max_attempts: 1")
+    model.script = cast({"one": editing(here, "@check false", "@check true", bash("touch one"), report())})
+
+    assert states(here.drive()) == ["unverified", "failed"]
+
+
+def test_inner_boxes_are_ticked_with_their_item_and_stay_so(project):
+    here = project("- [ ] @tool true\n  - [ ] part\n- [ ] @tool true\n")
+
+    assert here.drive().stop_reason == "finished"
+    assert here.plan == "- [x] @tool true\n  - [x] part\n- [x] @tool true\n"
+
+
+def test_a_box_that_the_owner_ticks_between_drives_counts(project):
+    here = project("- [ ] @tool false\n")
+    here.drive()
+    here.write(".leopold/PLAN.md", "- [x] @tool false\n")
+
+    result = here.drive()
+
+    assert (result.stop_reason, states(result)) == ("finished", ["done"])
+
+
+@pytest.mark.parametrize(
+    ("guardrails", "reason", "expected"),
+    [
+        ("- max_failures: 2", "failures", ["failed", "verified", "failed", "failed", "open"]),
+        ("- max_iterations: 2", "iterations", ["failed", "verified", "open", "open", "open"]),
+    ],
+)
+def test_a_cap_stops_the_run(project, guardrails, reason, expected):
+    here = project("".join(f"- [ ] @tool exit {code}\n" for code in (1, 0, 2, 3, 4)), guardrails)
+
+    result = here.drive()
+
+    assert (result.stop_reason, states(result)) == (reason, expected)
+
+
+def test_a_listener_that_raises_does_not_stop_the_run(project):
+    here = project("- [ ] @tool true")
+
+    assert here.drive(on_event=lambda event: 1 / 0).stop_reason == "finished"
+    assert all(str(event) and event.time > 0 for event in here.events)
+
+
+def test_state_from_a_newer_release_is_refused_and_left_alone(project):
+    here = project("- [ ] @tool false")
+    here.drive()
+    journal = StateFolder(here.brief / "PLAN.md").journal
+    newer = journal.read_bytes().replace(b'"version": 1', b'"version": 99', 1)
+    journal.write_bytes(newer)
+
+    with pytest.raises(LeopoldError, match="newer Leopold"):
+        here.drive()
+    assert journal.read_bytes() == newer

@@ -1,0 +1,163 @@
+"""A scratch project with a brief, and the moves of a scripted worker, judge and reviewer."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+from textwrap import dedent
+
+import anyio
+
+from leopold_driver import Brief, drive
+from leopold_driver.testing import Call
+
+CLAUSE = "Prefer the standard library to a new dependency."
+CHARTER = "# Charter\n\n- **Prefer** the standard library\n  to a new dependency.\n- Keep output stable.\n"
+LEOPOLD = str(Path(sys.executable).with_name("leopold"))
+
+
+class Project:
+    def __init__(self, root, plan, guardrails="", files=None, *, verify=(), git=True):
+        self.root = root
+        self.brief = root / ".leopold"
+        self.events = []
+        commands = "".join(f"- `{command}`\n" for command in verify)
+        self.write(".leopold/PLAN.md", dedent(plan))
+        self.write(".leopold/MISSION.md", "# Mission\n\nShip the little tool.\n")
+        self.write(".leopold/CHARTER.md", CHARTER)
+        self.write(".leopold/GUARDRAILS.md", f"{dedent(guardrails)}\n\n## Verification commands\n{commands}")
+        for name, text in {"README.md": "A project.\n", **(files or {})}.items():
+            self.write(name, text)
+        if git:
+            self.git("init", "-q")
+            self.git("add", "-A")
+            self.git("commit", "-qm", "First")
+
+    def write(self, name, text):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+    def read(self, name):
+        return (self.root / name).read_text()
+
+    def has(self, name):
+        return (self.root / name).exists()
+
+    def git(self, *arguments):
+        return subprocess.run(
+            ["git", *arguments], cwd=self.root, check=True, capture_output=True, text=True
+        ).stdout
+
+    @property
+    def plan(self):
+        return self.read(".leopold/PLAN.md")
+
+    @property
+    def decisions(self):
+        return self.read(".leopold/DECISIONS.md") if self.has(".leopold/DECISIONS.md") else ""
+
+    def drive(self, *, new_run=False, on_event=None, **overrides):
+        def listen(event):
+            self.events.append(event)
+            if on_event:
+                on_event(event)
+
+        brief = Brief.load(self.brief, **overrides)
+        return anyio.run(lambda: drive(brief, on_event=listen, new_run=new_run))
+
+    def heard(self, kind):
+        return [event for event in self.events if event.kind == kind]
+
+    def leopold(self, command, *arguments, stdin=""):
+        return subprocess.run(
+            [LEOPOLD, command, str(self.brief), *arguments],
+            cwd=self.root,
+            input=stdin,
+            capture_output=True,
+            text=True,
+        )
+
+    def start(self, *arguments):
+        """`leopold drive` in a process of its own. Use it in a `with`."""
+        return subprocess.Popen(
+            [LEOPOLD, "drive", str(self.brief), *arguments],
+            cwd=self.root,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def status(self):
+        return json.loads(self.leopold("status", "--json").stdout)
+
+
+def states(result):
+    return [item["state"] for item in (result if isinstance(result, dict) else result.as_json())["items"]]
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+def bash(command, **more):
+    return Call("Bash", {"command": command, **more})
+
+
+def report(status="done", summary="Did it.", **more):
+    return Call("StructuredOutput", {"status": status, "summary": summary, **more})
+
+
+def verdict(approved=True, *findings):
+    return Call("StructuredOutput", {"approved": approved, "findings": list(findings)})
+
+
+def ruling(choice="json", *, clause=CLAUSE, reversible=True, clear=True):
+    fields = {"choice": choice, "why": "It is the plain way.", "clause": clause}
+    return Call("StructuredOutput", fields | {"reversible": reversible, "charter_clear": clear})
+
+
+def ask(question="Which parser?", *labels):
+    options = [{"label": label, "description": f"Use {label}."} for label in labels or ("json", "orjson")]
+    whole = {"question": question, "header": "Fork", "options": options, "multiSelect": False}
+    return Call("AskUserQuestion", {"questions": [whole]})
+
+
+def cast(workers=None, *, judge=None, reviewer=None):
+    """A script from each role's part.
+
+    `workers` maps an item's text to its steps, or to a function from the request to them. A worker with no
+    part makes a file named after its item. Unless told otherwise the judge follows the charter and the
+    reviewer approves.
+    """
+
+    def script(request):
+        if request.role == "judge":
+            part = judge or ruling()
+        elif request.role == "reviewer":
+            part = reviewer or verdict()
+        else:
+            part = (workers or {}).get(request.item) or [bash(f"echo made > '{request.item}'"), report()]
+        return part(request) if callable(part) else part
+
+    return script
+
+
+def in_turn(*parts):
+    """One part for each conversation, in order."""
+    rest = iter(parts)
+    return lambda request: next(rest)
+
+
+def heard_by(model, role, item=None):
+    return [r for r in model.requests if r.role == role and item in (None, r.item)]
+
+
+def conversations(model, role):
+    return len({request.headers["x-claude-code-session-id"] for request in heard_by(model, role)})
