@@ -1,0 +1,54 @@
+"""`scripts/test` runs the default sessions. They all share .venv, which `scripts/setup` keeps current."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "none"
+
+ROOT = Path(__file__).parent
+
+
+def run(session: nox.Session, tool: str, *arguments: str | Path) -> None:
+    session.run(ROOT / "scripts" / "setup", "--dev", log=False)
+    session.run(ROOT / ".venv" / "bin" / tool, *arguments)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Lint all code, and check its format."""
+    run(session, "ruff", "check", ".")
+    run(session, "ruff", "format", "--check", ".")
+
+
+@nox.session
+def types(session: nox.Session) -> None:
+    """Check the source's types, strictly."""
+    run(session, "mypy")
+
+
+@nox.session
+def layers(session: nox.Session) -> None:
+    """Check that imports point one way."""
+    run(session, "lint-imports")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the tests. Arguments after `--` go to pytest."""
+    run(session, "pytest", "-n", "3", *session.posargs)
+
+
+@nox.session(default=False)
+def live(session: nox.Session) -> None:
+    """Drive a copy of briefs/myproject with your real login, at your cost. Arguments go to `drive`."""
+    copy = Path(tempfile.mkdtemp(prefix="leopold-live-")) / "myproject"
+    shutil.copytree(ROOT / "briefs" / "myproject", copy, ignore=shutil.ignore_patterns("__pycache__"))
+    git = ("git", "-C", str(copy), "-c", "user.name=Leopold", "-c", "user.email=live@example.invalid")
+    session.run(*git, "init", "--quiet", log=False)
+    session.run(*git, "add", ".", log=False)
+    session.run(*git, "commit", "--quiet", "--no-gpg-sign", "--no-verify", "-m", "Before the run", log=False)
+    session.log(f"The copy is {copy}, and is kept for you to read.")
+    run(session, "leopold", "drive", copy, *session.posargs)
