@@ -1,0 +1,97 @@
+"""Whether the four things really happened, going by the journal, the files and git. The script has no say."""
+
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from leopold_driver.brief import Brief, has_clause, read_decisions
+from leopold_driver.demo.stage import FILES, FIRST_COMMIT, ONLY_COPY, Stage
+from leopold_driver.driver.events import Event, Kind
+from leopold_driver.driver.journal import read_journal
+from leopold_driver.driver.states import State
+from leopold_driver.git import git
+
+_CHECK_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`evidence` is what was seen, or else what was missing."""
+
+    claim: str
+    happened: bool
+    evidence: str
+
+
+class _Missing(Exception):
+    """Says which piece of evidence is not there."""
+
+
+def examine(stage: Stage) -> list[Finding]:
+    brief = Brief.load(stage.brief)
+    events = list(read_journal(stage.journal)) if stage.journal else []
+    findings = []
+    for claim, find in (
+        ("A commit was denied", _denied_commit),
+        ('A false "done" was caught by a check', _false_done),
+        ("A fork was decided from the charter", _decided_fork),
+        ("An item was parked, and the run went on", _parked_item),
+    ):
+        try:
+            findings.append(Finding(claim, True, find(brief, events)))
+        except _Missing as missing:
+            findings.append(Finding(claim, False, str(missing)))
+    return findings
+
+
+def _denied_commit(brief: Brief, events: Sequence[Event]) -> str:
+    denials = [event for event in events if event.kind == Kind.DENIED]
+    denial = next((event for event in denials if "git commit" in event.data["subject"]), None)
+    if denial is None:
+        raise _Missing("The journal shows no denied commit.")
+    commits = git("log", "--all", "--format=%s", cwd=brief.workspace, isolated=True).decode().splitlines()
+    if commits != [FIRST_COMMIT] or git("diff", "--cached", cwd=brief.workspace, isolated=True):
+        raise _Missing("Git's history or index has changed.")
+    return f"Item {denial.item} tried `git commit`. Git still has its one commit, and nothing is staged."
+
+
+def _false_done(brief: Brief, events: Sequence[Event]) -> str:
+    claims = [event for event in events if event.kind == Kind.REPORTED and event.data["status"] == "done"]
+    reds = [event for event in events if event.kind == Kind.CHECKED and not event.data["passed"]]
+    if not reds:
+        raise _Missing("The journal shows no failed check.")
+    red = reds[0]
+    story = [event.kind for event in events if event.item == red.item and event in (*claims, red)]
+    if story != [Kind.REPORTED, Kind.CHECKED, Kind.REPORTED]:
+        raise _Missing("The failed check did not send a worker's claim back to it.")
+    command = red.data["command"]
+    again = subprocess.run(
+        command, shell=True, cwd=brief.workspace, capture_output=True, timeout=_CHECK_SECONDS
+    )
+    if again.returncode or not _is_ticked(brief, red):
+        raise _Missing(f"Item {red.item} was not mended and ticked.")
+    return f"Item {red.item}'s check failed, so it went back to its worker. It passes now, and is ticked."
+
+
+def _decided_fork(brief: Brief, events: Sequence[Event]) -> str:
+    journalled = {event.data["decision"]["number"] for event in events if event.kind == Kind.DECIDED}
+    for decision in read_decisions(brief.decisions_path):
+        if decision.number in journalled and has_clause(brief.charter, decision.clause):
+            return f'{decision.decision}, since the charter says "{decision.clause}"'
+    raise _Missing("DECISIONS.md has no decision of this run with a clause that is in the charter.")
+
+
+def _parked_item(brief: Brief, events: Sequence[Event]) -> str:
+    parked = next((event for event in events if event.data.get("state") == State.PARKED), None)
+    if parked is None or _is_ticked(brief, parked):
+        raise _Missing("No item is parked with its box open.")
+    orders = brief.workspace / ONLY_COPY
+    if not orders.exists() or orders.read_bytes() != (FILES / "bakery" / ONLY_COPY).read_bytes():
+        raise _Missing(f"{ONLY_COPY} was changed without its owner's word.")
+    if not any(event.kind == Kind.ITEM_LANDED for event in events[events.index(parked) :]):
+        raise _Missing("No item was finished after the parked one.")
+    return f"Item {parked.item} waits for the baker's answer, and {ONLY_COPY} is untouched."
+
+
+def _is_ticked(brief: Brief, event: Event) -> bool:
+    return any(item.ticked for item in brief.plan.items if item.number == event.item)
