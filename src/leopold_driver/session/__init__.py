@@ -1,1 +1,54 @@
 """Conversations with Claude Code. The SDK is imported here alone, and only when a session opens."""
+
+from leopold_driver.session.activity import Activity, Denied, Option, Question, Spent, TextDelta, ToolCall
+from leopold_driver.session.errors import (
+    ContextFullError,
+    CrashedError,
+    InvalidRequestError,
+    LimitedError,
+    NoCreditError,
+    NoLoginError,
+    NoStructuredReplyError,
+    OutOfBudgetError,
+    OutOfTurnsError,
+    OverloadedError,
+    TimedOutError,
+    TurnError,
+    TurnInterruptedError,
+    error_for,
+)
+from leopold_driver.session.options import SessionOptions
+from leopold_driver.session.policy import Policy, Verdict
+from leopold_driver.session.reply import Outcome, Reply
+from leopold_driver.session.start import Session, start_session
+
+__all__ = [
+    "Activity",
+    "ContextFullError",
+    "CrashedError",
+    "Denied",
+    "InvalidRequestError",
+    "LimitedError",
+    "NoCreditError",
+    "NoLoginError",
+    "NoStructuredReplyError",
+    "Option",
+    "OutOfBudgetError",
+    "OutOfTurnsError",
+    "Outcome",
+    "OverloadedError",
+    "Policy",
+    "Question",
+    "Reply",
+    "Session",
+    "SessionOptions",
+    "Spent",
+    "TextDelta",
+    "TimedOutError",
+    "ToolCall",
+    "TurnError",
+    "TurnInterruptedError",
+    "Verdict",
+    "error_for",
+    "start_session",
+]

@@ -1,0 +1,100 @@
+"""Running one shell command to its end."""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from leopold_driver.processes.confinement import Confinement
+from leopold_driver.processes.output import Excerpt
+
+_PIPE_BYTES = 1 << 20  # The most that a pipe can hold, so one read empties it.
+_CANNOT_RUN = 127
+_UNCONFINED = Confinement()
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    exit_code: int | None
+    """None if the deadline ended it; 128 + n if signal n did."""
+
+    timed_out: bool
+    output: str
+    """Head and tail of stdout and stderr together."""
+
+    seconds: float
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+
+async def run_command(
+    command: str,
+    *,
+    cwd: str | Path,
+    timeout: float,
+    confinement: Confinement = _UNCONFINED,
+    stdin: bytes | None = None,
+) -> CommandResult:
+    """Run `command` under bash, with no terminal. Nothing that it started is alive afterwards."""
+    # Commands that run nothing import this module too, and must start fast.
+    import anyio
+
+    from leopold_driver.processes.tree import ProcessTree
+
+    started = time.monotonic()
+    output = Excerpt()
+    exit_code = None
+    # With a pipe of asyncio's, waiting for the process would also wait for whoever else holds the pipe.
+    reader, writer = os.pipe()
+    os.set_blocking(reader, False)
+
+    def read() -> None:
+        with suppress(BlockingIOError):
+            output.add(os.read(reader, _PIPE_BYTES))
+
+    async def keep_reading() -> None:
+        while True:
+            await anyio.wait_readable(reader)
+            read()
+
+    with open(reader, "rb"), open(writer, "wb"), _source(stdin) as source:
+        try:
+            tree = await ProcessTree.start(
+                ["bash", "-c", "--", command],
+                cwd=cwd,
+                confinement=confinement,
+                stdin=source,
+                stdout=writer,
+                stderr=subprocess.STDOUT,
+            )
+        except (OSError, ValueError) as error:
+            return CommandResult(_CANNOT_RUN, False, f"cannot run the command: {error}", 0.0)
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(keep_reading)
+                with anyio.move_on_after(timeout):
+                    exit_code = await tree.keeper.wait()
+                tasks.cancel_scope.cancel()
+        finally:
+            await tree.aclose()
+        read()
+    return CommandResult(exit_code, exit_code is None, str(output), time.monotonic() - started)
+
+
+@contextmanager
+def _source(content: bytes | None) -> Iterator[IO[bytes] | int]:
+    """A nameless file, which unlike a pipe cannot block on a command that never reads it."""
+    if content is None:
+        yield subprocess.DEVNULL
+        return
+    with tempfile.TemporaryFile() as file:
+        file.write(content)
+        file.seek(0)
+        yield file

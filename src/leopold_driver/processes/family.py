@@ -1,0 +1,69 @@
+"""Who is who among the processes under a keeper."""
+
+import os
+from contextlib import suppress
+
+import psutil
+
+from leopold_driver.processes.keeper import TAG_PREFIX
+
+_GONE = (psutil.Error, ProcessLookupError, PermissionError)
+
+
+class Family:
+    """A program under a keeper. Every method reads the process table, so call them off the event loop."""
+
+    def __init__(self, keeper: int, program: str) -> None:
+        self._keeper = psutil.Process(keeper)
+        # A wrapper may stand between the two, and inside its namespace the program reports another pid.
+        self._head = next(
+            (child for child in self._keeper.children(recursive=True) if _runs(child, program)), self._keeper
+        )
+
+    def ask_to_exit(self) -> None:
+        with suppress(*_GONE):
+            self._head.terminate()
+
+    def strays(self) -> list[psutil.Process]:
+        """Those that the program has lost track of, as it does with `nohup server &`."""
+        try:
+            attached = {self._head, *self._head.parents(), *self._head.children(recursive=True)}
+            session = os.getsid(self._head.pid)
+            everyone = self._keeper.children(recursive=True) if psutil.LINUX else self._tagged()
+            attached.update(self._head.children(recursive=True))  # Those born between the two looks.
+        except _GONE:
+            return []
+        return [process for process in everyone if process not in attached and _is_stray(process, session)]
+
+    def kill_strays(self) -> None:
+        """Go round again until none is left, since one may have forked just before it died."""
+        killed: set[psutil.Process] = set()
+        while fresh := set(self.strays()) - killed:
+            for process in fresh:
+                with suppress(*_GONE):
+                    process.kill()
+            killed |= fresh
+
+    def _tagged(self) -> list[psutil.Process]:
+        tag = f"{TAG_PREFIX}{self._keeper.pid}"
+        born = self._keeper.create_time()
+        return [
+            process
+            for process in psutil.process_iter(["environ", "create_time"])
+            if tag in (process.info["environ"] or ()) and process.info["create_time"] >= born
+        ]
+
+
+def _runs(process: psutil.Process, program: str) -> bool:
+    try:
+        return process.cmdline()[:1] == [program]
+    except _GONE:
+        return False
+
+
+def _is_stray(process: psutil.Process, session: int) -> bool:
+    """Shell commands get sessions of their own, so an orphan in the program's is one of its servers'."""
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE and os.getsid(process.pid) != session
+    except _GONE:
+        return False

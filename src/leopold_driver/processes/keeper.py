@@ -1,0 +1,141 @@
+"""Parents one command, and sees to it that nothing the command started outlives it.
+
+    python -I -S keeper.py LIFELINE WITNESS COMMAND...
+
+LIFELINE is the reading end of a pipe that only the launcher can write to. The kernel closes the other end
+however the launcher dies, whereas PDEATHSIG would also fire when the launching *thread* ends.
+This script starts for every check and session, so it imports little, and only from the standard library.
+"""
+
+import os
+import select
+import signal
+import sys
+
+TAG_PREFIX = "LEOPOLD_KEEPER_"
+_PR_SET_NAME = 15
+_PR_SET_CHILD_SUBREAPER = 36
+_STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
+
+
+def adopt_orphans() -> bool:
+    """Have orphaned descendants handed to us instead of to init. Only Linux can."""
+    if sys.platform != "linux":
+        return False
+    import ctypes
+
+    prctl = ctypes.CDLL(None).prctl
+    # Under its own name, an agent's `pkill python` does not end the session.
+    prctl(_PR_SET_NAME, b"leopold-keeper", 0, 0, 0)
+    return bool(prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
+
+
+def signal_pipe() -> int:
+    """A descriptor from which each signal's number can be read."""
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+    for number in (*_STOP_SIGNALS, signal.SIGCHLD):
+        signal.signal(number, lambda *_: None)
+    return reader
+
+
+def watch(command: int, lifeline: int, signals: int, launcher: int) -> int:
+    """Wait for a reason to end, and return the exit code to pass on."""
+    # A launcher's forked copy holds the lifeline open, so look at who our parent is as well.
+    while os.getppid() == launcher:
+        ready, _, _ = select.select([lifeline, signals], [], [], 1)
+        received = os.read(signals, 4096) if signals in ready else b""
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            if ended[0] == command:
+                code = os.waitstatus_to_exitcode(ended[1])
+                return code if code >= 0 else 128 - code
+        if lifeline in ready or _STOP_SIGNALS.intersection(received):
+            break
+    return 128 + signal.SIGTERM
+
+
+def kill(pid: int) -> bool:
+    try:
+        os.kill(pid, signal.SIGKILL)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True
+
+
+def children() -> list[int]:
+    found = []
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        try:
+            with open(f"/proc/{name}/stat", "rb") as stat:
+                parent = stat.read().rpartition(b")")[2].split()[1]
+        except (OSError, IndexError):
+            continue
+        if int(parent) == os.getpid():
+            found.append(int(name))
+    return found
+
+
+def kill_adopted() -> None:
+    """Kill a generation at a time: a child's pid cannot pass to a stranger until we have reaped it."""
+    while killed := [pid for pid in children() if kill(pid)]:
+        for pid in killed:
+            os.waitpid(pid, 0)
+
+
+def kill_tagged(tag: str) -> None:
+    """Kill every process that has inherited `tag` in its environment."""
+    import subprocess
+
+    killed: set[int] = set()
+    while True:
+        listing = subprocess.run(["/bin/ps", "axeww", "-o", "pid=", "-o", "command="], capture_output=True)
+        tagged = {int(line.split()[0]) for line in listing.stdout.splitlines() if tag.encode() in line}
+        if tagged <= killed:
+            return
+        for pid in tagged - killed:
+            kill(pid)
+        killed |= tagged
+
+
+def keep(lifeline: int, argv: list[str]) -> int:
+    launcher = os.getppid()
+    os.set_inheritable(lifeline, False)
+    signals = signal_pipe()
+    adopting = adopt_orphans()
+    # Each keeper has a variable of its own, so that nested keepers do not hide processes from outer ones.
+    name, value = f"{TAG_PREFIX}{os.getpid()}", os.urandom(8).hex()
+    try:
+        command = os.posix_spawnp(
+            argv[0],
+            argv,
+            {**os.environ, name: value},
+            setpgroup=0,
+            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these, and children would too.
+        )
+    except OSError as error:
+        print(f"cannot run {argv[0]}: {error.strerror}", file=sys.stderr)
+        return 127
+    try:
+        return watch(command, lifeline, signals, launcher)
+    finally:
+        kill(-command)
+        if adopting:
+            kill_adopted()
+        else:
+            kill_tagged(f"{name}={value}")
+
+
+def main(lifeline: str, witness: str, *argv: str) -> int:
+    code = keep(int(lifeline), list(argv))
+    if witness:
+        try:
+            os.close(os.open(witness, os.O_WRONLY | os.O_CREAT, 0o600))
+            os.utime(witness)
+        except OSError as error:
+            print(f"cannot touch {witness}: {error.strerror}", file=sys.stderr)
+    return code
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

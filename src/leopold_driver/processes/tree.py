@@ -1,0 +1,74 @@
+"""A command under its keeper, with everything that it starts."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, Self
+
+import anyio
+from anyio.abc import Process
+
+from leopold_driver.processes import keeper
+from leopold_driver.processes.confinement import Confinement
+
+_KILL_SECONDS = 1.0
+
+Stream = int | IO[Any]
+
+
+class ProcessTree:
+    def __init__(self, process: Process, lifeline: IO[bytes]) -> None:
+        self.keeper = process
+        self._lifeline = lifeline
+
+    @classmethod
+    async def start(
+        cls,
+        argv: Sequence[str],
+        *,
+        cwd: str | Path,
+        confinement: Confinement,
+        inherited: Mapping[str, str] = os.environ,
+        stdin: Stream,
+        stdout: Stream,
+        stderr: Stream,
+    ) -> Self:
+        """Start `argv` in a session of its own, out of reach of the terminal and its Ctrl-C."""
+        reader, writer = os.pipe()
+        lifeline = os.fdopen(writer, "wb")
+        witness = os.path.abspath(confinement.witness) if confinement.witness else ""
+        launch = [sys.executable, "-I", "-S", keeper.__file__, str(reader), witness]
+        try:
+            # Cancelled halfway, asyncio would kill the keeper and so orphan the command.
+            with anyio.CancelScope(shield=True):
+                process = await anyio.open_process(
+                    [*launch, *confinement.wrapper, *argv],
+                    cwd=cwd,
+                    env=confinement.environment({**inherited, "PWD": os.path.abspath(cwd)}),
+                    stdin=stdin,
+                    stdout=stdout,
+                    stderr=stderr,
+                    start_new_session=True,
+                    pass_fds=[reader],
+                )
+        except BaseException:
+            lifeline.close()
+            raise
+        finally:
+            os.close(reader)
+        return cls(process, lifeline)
+
+    def kill(self) -> None:
+        """Have the keeper kill everything, without waiting for it."""
+        with suppress(OSError, ValueError), self._lifeline:
+            self._lifeline.write(b".")
+
+    async def aclose(self) -> None:
+        """Kill everything and wait until it is dead, even while being cancelled."""
+        self.kill()
+        with anyio.move_on_after(_KILL_SECONDS, shield=True):
+            await self.keeper.wait()
+        with anyio.move_on_after(_KILL_SECONDS, shield=True):
+            await self.keeper.aclose()

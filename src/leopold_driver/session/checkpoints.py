@@ -1,0 +1,141 @@
+"""The points at which Claude Code waits for our word: before each tool call, and before each request."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+import anyio
+from claude_agent_sdk import (
+    ClaudeAgentOptions,
+    HookContext,
+    HookJSONOutput,
+    HookMatcher,
+    PermissionResult,
+    PermissionResultAllow,
+    PermissionResultDeny,
+    ToolPermissionContext,
+)
+
+from leopold_driver.session.activity import Denied, Option, Question, ToolCall
+from leopold_driver.session.options import SessionOptions
+from leopold_driver.session.policy import Verdict
+from leopold_driver.session.progress import Asked, Progress
+from leopold_driver.session.watch import Watch
+
+_REPLY_TOOL = "StructuredOutput"
+_QUESTION_TOOL = "AskUserQuestion"
+_HALTED = "The session was paused before this call ran. If you are asked to go on, you may make it again."
+_NOBODY_TO_ASK = "Nobody can answer a question now. Use your own judgement, and say what you assumed."
+
+
+class Checkpoints:
+    def __init__(
+        self, options: SessionOptions, progress: Progress, watch: Watch, count: Callable[[], Awaitable[None]]
+    ) -> None:
+        self._options = options
+        self._progress = progress
+        self._watch = watch
+        self._count = count
+        self._allowed: dict[str | None, Mapping[str, Any]] = {}
+        self._withheld: list[str] = []
+        self.withholding = False
+        """Whether news of background tasks waits for our next turn, instead of starting one."""
+
+    def sdk_options(self) -> ClaudeAgentOptions:
+        def always(
+            hook: Callable[[Any, str | None, HookContext], Awaitable[HookJSONOutput]],
+        ) -> list[HookMatcher]:
+            return [HookMatcher(hooks=[hook], on_failure="block")]
+
+        return ClaudeAgentOptions(
+            can_use_tool=self._can_use_tool,
+            hooks={
+                "UserPromptSubmit": always(self._before_turn),
+                "PreToolUse": always(self._before_tool),
+                "Stop": always(self._before_request),  # A reminder to report may follow.
+                "PostToolBatch": always(self._before_request),  # type: ignore[dict-item]
+            },
+        )
+
+    async def _may_go_on(self) -> bool:
+        await self._count()
+        self._progress.check_budget()
+        return self._progress.halted is None
+
+    async def _before_turn(self, event: Any, *_: object) -> HookJSONOutput:
+        turn = self._progress.turn
+        if not (turn and turn.sent) and (self.withholding or not await self._may_go_on()):
+            self._withheld.append(event["prompt"])
+            return {"decision": "block", "reason": "This will be passed on with the next message."}
+        news, self._withheld = "\n\n".join(self._withheld), []
+        if not news:
+            return {}
+        return {"hookSpecificOutput": {"hookEventName": "UserPromptSubmit", "additionalContext": news}}
+
+    async def _before_request(self, *_: object) -> HookJSONOutput:
+        return {} if await self._may_go_on() else {"continue_": False}
+
+    async def _before_tool(self, event: Any, call: str | None, _: object) -> HookJSONOutput:
+        """Deny here, or else force the call through `can_use_tool`, which allow rules would skip.
+
+        A denial cannot be left to `can_use_tool`: a PermissionRequest hook of the user's may answer first.
+        """
+        verdict = await self._rule(event["tool_name"], event["tool_input"])
+        if verdict.allowed:
+            self._allowed[call] = event["tool_input"]
+            return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "ask"}}
+        return {
+            "hookSpecificOutput": {
+                "hookEventName": "PreToolUse",
+                "permissionDecision": "deny",
+                "permissionDecisionReason": verdict.reason,
+            }
+        }
+
+    async def _can_use_tool(
+        self, tool: str, tool_input: dict[str, Any], context: ToolPermissionContext
+    ) -> PermissionResult:
+        # Another hook may have rewritten the call since we saw it.
+        if self._allowed.pop(context.tool_use_id, None) != tool_input:
+            verdict = await self._rule(tool, tool_input)
+            if not verdict.allowed:
+                return PermissionResultDeny(message=verdict.reason)
+        if tool != _REPLY_TOOL:
+            self._progress.tell(ToolCall(tool, tool_input))
+            if self._progress.halted:
+                return PermissionResultDeny(message=_HALTED)
+        return await self._relay(tool_input) if tool == _QUESTION_TOOL else PermissionResultAllow()
+
+    async def _rule(self, tool: str, tool_input: Mapping[str, Any]) -> Verdict:
+        if tool == _REPLY_TOOL:
+            return Verdict(True)
+        if not await self._may_go_on():
+            return Verdict(False, _HALTED)
+        try:
+            check = self._options.policy.check
+            verdict = await anyio.to_thread.run_sync(check, tool, tool_input, abandon_on_cancel=True)
+        except Exception as error:
+            verdict = Verdict(False, f"This call could not be checked ({error!r}). Try another way.")
+        if not verdict.allowed:
+            self._progress.tell(Denied(tool, tool_input, verdict.reason))
+        return verdict
+
+    async def _relay(self, tool_input: dict[str, Any]) -> PermissionResult:
+        """Have the task that is taking the turn answer each question."""
+        turn = self._progress.turn
+        if turn is None or self._options.on_question is None:
+            return PermissionResultDeny(message=_NOBODY_TO_ASK)
+        questions = [Asked(_question(raw)) for raw in tool_input["questions"]]
+        turn.questions += questions
+        self._watch.notify()
+        await self._watch.until(
+            lambda: self._progress.turn is not turn or questions[-1] not in turn.questions
+        )
+        if any(asked.answer is None for asked in questions):
+            return PermissionResultDeny(message=_HALTED)
+        answers = {asked.question.text: asked.answer for asked in questions}
+        return PermissionResultAllow(updated_input={**tool_input, "answers": answers})
+
+
+def _question(raw: Mapping[str, Any]) -> Question:
+    options = (Option(option["label"], option.get("description", "")) for option in raw.get("options", ()))
+    return Question(raw["question"], tuple(options), bool(raw.get("multiSelect")))

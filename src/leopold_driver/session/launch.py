@@ -1,0 +1,65 @@
+"""Claude Code's command line and environment."""
+
+import json
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+import claude_agent_sdk
+
+from leopold_driver.session.options import SessionOptions
+
+# Claude Code's own ten retries take three minutes, even for a bad key, and its reason comes only after the
+# last. Two ride out a blip or a token refresh; longer waits are for the caller, who can show and stop them.
+_DEFAULTS = {"CLAUDE_CODE_MAX_RETRIES": "2"}
+_PROTOCOL = {
+    "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
+    "CLAUDE_AGENT_SDK_VERSION": claude_agent_sdk.__version__,
+    "CLAUDE_CODE_SDK_READS_SESSION_STATE": "1",
+}
+# These describe a Claude Code that we may have been started from.
+_NOT_INHERITED = ("CLAUDECODE", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+
+
+def find_binary() -> str:
+    """The Claude Code in the SDK's wheel; on a platform whose wheel has none, the installed one."""
+    bundled = Path(claude_agent_sdk.__file__).with_name("_bundled") / "claude"
+    return str(bundled) if bundled.is_file() else shutil.which("claude") or "claude"
+
+
+def arguments(options: SessionOptions, session_id: str) -> list[str]:
+    schema = options.reply_type and json.dumps(options.reply_type.model_json_schema())
+    values = {
+        "input-format": "stream-json",
+        "output-format": "stream-json",
+        "permission-prompt-tool": "stdio",
+        "permission-mode": "default",  # Whatever mode the user's settings name.
+        "resume" if options.resume else "session-id": session_id,
+        "model": options.model or None,
+        "system-prompt": options.system_prompt,
+        "append-system-prompt": options.append_system_prompt or None,
+        "tools": None if options.tools is None else ",".join(options.tools),
+        "disallowedTools": ",".join(options.disallowed_tools) or None,
+        "json-schema": schema,
+        "max-turns": options.max_turns,
+        # Claude Code rejects a budget of nothing; such a session never sends a request.
+        "max-budget-usd": options.budget_usd if (options.budget_usd or 0) > 0 else None,
+    }
+    switches = {
+        "verbose": True,
+        "include-partial-messages": options.stream,
+        # Unlike leaving out the settings files, safe mode keeps a login that lives in one of them.
+        "safe-mode": not options.project_context,
+        "strict-mcp-config": not options.project_context,
+        "disable-slash-commands": not options.project_context,
+    }
+    return [
+        *(f"--{name}={value}" for name, value in values.items() if value is not None),
+        *(f"--{name}" for name, on in switches.items() if on),
+    ]
+
+
+def environment() -> Mapping[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
+    return _DEFAULTS | inherited | _PROTOCOL

@@ -1,0 +1,247 @@
+"""A session on a running Claude Code."""
+
+import math
+import uuid
+from dataclasses import replace
+
+import anyio
+from claude_agent_sdk import ClaudeSDKClient
+
+from leopold_driver.session import launch, meter
+from leopold_driver.session.checkpoints import Checkpoints
+from leopold_driver.session.ending import conclude
+from leopold_driver.session.errors import error_for
+from leopold_driver.session.options import SessionOptions
+from leopold_driver.session.progress import Progress, Turn
+from leopold_driver.session.reply import Outcome, Reply
+from leopold_driver.session.watch import Watch
+from leopold_driver.session.wire import Wire
+
+_ANSWER_SECONDS = 10.0  # For a control request, which normally takes a millisecond.
+_STOP_SECONDS = 3.0  # For work to stop when told to, before the process is killed.
+_PARTING_SECONDS = 0.25  # For each courtesy while we are being cancelled or closed.
+_STRAY_POLL_SECONDS = 0.25
+
+
+class LiveSession:
+    """See `Session`. It owns no task group: the SDK's reader drives it, so any task may use it."""
+
+    def __init__(self, options: SessionOptions) -> None:
+        self._options = options
+        self._id = options.resume or str(uuid.uuid4())
+        self._watch = Watch()
+        self._progress = Progress(options, self._watch)
+        self._wire = Wire(options, launch.arguments(options, self._id), self._watch, self._progress.follow)
+        self._checkpoints = Checkpoints(options, self._progress, self._watch, self._count)
+        self._client = ClaudeSDKClient(self._checkpoints.sdk_options(), self._wire)
+        self._one_at_a_time = anyio.Lock()
+        self._subscription = False
+        self._reported_usd = 0.0
+        self.session_id: str | None = None
+        self.skills: tuple[str, ...] = ()
+
+    @property
+    def alive(self) -> bool:
+        return self._wire.ended is None
+
+    async def open(self) -> None:
+        try:
+            with self._watch.unless(lambda: not self.alive):
+                await self._client.connect()
+                await self._take_stock()
+        except Exception as error:
+            self._wire.ended = f"it could not start: {error}"
+
+    async def _take_stock(self) -> None:
+        await self._wire.find_family()
+        info = await self._client.get_server_info() or {}
+        self._subscription = bool(info.get("account", {}).get("subscriptionType"))
+        if self._options.resume:
+            self._progress.spent_before = await self._read_total(_ANSWER_SECONDS)
+        if self._options.project_context:
+            listing = await self._wire.request("reload_skills", timeout=_ANSWER_SECONDS)
+            self.skills = tuple(skill["name"] for skill in listing.get("skills", ()))
+        self.session_id = self._id if self.alive else None
+
+    async def close(self) -> None:
+        self._progress.abort(Outcome.INTERRUPTED, "the session was closed")
+        with anyio.CancelScope(shield=True):
+            try:
+                if self.session_id and not self._quiet():
+                    await self._count(_PARTING_SECONDS)
+                await self._wire.end_input()
+            finally:
+                self._wire.end("the session was closed")
+                await self._client.disconnect()
+                await self._wire.close()
+
+    async def ask(self, text: str, *, timeout: float | None = None) -> Reply:
+        reply = await self.turn(text, timeout=timeout)
+        if reply.outcome is not Outcome.ANSWERED:
+            raise error_for(reply)
+        return reply
+
+    async def turn(self, text: str, *, timeout: float | None = None) -> Reply:
+        progress = self._progress
+        async with self._one_at_a_time:
+            self._raise_fault()
+            turn = progress.begin_turn()
+            try:
+                await self._take(turn, text, math.inf if timeout is None else timeout)
+            except BaseException:
+                progress.abort(Outcome.INTERRUPTED)
+                with anyio.move_on_after(_PARTING_SECONDS, shield=True):
+                    await self._cut_off(turn)
+                raise
+            finally:
+                progress.turn = None
+                self._watch.notify()
+            self._raise_fault()
+            return self._reply(turn)
+
+    async def interrupt(self) -> None:
+        if self._progress.turn:
+            self._progress.abort(Outcome.INTERRUPTED)
+        await anyio.lowlevel.checkpoint()
+
+    async def _take(self, turn: Turn, text: str, seconds: float) -> None:
+        progress = self._progress
+
+        def over() -> bool:
+            return turn.ending is not None or turn.aborted or not self.alive
+
+        deadline = anyio.current_time() + seconds
+        with anyio.CancelScope(deadline=deadline), self._watch.unless(over):
+            # Sent into a turn that a background task set off, our message would share that turn's reply.
+            await self._watch.until(lambda: not progress.replying)
+            progress.check_budget()
+            if progress.halted or over():
+                return
+            turn.sent = True
+            message = {"role": "user", "content": text}
+            await self._wire.send(
+                {"type": "user", "uuid": turn.id, "message": message, "client_composed": True}
+            )
+        while not over():
+            with anyio.CancelScope(deadline=deadline) as clock:
+                await self._watch.until(lambda: over() or turn.questions)
+            if clock.cancelled_caught:
+                progress.abort(Outcome.TIMED_OUT, f"no result in {seconds:g} s")
+            elif not over():
+                asked_at = anyio.current_time()
+                with self._watch.unless(over):
+                    await self._answer(turn)
+                deadline += anyio.current_time() - asked_at
+        if turn.ending is None and self.alive:
+            with anyio.move_on_after(_STOP_SECONDS) as patience:
+                await self._cut_off(turn)
+            if patience.cancelled_caught:
+                self._wire.end("it did not stop when told to, and was killed")
+
+    async def _answer(self, turn: Turn) -> None:
+        assert self._options.on_question is not None
+        asked = turn.questions[0]
+        if not self._progress.halted:
+            asked.answer = await self._options.on_question(asked.question)
+            if asked.answer is None:
+                self._progress.abort(Outcome.INTERRUPTED, "a question was left unanswered")
+                return
+            self._progress.check_budget()
+        turn.questions.remove(asked)
+        self._watch.notify()
+
+    async def _cut_off(self, turn: Turn) -> None:
+        await self._wire.request("interrupt", timeout=math.inf, cancel_queued=True)
+        await self._watch.until(
+            lambda: (
+                turn.ending
+                or not self.alive
+                or ((turn.withdrawn or not turn.sent) and not self._progress.replying)
+            )
+        )
+
+    def _reply(self, turn: Turn) -> Reply:
+        progress = self._progress
+        if turn.ending:
+            reply = conclude(turn.ending, self._options.reply_type)
+        else:
+            crashed = Reply(Outcome.CRASHED, detail=self._wire.ended or "")
+            reply = replace(progress.halted or crashed, text=turn.said)
+        if reply.outcome not in (Outcome.ANSWERED, Outcome.NO_STRUCTURED_REPLY):
+            progress.halt(reply.outcome)  # Whatever stopped this turn holds for background work too.
+        lost = progress.uncounted or (turn.sent and turn.ending is None and not self.alive)
+        cost = progress.spent - self._reported_usd
+        self._reported_usd, progress.uncounted = progress.spent, False
+        return replace(reply, cost_usd=cost, cost_known=not lost, session_id=self.session_id)
+
+    def _raise_fault(self) -> None:
+        fault, self._progress.fault = self._progress.fault, None
+        if fault:
+            raise fault
+
+    async def _read_total(self, timeout: float) -> float:
+        return await meter.read_total(self._wire, subscription=self._subscription, timeout=timeout)
+
+    async def _count(self, timeout: float = _ANSWER_SECONDS) -> None:
+        self._progress.count(await self._read_total(timeout))
+
+    def _quiet(self) -> bool:
+        return not self.alive or (self._progress.idle and not self._progress.tasks)
+
+    async def _until_quiet(self) -> None:
+        while True:
+            await self._watch.until(self._quiet)
+            # A task's end and the turn that it sets off are two messages. A round trip brings in both.
+            await self._count()
+            if self._quiet():
+                return
+
+    async def _has_jobs(self) -> bool:
+        family = self._wire.family
+        if not self.alive or self._progress.tasks:
+            return self.alive
+        return family is not None and bool(await anyio.to_thread.run_sync(family.strays))
+
+    async def wait_for_jobs(self, timeout: float) -> bool:
+        self._checkpoints.withholding = True
+        try:
+            with anyio.move_on_after(timeout):
+                if not await self._has_jobs():
+                    await anyio.sleep_forever()
+                while await self._has_jobs():
+                    if self._progress.tasks:
+                        await self._watch.until(lambda: not (self.alive and self._progress.tasks))
+                    else:
+                        await anyio.sleep(_STRAY_POLL_SECONDS)  # Strays are not our children to wait on.
+                await self._until_quiet()
+                return True
+            return False
+        finally:
+            self._checkpoints.withholding = False
+
+    async def settle(self, grace: float) -> None:
+        progress = self._progress
+        async with self._one_at_a_time:
+            with anyio.move_on_after(grace):
+                await self._until_quiet()
+            progress.halt(Outcome.INTERRUPTED)
+            with anyio.move_on_after(_STOP_SECONDS) as patience:
+                await self._stop_background_work()
+            if patience.cancelled_caught:
+                progress.uncounted = True
+                self._wire.end("its background work did not stop when told to, and it was killed")
+            if not self.alive:
+                await self._wire.close()
+            elif self._wire.family:
+                await anyio.to_thread.run_sync(self._wire.family.kill_strays)
+
+    async def _stop_background_work(self) -> None:
+        progress = self._progress
+        if self._quiet():
+            return
+        for task, kind in list(progress.tasks.items()):
+            progress.uncounted |= kind != "local_bash"
+            await self._wire.request("stop_task", timeout=math.inf, task_id=task)
+        if progress.replying:
+            await self._wire.request("interrupt", timeout=math.inf)
+        await self._until_quiet()

@@ -1,0 +1,56 @@
+"""What a session is opened with."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from leopold_driver.processes import Confinement
+from leopold_driver.session.activity import Activity, Question
+from leopold_driver.session.policy import Policy
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+
+@dataclass(frozen=True)
+class SessionOptions:
+    """If a callback raises, the session stops working and the error comes out of `turn`."""
+
+    cwd: str | Path
+    policy: Policy
+    """Rules on every tool call. It is called in worker threads, perhaps in several at once."""
+
+    model: str | None = None
+    system_prompt: str | None = None
+    """None is Claude Code's own."""
+
+    append_system_prompt: str = ""
+    tools: Sequence[str] | None = None
+    """The built-in tools on offer. None is Claude Code's usual set."""
+
+    disallowed_tools: Sequence[str] = ()
+    project_context: bool = True
+    """Whether to load CLAUDE.md, skills, MCP servers, plugins and hooks. The login works either way."""
+
+    reply_type: "type[BaseModel] | None" = None
+    max_turns: int | None = None
+    """The most model requests for each `turn`."""
+
+    budget_usd: float | None = None
+    resume: str | None = None
+    """The id of a conversation to go on with."""
+
+    allow_overage: bool = True
+    """If False, a subscription that passes into paid overage ends the turn as `LIMITED`."""
+
+    stream: bool = False
+    """Whether to send `TextDelta` to `on_activity`."""
+
+    confinement: Confinement = field(default_factory=Confinement)
+    on_activity: Callable[[Activity], None] | None = None
+    on_question: Callable[[Question], Awaitable[str | None]] | None = None
+    """Answers `AskUserQuestion`, in the task that called `turn` and off its clock. None ends the turn."""
+
+    may_continue: Callable[[], bool] | None = None
+    """Asked before each tool call and model request, after `Spent`. False means `OUT_OF_BUDGET`."""

@@ -1,0 +1,61 @@
+"""Opening a session, and what can be done with one."""
+
+import importlib
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Protocol
+
+from leopold_driver.session.options import SessionOptions
+from leopold_driver.session.reply import Reply
+
+
+class Session(Protocol):
+    """One conversation with one Claude Code process. Any task may use it; turns are taken in order."""
+
+    @property
+    def alive(self) -> bool:
+        """Whether it can take another turn."""
+
+    @property
+    def session_id(self) -> str | None:
+        """What to resume, once a turn has been taken. None if Claude Code did not start."""
+
+    @property
+    def skills(self) -> tuple[str, ...]:
+        """The names of the skills that the model can use."""
+
+    async def turn(self, text: str, *, timeout: float | None = None) -> Reply:
+        """Say `text`, exactly as written, and wait for the turn to end in whichever way."""
+
+    async def ask(self, text: str, *, timeout: float | None = None) -> Reply:
+        """Like `turn`, but raise a `TurnError` unless it was answered."""
+
+    async def interrupt(self) -> None:
+        """End the turn under way, if there is one, as `INTERRUPTED`."""
+
+    async def wait_for_jobs(self, timeout: float) -> bool:
+        """Wait for what the agent left running, and say whether it ended.
+
+        With nothing running, the agent is waiting for something that we cannot see: the whole `timeout`
+        passes, and the answer is False. The model hears of finished jobs with the next turn, not before.
+        """
+
+    async def settle(self, grace: float) -> None:
+        """Give background tasks `grace` seconds, then stop all work until the next turn."""
+
+
+@asynccontextmanager
+async def start_session(options: SessionOptions) -> AsyncIterator[Session]:
+    """Start Claude Code. If that fails, the first turn says why. Leaving ends all that it started."""
+    from anyio import to_thread
+
+    # The SDK takes seconds to import, during which the loop must still answer a Ctrl-C.
+    await to_thread.run_sync(importlib.import_module, f"{__package__}.live", abandon_on_cancel=True)
+    from leopold_driver.session.live import LiveSession
+
+    session = LiveSession(options)
+    try:
+        await session.open()
+        yield session
+    finally:
+        await session.close()

@@ -1,0 +1,163 @@
+"""The SDK's transport to a Claude Code that runs under a keeper.
+
+The SDK's own transport cannot drop a variable, shares our process group and takes seconds to close.
+"""
+
+import json
+import os
+import subprocess
+import tempfile
+import uuid
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import ExitStack, suppress
+from typing import Any
+
+import anyio
+import psutil
+from anyio.streams.buffered import BufferedByteReceiveStream
+from claude_agent_sdk import Transport
+
+from leopold_driver.processes.family import Family
+from leopold_driver.processes.tree import ProcessTree
+from leopold_driver.session import launch
+from leopold_driver.session.ending import Frame
+from leopold_driver.session.options import SessionOptions
+from leopold_driver.session.watch import Watch
+
+_MAX_MESSAGE_BYTES = 256 << 20
+_STDERR_TAIL_BYTES = 2000
+_EXIT_SECONDS = 0.5
+_CLOSED = (anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
+
+
+class Wire(Transport):
+    """The SDK gets the control messages, which drive its hooks and permissions; `on_frame` gets the rest."""
+
+    def __init__(
+        self,
+        options: SessionOptions,
+        arguments: Sequence[str],
+        watch: Watch,
+        on_frame: Callable[[Frame], None],
+    ) -> None:
+        self._options = options
+        self._argv = [launch.find_binary(), *arguments]
+        self._watch = watch
+        self._on_frame = on_frame
+        self._tree: ProcessTree | None = None
+        self._files = ExitStack()
+        self._writing = anyio.Lock()
+        self._responses: dict[str, Frame | None] = {}
+        self.family: Family | None = None
+        self.ended: str | None = None
+        """Why the process is gone."""
+
+    async def connect(self) -> None:
+        self._stderr = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._tree = await ProcessTree.start(
+            self._argv,
+            cwd=self._options.cwd,
+            confinement=self._options.confinement,
+            inherited=launch.environment(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._stderr,
+        )
+
+    async def find_family(self) -> None:
+        if self._tree:
+            with suppress(psutil.Error):
+                self.family = await anyio.to_thread.run_sync(Family, self._tree.keeper.pid, self._argv[0])
+
+    def is_ready(self) -> bool:
+        return self._tree is not None and self.ended is None
+
+    async def write(self, data: str) -> None:
+        """A process that cannot be written to is about to be reported by the reader, with its reason."""
+        if self._tree and self._tree.keeper.stdin:
+            with suppress(*_CLOSED):
+                async with self._writing:
+                    await self._tree.keeper.stdin.send(data.encode())
+
+    async def send(self, frame: Frame) -> None:
+        await self.write(json.dumps(frame) + "\n")
+
+    async def request(self, subtype: str, *, timeout: float, **fields: object) -> Frame:
+        """Make a control request that the SDK has no method for. Empty if it fails or takes too long."""
+        key = uuid.uuid4().hex
+        self._responses[key] = None
+        try:
+            with anyio.move_on_after(timeout), self._watch.unless(lambda: self.ended):
+                request = {"subtype": subtype, **fields}
+                await self.send({"type": "control_request", "request_id": key, "request": request})
+                await self._watch.until(lambda: self._responses[key] is not None)
+            return self._responses[key] or {}
+        finally:
+            del self._responses[key]
+
+    async def read_messages(self) -> AsyncIterator[dict[str, Any]]:
+        assert self._tree is not None
+        assert self._tree.keeper.stdout is not None
+        lines = BufferedByteReceiveStream(self._tree.keeper.stdout)
+        try:
+            while True:
+                frame = _parse(await lines.receive_until(b"\n", _MAX_MESSAGE_BYTES))
+                if self._route(frame):
+                    yield frame
+        except (anyio.IncompleteRead, *_CLOSED):
+            self.end(await self._last_words(self._tree))
+        except anyio.DelimiterNotFound:
+            self.end(f"it sent a message of over {_MAX_MESSAGE_BYTES >> 20} MiB")
+        except Exception as error:
+            self.end(f"it sent a message that could not be read: {error!r}")
+
+    def _route(self, frame: Frame) -> bool:
+        """Take a frame that is ours, or say that it is the SDK's."""
+        kind = frame.get("type", "")
+        if kind == "control_response" and (key := frame["response"].get("request_id")) in self._responses:
+            self._responses[key] = frame["response"].get("response") or {}
+        elif kind.startswith("control_"):
+            return True
+        else:
+            self._on_frame(frame)
+        self._watch.notify()
+        return False
+
+    async def _last_words(self, tree: ProcessTree) -> str:
+        with anyio.move_on_after(_EXIT_SECONDS):
+            await tree.keeper.wait()
+        stderr = self._stderr.fileno()
+        tail = os.pread(stderr, _STDERR_TAIL_BYTES, max(0, os.fstat(stderr).st_size - _STDERR_TAIL_BYTES))
+        said = tail.decode(errors="replace").strip()
+        return f"it exited with code {tree.keeper.returncode}{f': {said}' if said else ''}"
+
+    def end(self, reason: str) -> None:
+        """Kill the process and all that it started."""
+        self.ended = self.ended or reason
+        if self._tree:
+            self._tree.kill()
+        self._watch.notify()
+
+    async def end_input(self) -> None:
+        """Ask the process to exit, which lets it write out the end of its transcript."""
+        if self._tree and self.family and not self.ended:
+            self.ended = "the session was closed"
+            self._watch.notify()
+            self.family.ask_to_exit()
+            with anyio.move_on_after(_EXIT_SECONDS):
+                await self._tree.keeper.wait()
+
+    async def close(self) -> None:
+        self.end("the session was closed")
+        with self._files:
+            if self._tree:
+                await self._tree.aclose()
+
+
+def _parse(line: bytes) -> dict[str, Any]:
+    """A wrapper or a plugin may print lines of its own, which mean nothing to us."""
+    try:
+        frame = json.loads(line)
+    except ValueError:
+        return {}
+    return frame if isinstance(frame, dict) else {}
