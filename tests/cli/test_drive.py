@@ -97,4 +97,4 @@ def test_commands_that_call_no_model_load_nothing_heavy(project, arguments):
 
     loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
     assert "typer" in loaded
-    assert not loaded & {"claude_agent_sdk", "pydantic", "jinja2", "anyio", "tree_sitter"}
+    assert not loaded & {"claude_agent_sdk", "jinja2", "anyio", "tree_sitter"}

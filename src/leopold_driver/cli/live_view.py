@@ -23,6 +23,7 @@ _STYLES: dict[str, str] = {
     Kind.ITEM_STARTED: "bold",
     Kind.ITEM_RESUMED: "bold",
     Kind.DENIED: "yellow",
+    Kind.FLAGGED: "yellow",
     Kind.ATTEMPT_FAILED: "red",
     Kind.DECIDED: "cyan",
     Kind.WAITING: "yellow",
@@ -31,7 +32,7 @@ _STYLES: dict[str, str] = {
 }
 # These show in the line under the plan, or in the summary, and would only clutter the log.
 _PASSING = (Kind.TOOL, Kind.CHECKING, Kind.TURN_STARTED)
-_QUIET = (Kind.RUN_STARTED, Kind.DRIVE_STARTED, Kind.DRIVE_ENDED, Kind.TURN_ENDED, Kind.SPENT)
+_QUIET = (Kind.RUN_STARTED, Kind.DRIVE_ENDED, Kind.TURN_ENDED, Kind.SPENT)
 
 
 @contextmanager

@@ -21,6 +21,10 @@ BriefArgument = Annotated[
         show_default=False,
     ),
 ]
+GivenBrief = Annotated[
+    Path, typer.Argument(metavar="BRIEF", help="A brief's folder, or one Markdown checklist.")
+]
+ItemNumber = Annotated[int, typer.Argument(metavar="N", help="The item's number, as `status` shows it.")]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from leopold_driver.brief import Decision, Item
 from leopold_driver.driver.checks import Check, commands_for
 from leopold_driver.driver.endings import Claim
+from leopold_driver.driver.goalposts import Flag
 from leopold_driver.driver.history import Work
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import State
@@ -56,7 +57,9 @@ def judge_prompt(run: Run, item: Item, question: Question) -> str:
     return render("judge", brief=run.brief, item=item, question=question, decisions=_binding(run, item))
 
 
-async def review_prompt(run: Run, item: Item, claim: Claim, work: Work, checks: Sequence[Check]) -> str:
+async def review_prompt(
+    run: Run, item: Item, claim: Claim, work: Work, checks: Sequence[Check], flags: Sequence[Flag]
+) -> str:
     return render(
         "review",
         brief=run.brief,
@@ -64,6 +67,7 @@ async def review_prompt(run: Run, item: Item, claim: Claim, work: Work, checks: 
         summary=claim.summary,
         diff=await run.diff(work.base, work.tree, _REVIEW_DIFF_BYTES),
         checks=checks,
+        flags=flags,
         red=run.history.red,
         decisions=_binding(run, item),
     )

@@ -34,7 +34,9 @@ def commands_for(run: Run, item: Item) -> list[str]:
 
 async def run_one(run: Run, item: Item | None, command: str, timeout: float) -> Check:
     run.ledger.tell(Kind.CHECKING, item, command=command)
-    ran = await run_command(command, cwd=run.brief.workspace, timeout=timeout, confinement=run.confinement)
+    ran = await run_command(
+        command, cwd=run.brief.workspace, timeout=timeout, confinement=run.guard.confinement
+    )
     result = f"timed out after {duration(timeout)}" if ran.timed_out else f"exit {ran.exit_code}"
     return Check(command, ran.passed, result, ran.output, round(ran.seconds, 2))
 

@@ -113,7 +113,7 @@ class Conversation:
             resume=resume,
             budget_usd=run.caps.money_left(run.history.cost_usd),
             allow_overage=run.brief.guardrails.overage == "allow",
-            confinement=run.confinement,
+            confinement=run.guard.confinement,
             on_activity=self._on_activity,
             may_continue=lambda: run.caps.can_spend(run.history.cost_usd),
         )

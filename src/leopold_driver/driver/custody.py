@@ -8,8 +8,10 @@ import anyio
 from leopold_driver.brief import Item
 from leopold_driver.driver.endings import Earned, Held
 from leopold_driver.driver.events import Kind
+from leopold_driver.driver.guard import Breach
 from leopold_driver.driver.run import Run
-from leopold_driver.driver.states import EARNED, State
+from leopold_driver.driver.states import EARNED, State, Stop, StopReason
+from leopold_driver.driver.status import command_for
 
 
 async def take_up(run: Run, item: Item) -> None:
@@ -36,6 +38,7 @@ async def land(run: Run, item: Item, earned: Earned) -> None:
         item,
         state=earned.state,
         why=earned.why,
+        text=item.text,
         tree=earned.tree,
         notes=earned.notes,
         green=earned.green,
@@ -80,6 +83,15 @@ async def resume(run: Run, last_alive: float) -> None:
         ]
         base = await anyio.to_thread.run_sync(snapshots.overlay, progress.base, now, owners)
         run.ledger.record(Kind.ITEM_RESUMED, item, state=State.RUNNING, text=item.text, base=base, tree=now)
+
+
+def breached(run: Run, breach: Breach) -> Stop:
+    advice = [
+        f"`{command_for(run.brief, 'undo', item.number)}` puts the files back as they were."
+        for item in _under_way(run)
+    ]
+    message = f"Git was changed during the run: {breach.what} If that was you, drive again to go on."
+    return Stop(StopReason.BREACH, " ".join([message, *advice]))
 
 
 def _under_way(run: Run) -> list[Item]:

@@ -35,6 +35,9 @@ class Kind(StrEnum):
     ITEM_VERIFIED = "item_verified"
     ITEM_SET_ASIDE = "item_set_aside"
     BOXES_REOPENED = "boxes_reopened"
+    ITEM_REOPENED = "item_reopened"
+    FLAGGED = "flagged"
+    COMMITTED = "committed"
     APPLIED = "applied"
 
 
@@ -61,7 +64,7 @@ def _describe(event: Event) -> str:
         case Kind.RUN_STARTED:
             return "a new run"
         case Kind.DRIVE_STARTED:
-            return f"driving in {data['workspace']}"
+            return f"lock: {data['lock']}"
         case Kind.DRIVE_ENDED:
             return f"ended ({data['reason']}): {data['detail']}"
         case Kind.BASELINE:
@@ -96,6 +99,8 @@ def _describe(event: Event) -> str:
             return f"running {data['command']}"
         case Kind.CHECKED:
             return f"check {'passed' if data['passed'] else 'failed'}: {data['command']}"
+        case Kind.FLAGGED:
+            return "flagged: " + "; ".join(f"{flag['path']} ({flag['why']})" for flag in data["flags"])
         case Kind.REVIEWED:
             return "review approved" if data["approved"] else f"not approved: {'; '.join(data['findings'])}"
         case Kind.WAITING:

@@ -19,6 +19,23 @@ class Work:
 
 
 @dataclass
+class Landing:
+    """Work that stayed in the workspace. Its id is its place among all of the brief's landings."""
+
+    id: int
+    key: str
+    number: int
+    text: str
+    summary: str
+    work: Work
+    state: State
+    # The landing that this one completes, if the item was pending before; otherwise its own id.
+    first: int
+    undone: bool = False
+    commit: str | None = None
+
+
+@dataclass
 class Progress:
     """How far one item has come in this run."""
 
@@ -50,7 +67,7 @@ class History:
     workspace: Path | None = None
     decisions: list[Decision] = field(default_factory=list)
     aside: dict[str, Work] = field(default_factory=dict)
-    landed: dict[str, list[Work]] = field(default_factory=dict)
+    landings: list[Landing] = field(default_factory=list)
     # The last step that changes files, until the journal says that it has.
     unapplied: Event | None = None
 
@@ -102,10 +119,27 @@ class History:
                 self.uncosted_turns -= data["cost_known"]
             case Kind.SPENT:
                 self.cost_usd += data["usd"]
+            case Kind.COMMITTED:
+                self.landings[data["landing"]].commit = data["sha"]
             case Kind.APPLIED:
                 self.unapplied = None
         for command in data.get("green", ()):
             self.red.pop(command, None)
+
+    def landings_of(self, key: str) -> list[Landing]:
+        """The item's work in the workspace. An older plan's item of the same text is not part of it."""
+        own = [landing for landing in self.landings if landing.key == key]
+        return [landing for landing in own if landing.first == own[-1].first and not landing.undone]
+
+    def _land(self, key: str, event: Event) -> None:
+        item, number = self.items[key], len(self.landings)
+        earlier = [landing for landing in self.landings_of(key) if landing.state is State.PENDING]
+        for landing in earlier:
+            landing.state = item.state
+        work, first = Work(item.base, event.data["tree"]), earlier[0].first if earlier else number
+        self.landings.append(
+            Landing(number, key, event.item or 0, event.data["text"], item.summary, work, item.state, first)
+        )
 
     def reopen_failed(self) -> None:
         for progress in self.items.values():
@@ -120,7 +154,7 @@ class History:
             if item.state is State.RUNNING
         }
         if workspace != self.workspace:
-            self.aside, self.landed, under_way = {}, {}, {}
+            self.aside, self.landings, under_way = {}, [], {}
         self.workspace = workspace
         self.items = defaultdict(Progress, under_way)
         self.notes, self.baseline, self.red = [], {}, {}
@@ -156,9 +190,17 @@ class History:
                 item.cost_usd += data["usd"]
             case Kind.ITEM_LANDED:
                 item.feedback = ""
-                self.landed.setdefault(key, []).append(Work(item.base, data["tree"]))
+                self._land(key, event)
                 if data["notes"]:
                     self.notes.append(data["notes"])
+            case Kind.ITEM_VERIFIED:
+                for landing in self.landings_of(key):
+                    landing.state = item.state
+            case Kind.ITEM_REOPENED:
+                item.feedback, item.needs = "", ()
+                self.aside.pop(key, None)
+                for undone in data["undone"]:
+                    self.landings[undone].undone = True
             case Kind.ITEM_SET_ASIDE:
                 item.fingerprint, item.needs = data["fingerprint"], tuple(data["needs"])
                 item.fork, item.options = data["fork"], tuple(data["options"])

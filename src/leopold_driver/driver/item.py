@@ -17,6 +17,7 @@ from leopold_driver.driver.checks import (
 )
 from leopold_driver.driver.endings import Claim, Earned, Held, Setback
 from leopold_driver.driver.events import Kind
+from leopold_driver.driver.goalposts import Flag, moved_goalposts
 from leopold_driver.driver.history import Work
 from leopold_driver.driver.review import review
 from leopold_driver.driver.run import Run
@@ -42,6 +43,10 @@ class Life:
             return State.PARKED
         await custody.take_up(run, item)
         ending = await (self._run_tool(item.tool) if item.tool else self._work())
+        if breach := await run.guard.audit():
+            if not breach.head_moved:
+                await custody.set_aside(run, item, Held(State.FAILED, "git was changed while it ran"))
+            raise custody.breached(run, breach)
         if isinstance(ending, Held):
             await custody.set_aside(run, item, ending)
         else:
@@ -81,6 +86,7 @@ class Life:
         tree = await run.snapshot(self._progress.base)
         if setback := await self._trespass(tree):
             return Held(State.FAILED, setback.why)
+        await self._flag(tree)
         state = earned_by(checks, self._excused)
         return _earned(state, tree, "", checks) if state else Held(State.FAILED, _red(checks))
 
@@ -101,7 +107,10 @@ class Life:
         if state is State.PENDING and not self._asked_for_green and self._is_last():
             self._asked_for_green = True
             return await self._prove(await worker.go_on(render("turn_green", checks=checks)), worker)
-        if needs_review and (setback := await review(run, item, claim, Work(base, tree), checks)):
+        flags = await self._flag(tree)
+        if (needs_review or flags) and (
+            setback := await review(run, item, claim, Work(base, tree), checks, flags)
+        ):
             return setback
         return _earned(state, tree, claim.notes, checks)
 
@@ -117,6 +126,14 @@ class Life:
             return None
         diff = await self._run.diff(self._progress.base, tree, 20_000, paths)
         return Setback(f"it changed a protected path: {', '.join(paths)}", render("protected", diff=diff))
+
+    async def _flag(self, tree: str) -> list[Flag]:
+        run, work = self._run, Work(self._progress.base, tree)
+        commands = commands_for(run, self._item)
+        flags = await anyio.to_thread.run_sync(moved_goalposts, run.ledger.snapshots, work, commands)
+        if flags:
+            run.ledger.record(Kind.FLAGGED, self._item, flags=[vars(flag) for flag in flags])
+        return flags
 
     def _is_last(self) -> bool:
         """Whether no other worker is sure to come, who might turn a red command green."""

@@ -8,7 +8,7 @@ from leopold_driver.brief import Item, Plan, read_plan
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.schedule import item_states
-from leopold_driver.driver.states import State
+from leopold_driver.driver.states import TICKED, State
 from leopold_driver.errors import BriefError
 
 
@@ -36,6 +36,10 @@ class LivePlan:
     @property
     def states(self) -> dict[str, State]:
         return item_states(self.plan, self._ledger.history)
+
+    @property
+    def all_ticked(self) -> bool:
+        return TICKED.issuperset(self.states.values())
 
     async def refresh(self, *, distrust_ticks: bool = True) -> None:
         """Read the file again, and reopen each box that the driver did not tick."""

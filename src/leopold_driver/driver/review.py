@@ -8,6 +8,7 @@ from leopold_driver.driver.checks import Check
 from leopold_driver.driver.conversation import converse
 from leopold_driver.driver.endings import Claim, Setback
 from leopold_driver.driver.events import Kind
+from leopold_driver.driver.goalposts import Flag
 from leopold_driver.driver.history import Work
 from leopold_driver.driver.replies import Review
 from leopold_driver.driver.run import Run
@@ -16,7 +17,9 @@ from leopold_driver.prompts import render
 from leopold_driver.session import SessionOptions
 
 
-async def review(run: Run, item: Item, claim: Claim, work: Work, checks: Sequence[Check]) -> Setback | None:
+async def review(
+    run: Run, item: Item, claim: Claim, work: Work, checks: Sequence[Check], flags: Sequence[Flag]
+) -> Setback | None:
     """None only if the reviewer said, in so many words, that it approves."""
     guardrails = run.brief.guardrails
     options = SessionOptions(
@@ -29,7 +32,7 @@ async def review(run: Run, item: Item, claim: Claim, work: Work, checks: Sequenc
         reply_type=Review,
         max_turns=guardrails.max_turns,
     )
-    prompt = await review_prompt(run, item, claim, work, checks)
+    prompt = await review_prompt(run, item, claim, work, checks, flags)
     async with converse(run, "reviewer", item, options) as conversation:
         reply = await conversation.ask(prompt, guardrails.item_timeout)
     if not isinstance(reply.data, Review):

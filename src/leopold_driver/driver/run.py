@@ -8,11 +8,11 @@ import anyio
 from leopold_driver.brief import Brief, Decision, Item
 from leopold_driver.driver.caps import Caps
 from leopold_driver.driver.events import Kind
+from leopold_driver.driver.guard import Guard
 from leopold_driver.driver.history import History
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.live_plan import LivePlan
 from leopold_driver.driver.states import Stop
-from leopold_driver.processes import Confinement
 from leopold_driver.session import Policy
 
 
@@ -22,7 +22,8 @@ class Run:
     plan: LivePlan
     caps: Caps
     gate: Policy
-    confinement: Confinement
+    guard: Guard
+    auto_commit: bool
     # Decisions in DECISIONS.md that the journal has no record of, such as those made on another machine.
     inherited_decisions: tuple[Decision, ...] = ()
     scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)

@@ -1,5 +1,6 @@
 """Where a run stands, from its journal and the plan."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,12 @@ def status_of(plan: Plan, history: History, *, running: bool) -> Status:
         reason, detail = StopReason.INTERRUPTED, "The driver was killed. Drive again to go on."
     cost_known = running or not history.uncosted_turns
     return Status(reason, tuple(items), round(history.cost_usd, 6), detail, running, cost_known)
+
+
+def command_for(brief: Brief, command: str, *arguments: object) -> str:
+    """What the owner should type, from any folder."""
+    path = brief.folder if brief.plan_path.name.lower() == "plan.md" else brief.plan_path
+    return " ".join(["leopold", command, shlex.quote(str(path)), *map(str, arguments)])
 
 
 def read_history(brief: Brief) -> History:
