@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from .markdown import BULLET, Block, Bullet, is_unclosed, one_line, parse_blocks, strip_comments
-from .markers import Problem, leading_marker
+from .markdown import BULLET, INVISIBLE, Block, Bullet, is_unclosed, one_line, parse_blocks, strip_comments
+from .markers import MARKERS, Problem, leading_marker
 
 # `[x](…)` and `[x][…]` are links.
 _BOX = re.compile(r"\[(?:[ \t\xa0]\]|(?P<tick>[xX])\](?![(\[:]))")
-_NEARLY_OPEN = re.compile(rf"\s*(?:(?:{BULLET}|[•◦▪·–—]|\\-)\s*(?:\\?\[\s*\\?\](?![(\w])|☐)|\[ \]\s|☐)")
+_GAP = rf"[\s{INVISIBLE}]*"
+_NEARLY_OPEN = re.compile(rf"{_GAP}(?:(?:{BULLET}|[•◦▪·–—]|\\-){_GAP}(?:\\?\[\s*\\?\](?![(\w])|☐)|\[ \]\s|☐)")
 _OTHER_STATE = re.compile(r"\[(?:[-~/?!>*✓✔✅]| [xX] ?|[xX] )\]\s")
 
 
@@ -60,8 +61,10 @@ def find_boxes(text: str, path: Path) -> Outline:
             headings = [*(heading for heading in headings if heading.rank < block.rank), block]
         if owner:
             owner.blocks.append(block)
-        else:
-            _note_stray_checks(block, previous, outline)
+        if owner is None:
+            _note_stray_markers(block, previous, outline)
+        elif not owner.ticked:
+            _note_checks_in_code(block, outline)
         _note_lost_boxes(block, owner, outline)
         previous = owner
     return outline
@@ -73,15 +76,24 @@ def with_state(line: str, ticked: bool) -> str:
     return f"{before}[{'x' if ticked else ' '}{rest[1:]}"
 
 
-def _note_stray_checks(block: Block, previous: Box | None, outline: Outline) -> None:
+def _note_stray_markers(block: Block, previous: Box | None, outline: Outline) -> None:
     if block.kind not in ("paragraph", "indented") or block.quoted:
         return
     for number, line in enumerate(strip_comments(block.text).split("\n"), block.line):
-        if leading_marker(line) != "check":
+        if (marker := leading_marker(line)) not in MARKERS:
             continue
-        cause = '"@check" is outside every item, so it would never run; indent it under its box'
+        cause = f'"@{marker}" is outside every item, so it has no effect; indent it under its box'
         meant_for_item = previous is not None and not previous.holder.ticked and number == block.line
         (outline.problems if meant_for_item else outline.notices).append(Problem(number, cause))
+
+
+def _note_checks_in_code(block: Block, outline: Outline) -> None:
+    opening = "@check " if block.kind == "fence" else "`@check "
+    for number, line in enumerate(block.text.split("\n"), block.line):
+        if line.lstrip().startswith(opening):
+            outline.notices.append(
+                Problem(number, '"@check" is inside code here, so it is text and does not run')
+            )
 
 
 def _note_lost_boxes(block: Block, owner: Box | None, outline: Outline) -> None:
@@ -92,6 +104,10 @@ def _note_lost_boxes(block: Block, owner: Box | None, outline: Outline) -> None:
         opening = "code fence" if block.kind == "fence" else "comment"
         cause = f"this {opening} is never closed, and hides the plan below it; close it"
         outline.problems.append(Problem(block.start + 1, cause))
+    in_item = owner is not None and not owner.holder.ticked
+    if block.kind == "indented" and not in_item and _NEARLY_OPEN.match(block.text):
+        cause = "this box is indented so far that Markdown reads it as code, so it is not an item"
+        outline.notices.append(Problem(block.line, cause))
     if block.kind in ("fence", "indented"):
         return
     opens_box = owner is not None and block is owner.blocks[0]
@@ -100,8 +116,7 @@ def _note_lost_boxes(block: Block, owner: Box | None, outline: Outline) -> None:
         outline.notices.append(Problem(block.line, cause))
     for number, line in enumerate(strip_comments(block.text).split("\n"), block.line):
         first = number == block.line
-        part_of_item = owner is not None and not owner.holder.ticked and (first or line.startswith(" "))
-        if part_of_item or (first and opens_box):
+        if (in_item and (first or line.startswith(" "))) or (first and opens_box):
             continue
         if _NEARLY_OPEN.match(f"- {line}" if first and block.opens_bullet else line):
             cause = (

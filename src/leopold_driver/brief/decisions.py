@@ -6,16 +6,23 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from ..errors import BriefError
-from ..files import replace_file
-from .markdown import Block, is_unclosed, one_line, parse_blocks, read_text, split_lines, strip_comments
+from .markdown import (
+    Block,
+    is_unclosed,
+    one_line,
+    parse_blocks,
+    read_bytes,
+    split_lines,
+    strip_comments,
+    write_bytes,
+)
 
 MAX_LOG_BYTES = 20_000_000
 
 Decider = Literal["judge", "worker", "owner"]
 
 _PREAMBLE = "# Decisions\n\nForks that were settled during runs, newest last.\n"
-_HEADING = re.compile(r"[*_]*D(\d{1,9})\b[*_]*[\s:.—–-]*(.*)", re.IGNORECASE)
+_HEADING = re.compile(r"[*_]*D(\d{1,9})\b[*_]*\s*(?:[:.—–]|-+\s)?(.*)", re.IGNORECASE)
 _FIELD = re.compile(
     r"\s*[*_]*(item|time|by|fork|class|charter|decision|why|reversal|review)[*_]*:(?:\*\*|__)?(.*)",
     re.IGNORECASE,
@@ -44,8 +51,8 @@ class Decision:
 
 
 def read_decisions(path: Path) -> tuple[Decision, ...]:
-    """The numbered decisions in the log. A field that is missing or cannot be read is left empty."""
-    return _decisions(parse_blocks(_read(path), path))
+    """The decisions in the log. One with no heading has the number 0, and a missing field is left empty."""
+    return _decisions(parse_blocks(_read(path).decode(errors="replace"), path))
 
 
 def last_decision_number(path: Path) -> int:
@@ -54,7 +61,8 @@ def last_decision_number(path: Path) -> int:
 
 def append_decision(path: Path, decision: Decision) -> None:
     """Add the decision, unless its number is there: a run that resumes may log it a second time."""
-    text = _read(path)
+    content = _read(path)
+    text = content.decode(errors="replace")
     blocks = parse_blocks(text, path)
     if any(logged.number == decision.number for logged in _decisions(blocks)):
         return
@@ -62,14 +70,11 @@ def append_decision(path: Path, decision: Decision) -> None:
     addition = f"{_lead_in(text, blocks)}\n{_render(decision)}".replace(
         "\n", first_end[0] if first_end else "\n"
     )
-    try:
-        replace_file(path, (text + addition).encode(errors="replace"))
-    except OSError as error:
-        raise BriefError(f"cannot be written: {error.strerror}", path) from error
+    write_bytes(path, content + addition.encode(errors="replace"))
 
 
-def _read(path: Path) -> str:
-    return read_text(path, MAX_LOG_BYTES) if path.exists() else ""
+def _read(path: Path) -> bytes:
+    return read_bytes(path, MAX_LOG_BYTES) if path.exists() else b""
 
 
 def _lead_in(text: str, blocks: list[Block]) -> str:
@@ -113,25 +118,32 @@ def _render(decision: Decision) -> str:
 
 
 def _decisions(blocks: list[Block]) -> tuple[Decision, ...]:
-    entries: list[tuple[re.Match[str], dict[str, str]]] = []
-    fields: dict[str, str] = {}
+    entries: list[dict[str, str]] = [{}]
     for block in blocks:
         if block.kind == "heading":
-            fields = {}
-            if heading := _HEADING.match(block.text):
-                entries.append((heading, fields))
+            heading = _HEADING.match(block.text)
+            entries.append({"number": heading[1], "title": heading[2]} if heading else {})
         elif block.kind == "paragraph":
-            label = ""
-            for line in strip_comments(block.text).split("\n"):
-                if match := _FIELD.match(line):
-                    label = match[1].lower()
-                    fields[label] = match[2]
-                elif label:
-                    fields[label] += f" {line}"
-    return tuple(_decision(heading, fields) for heading, fields in entries)
+            for label, value in _fields(block):
+                if label == "fork" and label in entries[-1]:
+                    entries.append({})
+                entries[-1][label] = value
+    return tuple(
+        _decision(fields) for fields in entries if "number" in fields or {"fork", "decision"} <= set(fields)
+    )
 
 
-def _decision(heading: re.Match[str], fields: dict[str, str]) -> Decision:
+def _fields(block: Block) -> list[tuple[str, str]]:
+    fields: list[tuple[str, str]] = []
+    for line in strip_comments(block.text).split("\n"):
+        if match := _FIELD.match(line):
+            fields.append((match[1].lower(), match[2]))
+        elif fields:
+            fields[-1] = (fields[-1][0], f"{fields[-1][1]} {line}")
+    return fields
+
+
+def _decision(fields: dict[str, str]) -> Decision:
     def said(label: str) -> str:
         return _unescape(fields.get(label, ""))
 
@@ -141,8 +153,8 @@ def _decision(heading: re.Match[str], fields: dict[str, str]) -> Decision:
         time = 0.0
     stated_class = said("class").lower()
     return Decision(
-        number=int(heading[1]),
-        title=_unescape(heading[2]),
+        number=int(fields.get("number", 0)),
+        title=said("title" if "title" in fields else "fork"),
         item=said("item"),
         time=time,
         by=_DECIDERS.get(said("by").lower(), "judge"),

@@ -4,12 +4,13 @@ import datetime
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal
 
 from ..errors import BriefError
 from .keys import BY_NAME, Key, nearest_key, one_of, parse_value, unknown_key
-from .markdown import BULLET, Block, is_unclosed, normalise, parse_blocks, strip_comments
+from .markdown import BULLET, INVISIBLE, Block, is_unclosed, normalise, one_line, parse_blocks, strip_comments
 from .verification import read_verification
 
 _AUTONOMY = Key("autonomy", one_of("full", "ask"), "The TypeScript Leopold's name for on_escalation.")
@@ -29,10 +30,12 @@ _TYPESCRIPT_KEYS = (
     "token/time_budget",
 )
 _SETTING = re.compile(
-    rf"[\s>]*(?P<bullet>(?:{BULLET}|[•–—])\s*|\|\s*)?(?:\[[ xX]\]\s+)?(?P<mark>[*`]{{0,2}}|__)"
+    rf"[\s>{INVISIBLE}]*(?P<bullet>{BULLET}\s+|[-•–—|]\s*)?(?:\[[ xX]\]\s+)?(?P<mark>[*`]{{0,2}}|__)"
     r"(?P<name>[A-Za-z][\w/ \xa0-]{0,30}?)(?:(?P=mark)\s*[:=：|]|[:=](?P=mark))(?!//)(?P<value>.*)"
 )
-_NO_COLON = re.compile(r"\s*(?P<name>[a-z]+(?:_[a-z]+)+) +(?P<value>\$?\d\S*|on|off)\s*(?:#.*)?")
+_NO_COLON = re.compile(
+    r"\s*(?P<name>[a-z]+(?:_[a-z]+)+|review|jobs|notify) +(?P<value>\$?\d\S*|on|off|https?://\S+)\s*(?:#.*)?"
+)
 _UP_TO_COMMENT = re.compile(r"""(?:`[^`]*`|"[^"]*"|'[^']*'|(?!\s#).)*""")
 
 
@@ -134,35 +137,29 @@ def with_overrides(guardrails: Guardrails, overrides: Mapping[str, object]) -> G
 
 def _entries(blocks: list[Block], index: int) -> Iterator[_Entry]:
     block = blocks[index]
-    if block.kind == "heading":
-        return
-    lines = strip_comments(block.text).split("\n")
-    found = [
-        (n, match)
-        for n, line in enumerate(lines)
-        if (match := _SETTING.match(line) or _NO_COLON.fullmatch(line))
-    ]
-    for position, (offset, match) in enumerate(found):
-        listed = (offset == 0 and block.opens_bullet) or match.groupdict().get("bullet") not in (
-            None,
-            "| ",
-            "|",
+    lines = strip_comments(block.text).split("\n") if block.kind != "heading" else []
+    for offset, line in enumerate(lines):
+        if not (match := _SETTING.match(line) or _NO_COLON.fullmatch(line)):
+            continue
+        bullet = (match.groupdict().get("bullet") or "").strip()
+        value = _without_comment(match["value"].partition("|")[0] if bullet == "|" else match["value"])
+        listed = (offset == 0 and block.opens_bullet) or bullet not in ("", "|")
+        wrapped = (
+            list(takewhile(_is_wrapped, (lines[n] for n in range(offset + 1, len(lines))))) if listed else []
         )
-        value = _without_comment(match["value"])
-        if match.string.lstrip().startswith("|"):
-            value = value.partition("|")[0].strip()
-        line = last_line = block.line + offset
-        # A value wraps onto the lines up to the next entry, or is a list of bullets under its key.
-        end = found[position + 1][0] if position + 1 < len(found) else len(lines)
-        if listed:
-            for more in filter(None, map(_without_comment, lines[offset + 1 : end])):
-                value += "\n" + re.sub(r"^- ", "", more) if more.startswith("- ") else f" {more}"
-            last_line = block.line + end - 1
-        if not value and block.opens_bullet:
-            below = list(_blocks_below(blocks, index))
-            value = "\n".join(_without_comment(inner.text) for inner in below)
-            last_line = below[-1].end if below else last_line
-        yield _Entry(match["name"], value, line, last_line, listed, example=block.kind == "fence")
+        for more in filter(None, map(_without_comment, wrapped)):
+            value += f"\n{more[2:]}" if more.startswith("- ") else f" {more}"
+        last_line = block.line + offset + len(wrapped)
+        if not value and block.opens_bullet and (below := list(_blocks_below(blocks, index))):
+            value = "\n".join(_without_comment(one_line(strip_comments(inner.text))) for inner in below)
+            last_line = below[-1].end
+        yield _Entry(match["name"], value, block.line + offset, last_line, listed, block.kind == "fence")
+
+
+def _is_wrapped(line: str) -> bool:
+    """Whether the line carries on the value above it, rather than naming a key of its own."""
+    match = _SETTING.match(line)
+    return not (match and (match["bullet"] or "_" in match["name"] or nearest_key(match["name"].lower())))
 
 
 def _blocks_below(blocks: list[Block], index: int) -> Iterator[Block]:

@@ -20,6 +20,7 @@ _SECONDS = {
     **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600),
     **dict.fromkeys(("d", "day", "days"), 86400),
 }
+_QUOTED = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'""")
 _ENTRY = re.compile(r"(?:`[^`]*`|\{[^{}]*\}|[^,\n])+")
 
 
@@ -141,6 +142,13 @@ def _entries(value: object) -> tuple[str, ...]:
     return _entries(entries)
 
 
+def _globs(value: object) -> tuple[str, ...]:
+    # Taken as one glob with a space in it, "a b" would protect neither.
+    if isinstance(value, str) and re.search(r"[^\s,\[] +[^\s,\]]", _QUOTED.sub("x", value)):
+        raise ValueError("expected commas between the globs, and backticks around one that has a space in it")
+    return _entries(value)
+
+
 _NO_CAP = ("off", "unlimited")
 
 KEYS = (
@@ -161,7 +169,7 @@ KEYS = (
     Key("overage", one_of("wait", "allow"), "At the subscription's limit: wait, or allow paid overage."),
     Key("lock", one_of("auto", "kernel", "hooks"), "How git is locked: auto, kernel or hooks."),
     Key("auto_commit", _switch, "Whether the driver commits each finished item: on or off."),
-    Key("protect", _entries, "Globs of files that the agent may not change.", many=True),
+    Key("protect", _globs, "Globs of files that the agent may not change.", many=True),
     Key("allow", _entries, "Command prefixes that the gate lets through.", many=True),
     Key("deny", _entries, "Command prefixes that the gate refuses.", many=True),
     Key("notify", _or_none(_string, "off"), "Where news of the run goes: a URL, a command, or leo."),
@@ -175,6 +183,7 @@ _OTHER_NAMES = {
     ),
     **dict.fromkeys(("max_time", "time_limit", "max_hours"), "time_budget"),
     **dict.fromkeys(("attempts", "retries", "max_retries"), "max_attempts"),
+    **dict.fromkeys(("notify_url", "notification", "webhook"), "notify"),
     "timeout": "item_timeout",
     "deadline": "until",
 }
@@ -196,5 +205,5 @@ def parse_value(key: Key, value: object) -> Any:
     try:
         return key.parse(value)
     except ValueError as error:
-        shown = "" if key.name == "notify" else f" {str(value).strip()[:60]!r}"
+        shown = "" if key.name == "notify" or "://" in str(value) else f" {str(value).strip()[:60]!r}"
         raise ValueError(f'bad value{shown} for "{key.name}"; {error}') from None

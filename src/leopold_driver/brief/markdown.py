@@ -9,12 +9,14 @@ from typing import Literal
 from markdown_it import MarkdownIt
 
 from ..errors import BriefError
+from ..files import replace_file
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 30
 BOM = "\ufeff"
 
 BULLET = r"(?:[-*+]|\d{1,9}[.)])"
+INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"
 CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`)(.{1,2000}?)(?<!`)\1(?!`)", re.DOTALL)
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _FRONT_MATTER = re.compile(r"---\n(?:\w[\w-]*:.*\n(?:[ -][^\[\n]*\n)*)+---\n")
@@ -57,8 +59,7 @@ class Block:
         return self.start + (2 if self.kind == "fence" else 1)
 
 
-def read_text(path: Path, limit: int = MAX_BYTES) -> str:
-    """The file's text, with its BOM and line ends, so that encoding it gives the same bytes back."""
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
             content = file.read(limit + 1)
@@ -66,6 +67,19 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
         raise BriefError(f"cannot be read: {error.strerror}", path) from error
     if len(content) > limit:
         raise BriefError(f"is larger than {limit // 1_000_000} MB; split it or shorten it", path)
+    return content
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    try:
+        replace_file(path, content)
+    except OSError as error:
+        raise BriefError(f"cannot be written: {error.strerror}", path) from error
+
+
+def read_text(path: Path) -> str:
+    """The file's text, with its BOM and line ends, so that encoding it gives the same bytes back."""
+    content = read_bytes(path)
     try:
         text = content.decode()
     except UnicodeDecodeError as error:
@@ -73,6 +87,9 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
         raise BriefError("is not UTF-8 text; save it as UTF-8", path, line) from None
     if "\0" in text:
         raise BriefError("is not UTF-8 text (it holds NUL bytes); save it as UTF-8", path)
+    if "\x1b" in text:
+        line = text.count("\n", 0, text.index("\x1b")) + 1
+        raise BriefError("holds a terminal's colour codes, which can hide a line; remove them", path, line)
     return text
 
 

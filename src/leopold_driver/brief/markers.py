@@ -8,10 +8,10 @@ from difflib import get_close_matches
 from .commands import join_lines, read_command, runs_on
 from .markdown import BULLET, Block, mask_code, one_line, strip_comments
 
-_MARKERS = ("check", "scenario", "tool", "human")
+MARKERS = ("check", "scenario", "tool", "human")
 _ROUTING = ("on", "emit", "needs", "gate", "verify", "feedback")
 _LEADING = re.compile(rf"\s*(?:{BULLET}\s+)?([*_]*)@ ?(?P<name>[a-z]+):?\1(?::|(?=[\s`]|$))", re.IGNORECASE)
-_INSIDE = re.compile(r"(?<![\w/@.\\])@(?P<name>[a-z]+)(?=[\s:`*)]|$)", re.IGNORECASE)
+_INSIDE = re.compile(r"(?<![^\W_])(?<![/@.\\])@(?P<name>[a-z]+)(?=[\s:=`*()\]]|$)", re.IGNORECASE)
 _SUB_BULLET = re.compile(rf"\s*{BULLET}\s")
 _AFTER = re.compile(r"\(\s*after\s*(?::([^()]{0,2000})\)|(#?\d[\d\s,#]{0,2000})\))", re.IGNORECASE)
 _NEARLY_AFTER = re.compile(r"[(\[]\s*([a-z]{3,7})\s*:\s*#?\d", re.IGNORECASE)
@@ -60,7 +60,7 @@ def read_markers(blocks: list[Block]) -> Markers:
 
 
 def _meant(name: str) -> str | None:
-    if name in _MARKERS or name in _ROUTING:
+    if name in MARKERS or name in _ROUTING:
         return name
     return next(iter(get_close_matches(name, ("check", "scenario", "human"), 1, 0.8)), None)
 
@@ -90,11 +90,9 @@ def _read_block(block: Block, found: Markers) -> str:
         except ValueError as error:
             found.problems.append(Problem(number, str(error)))
         opening = line[: line.index("@")]
-        prose += [opening + (rest if name == "human" else ""), *[""] * (taken - len(lines))]
-        if name in ("tool", "human"):
-            words.append(match[0] + rest)
-            if name == "tool":
-                prose[-1] += " ".join(after[0] for after in _AFTER.finditer(mask_code(rest)))
+        # Other markers are looked for in the rest of the line, unless all of that is a check's command.
+        prose += [opening + ("" if name == "check" else one_line(rest)), *[""] * (taken - len(lines))]
+        words += [match[0] + rest] if name in ("tool", "human") else []
     _read_prose("\n".join(prose), block.line, found)
     return one_line(without_after("\n".join(words)))
 
@@ -131,7 +129,7 @@ def _note(name: str, rest: str, found: Markers) -> None:
             f'"@{name}" belongs to the TypeScript Leopold\'s routing, which this driver does not run; '
             'order items with "(after: N)" and test them with "@check"'
         )
-    if name not in _MARKERS:
+    if name not in MARKERS:
         raise ValueError(_misspelt(name))
     if name == "human":
         found.human = True
@@ -145,8 +143,6 @@ def _note(name: str, rest: str, found: Markers) -> None:
     if name == "check":
         found.checks.append(value)
     elif name == "scenario":
-        if any(_meant(match["name"].lower()) == "check" for match in _INSIDE.finditer(mask_code(value))):
-            raise ValueError(_misplaced("check"))
         found.scenarios.append(value)
     elif found.tool is None:
         found.tool = value

@@ -12,9 +12,8 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from ..errors import BriefError
-from ..files import replace_file
 from .boxes import Box, find_boxes, with_state
-from .markdown import BULLET, normalise, read_text, split_lines
+from .markdown import BULLET, normalise, read_text, split_lines, write_bytes
 from .markers import Markers, Problem, read_markers, without_after
 
 MAX_BOXES = 5_000
@@ -129,10 +128,7 @@ def set_boxes(path: Path, keys: Iterable[str], ticked: bool) -> bool:
     for box in changing:
         lines[box.line - 1] = with_state(lines[box.line - 1], ticked)
     if changing:
-        try:
-            replace_file(path, "".join(lines).encode())
-        except OSError as error:
-            raise BriefError(f"cannot be written: {error.strerror}", path) from error
+        write_bytes(path, "".join(lines).encode())
     return True
 
 

@@ -12,6 +12,8 @@ from .markdown import Block, one_line, strip_comments
 _TITLE = "verification commands"
 _OTHER_TITLES = (_TITLE, "verification", "verify commands")
 _PREFIX = re.compile(r"^(?:\[[ xX]\]\s+)?(?:@check\s+)?(?:\$\s+)?")
+_NEEDS_NEXT_LINE = re.compile(r"(?:cd|export|source|\.)\s[^&;]*|(?:.*;\s*)?(?:do|then)|.*[{(]")
+_NEARLY_BULLET = re.compile(r"[•◦–]|-[^-]|[*+]\s")
 _LABEL = re.compile(r"[*_]*\w[\w ]*[*_]*:[*_]*(?:\s+(?=`)|$)")
 
 
@@ -58,6 +60,8 @@ def _commands(block: Block) -> Iterator[str]:
         written = _script_lines(block.text)
     elif block.opens_bullet:
         written = [_bullet_command(block.text)]
+    elif not block.bullets and _NEARLY_BULLET.match(block.text):
+        raise ValueError('Markdown does not read this as a bullet; begin it with "- ", with a plain space')
     else:
         # Outside a bullet, only a line that is one code span is surely a command.
         written = re.findall(r"^ *(`[^`\n]+`) *$", block.text, re.MULTILINE)
@@ -89,6 +93,6 @@ def _script_lines(text: str) -> list[str]:
         else:
             commands.append(re.sub(r"^[-*+$]\s+", "", line.strip()))
     # Each line gets a shell of its own, so after one of these the rest would test the wrong thing.
-    if any(re.fullmatch(r"(?:cd|export|source|\.)\s[^&;]*", command) for command in commands[:-1]):
+    if any(_NEEDS_NEXT_LINE.fullmatch(command) for command in commands[:-1]):
         raise ValueError("each line runs in a shell of its own; join lines that depend on each other with &&")
     return commands
