@@ -1,0 +1,151 @@
+"""Which paths may be changed, and how."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum, auto
+
+from leopold_driver.gate.denial import Denied, Why
+from leopold_driver.gate.globs import protected
+from leopold_driver.gate.rules import paths as rules
+from leopold_driver.gate.survey import checkout_of, git_folders, survey
+
+
+class Change(Enum):
+    ADD = auto()  # creates, appends or sets a mode: no content is lost
+    ADD_BELOW = auto()  # the same, to all that is in a folder
+    WRITE = auto()  # replaces the content, through a symlink too
+    UNLINK = auto()  # removes or replaces the entry, and fails on a folder that is not empty
+    REMOVE = auto()  # removes the entry and all below it
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def entry_path(path: str) -> str:
+    """The real path of the entry itself: a symlink at the end is followed only if a slash comes after it."""
+    folder, name = os.path.split(path)
+    if name in ("", ".", ".."):
+        return os.path.realpath(path)
+    return os.path.join(os.path.realpath(folder), name)
+
+
+class Places:
+    """Never changes once it is made, so threads can share it."""
+
+    def __init__(
+        self, workspace: str, protect: Sequence[str], locked: Sequence[str], environment: Mapping[str, str]
+    ) -> None:
+        self.workspace = os.path.realpath(workspace)
+        self.home = os.path.realpath(os.path.expanduser("~"))
+        self.checkout = checkout_of(self.workspace) or self.workspace
+        self._protect = tuple(protect)
+        temps = (*rules.TEMP_FOLDERS, environment.get("TMPDIR", ""))
+        self._temps = {os.path.realpath(path) for path in temps if os.path.isabs(path)} - {"/"}
+        self._caches = [os.path.realpath(os.path.join(self.home, name)) for name in rules.CACHE_FOLDERS]
+
+        found = survey(self.workspace)
+        roots = (self.workspace, self.checkout)
+        settings = [os.path.join(root, name) for root in roots for name in rules.PROJECT_SETTINGS]
+        settings += (os.path.join(self.home, name) for name in rules.USER_SETTINGS)
+        settings += filter(None, [os.path.expanduser(environment.get("CLAUDE_CONFIG_DIR", ""))])
+        locks = {
+            Why.GIT_FILES: [path for top in (self.checkout, *found.checkouts) for path in git_folders(top)],
+            Why.SETTINGS: settings,
+            Why.LOCKED: [os.path.join(self.workspace, rules.DEFAULT_BRIEF), *locked],
+        }
+        kept = [(path, Why.IGNORED) for path in found.ignored]
+        for why, paths in locks.items():
+            for path in map(os.path.abspath, paths):
+                kept += [(entry_path(path), why), (os.path.realpath(path), why)]
+        # Keyed without letter case, since on macOS `.GIT/config` is `.git/config`.
+        self._kept = {path.casefold(): (path, why) for path, why in kept}
+
+    def objections(self, path: str, change: Change) -> Iterator[Denied]:
+        """Every reason against this change to an absolute path."""
+        if change in (Change.ADD, Change.WRITE) and rules.STREAMS.fullmatch(path):
+            return
+        entry = entry_path(path)
+        removes = change in (Change.UNLINK, Change.REMOVE)
+        real = entry if removes else os.path.realpath(entry)
+        if change in (Change.REMOVE, Change.ADD_BELOW) and os.path.isdir(real) and not os.path.islink(real):
+            yield from self._against_folder(real, change)
+        if real != entry:
+            yield from self._against_entry(entry, Change.ADD)
+        yield from self._against_entry(real, change)
+        if not (within(real, self.workspace) or self.is_temp(real)):
+            yield Denied(Why.OUTSIDE, real)
+        elif removes and (real == self.workspace or real in self._temps):
+            yield Denied(Why.ROOT, real)
+
+    def is_temp(self, real: str) -> bool:
+        """The home folder and the repository are never temp, though they may lie in a temp folder."""
+        return not within(real, self.checkout) and any(
+            within(real, temp) and not (within(real, self.home) and within(self.home, temp))
+            for temp in self._temps
+        )
+
+    def is_cache(self, path: str) -> bool:
+        return any(within(os.path.realpath(path), cache) for cache in self._caches)
+
+    def is_scratch_repository(self, path: str) -> bool:
+        """Whether git, started in this folder, would find nothing but a repository in a temp folder."""
+        real = os.path.realpath(path)
+        checkout = checkout_of(real)
+        return real not in self._temps and all(
+            self.is_temp(folder) and not within(self.checkout, folder) and not self._keeper(folder)
+            for folder in (real, *(git_folders(checkout) if checkout else ()))
+        )
+
+    def kept_below(self, real: str) -> list[tuple[str, Why]]:
+        prefix = real.casefold().rstrip("/") + "/"
+        return [kept for key, kept in self._kept.items() if key.startswith(prefix)]
+
+    def protected_below(self, real: str) -> Iterator[str]:
+        if self._protect and within(real, self.workspace):
+            for folder, folders, files in os.walk(real):
+                folders[:] = (name for name in folders if name != ".git")
+                yield from filter(self._is_protected, (f"{folder}/{name}" for name in files))
+
+    def _against_entry(self, real: str, change: Change) -> Iterator[Denied]:
+        why = self._keeper(real)
+        if why is Why.IGNORED:
+            if change not in (Change.ADD, Change.ADD_BELOW) and os.path.lexists(real):
+                yield Denied(why, self._shown(real))
+        elif why:
+            yield Denied(why, self._shown(real))
+        if within(real, self.workspace):
+            inside = real[len(self.workspace) :].casefold() + "/"
+            # A repository that a scaffolding tool made during the run may be deleted again.
+            if "/.git/" in inside and not (change is Change.REMOVE and inside.endswith("/.git/")):
+                yield Denied(Why.GIT_FILES, self._shown(real))
+            if any(f"/{name}/" in inside for name in rules.PROJECT_SETTINGS[:2]):
+                yield Denied(Why.SETTINGS, self._shown(real))
+            if self._is_protected(real):
+                yield Denied(Why.PROTECTED, self._shown(real))
+
+    def _against_folder(self, real: str, change: Change) -> Iterator[Denied]:
+        wholes = (self.workspace, self.home) if change is Change.REMOVE else ()
+        if any(within(whole.casefold(), real.casefold()) for whole in wholes):
+            yield Denied(Why.ROOT, real)
+        for path, why in self.kept_below(real):
+            if (why is not Why.IGNORED or change is Change.REMOVE) and os.path.lexists(path):
+                yield Denied(why, self._shown(path))
+        for path in self.protected_below(real):
+            yield Denied(Why.PROTECTED, self._shown(path))
+
+    def _keeper(self, real: str) -> Why | None:
+        """Why this path, or a folder above it, is kept. A workspace inside a locked folder stays writable."""
+        key, top = real.casefold(), self.workspace.casefold()
+        why = None
+        while key:
+            if key in self._kept and (why := self._kept[key][1]) is not Why.IGNORED:
+                break
+            key = "" if key == top else key.rpartition("/")[0]
+        return why
+
+    def _is_protected(self, real: str) -> bool:
+        return bool(self._protect) and protected(self._protect, real[len(self.workspace) :])
+
+    def _shown(self, real: str) -> str:
+        return real.removeprefix(self.workspace + "/")

@@ -1,0 +1,59 @@
+"""The two policies: the worker's gate, and reading only."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from leopold_driver.gate.denial import Denied
+from leopold_driver.gate.rules.tools import READING_TOOLS
+from leopold_driver.session.policy import Verdict
+
+
+class Gate:
+    """Decides whether a tool call may run. It reads the disk, never writes, and can be shared by threads.
+
+    `protect` holds globs that may not be changed, `allow` and `deny` hold command prefixes, and `locked`
+    holds files or folders that may only be read. Ignored files that exist now are kept from being lost, so
+    make one gate for a whole run.
+    """
+
+    def __init__(
+        self,
+        workspace: str | Path,
+        *,
+        protect: Sequence[str] = (),
+        allow: Sequence[str] = (),
+        deny: Sequence[str] = (),
+        locked: Sequence[Path] = (),
+    ) -> None:
+        # Imported here, since commands that make no gate should not wait for the shell parser.
+        from leopold_driver.gate.calls import Calls
+        from leopold_driver.gate.places import Places
+        from leopold_driver.gate.shell.state import Setting, prefixes
+
+        if any(isinstance(value, str) for value in (protect, allow, deny, locked)):
+            raise TypeError("protect, allow, deny and locked each take a list, not one string")
+        environment = dict(os.environ)
+        places = Places(os.path.expanduser(workspace), protect, [str(path) for path in locked], environment)
+        self._calls = Calls(Setting(places, environment, prefixes(allow), prefixes(deny)))
+
+    def check(self, tool: str, tool_input: Mapping[str, Any]) -> Verdict:
+        try:
+            self._calls.judge(tool, tool_input)
+        except Denied as denial:
+            return Verdict(False, str(denial))
+        return Verdict(True)
+
+
+class ReadOnly:
+    """For a conversation that looks at the workspace and changes nothing."""
+
+    def check(self, tool: str, tool_input: Mapping[str, Any]) -> Verdict:
+        if tool in READING_TOOLS:
+            return Verdict(True)
+        return Verdict(
+            False,
+            f"{tool} is not available: this conversation only reads. Look with Read, Grep and Glob, and say "
+            "in your answer what should be run or changed.",
+        )

@@ -1,0 +1,1 @@
+"""What the gate knows about tools, programs and paths, as tables."""

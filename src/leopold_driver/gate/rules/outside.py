@@ -1,0 +1,90 @@
+# ruff: noqa: SIM905 (as list literals, these tables would take a line for each word)
+"""Commands that reach beyond the workspace: registries, forges, hosts and the machine itself.
+
+Each program has its subcommands, separated by commas. An empty one is the program itself.
+"""
+
+_NPM = "publish, unpublish, deprecate, dist-tag add, dist-tag rm, owner add, owner rm, access set"
+_IMAGES = (
+    "push, image push, manifest push, compose push, build --push, buildx build --push, buildx bake --push"
+)
+_TERRAFORM = "apply, destroy"
+
+PUBLISHERS = {
+    "npm": _NPM,
+    "pnpm": _NPM,
+    "yarn": "publish, npm publish",
+    **dict.fromkeys(
+        "bun deno jsr lerna changeset vsce ovsx uv poetry pdm hatch flit rye wasm-pack expo".split(),
+        "publish",
+    ),
+    **dict.fromkeys(("semantic-release", "release-it", "np", "gh-pages", "surge"), ""),
+    "twine": "upload, register",
+    "setup.py": "upload, register",
+    "maturin": "publish, upload",
+    "cargo": "publish, yank, release, owner --add, owner --remove",
+    "gem": "push, yank",
+    "rake": "release",
+    **dict.fromkeys(("mvn", "mvnw"), "deploy, release:perform, release:prepare"),
+    **dict.fromkeys(
+        ("gradle", "gradlew", "sbt"), "publish, publishPlugins, publishToSonatype, publishSigned"
+    ),
+    "dotnet": "nuget push, nuget delete",
+    "nuget": "push, delete",
+    **dict.fromkeys(("dart", "flutter"), "pub publish"),
+    "mix": "hex.publish",
+    "pod": "trunk push",
+    **dict.fromkeys(("cabal", "stack", "conan", "anaconda", "luarocks", "hf", "huggingface-cli"), "upload"),
+    "goreleaser": "release",
+    **dict.fromkeys(("docker", "podman", "buildah", "nerdctl", "docker-compose"), _IMAGES),
+    "helm": "push, install, upgrade, uninstall, delete, rollback",
+    "kubectl": "apply, create, delete, replace, patch, scale, drain",
+    **dict.fromkeys(("terraform", "tofu"), _TERRAFORM),
+    "pulumi": "up, destroy",
+    **dict.fromkeys("netlify fly flyctl firebase serverless sls cdk sam".split(), "deploy, destroy"),
+    "vercel": "deploy, --prod, promote, remove",
+    "wrangler": "deploy, publish, pages deploy",
+    "mkdocs": "gh-deploy",
+    "aws": "s3 rm, s3 rb, cloudformation deploy",
+    "gcloud": "app deploy, run deploy, functions deploy",
+}
+#: These take several tasks in a row, so the one that publishes may come anywhere.
+TASK_RUNNERS = frozenset({"mvn", "mvnw", "gradle", "gradlew", "sbt", "rake", "setup.py"})
+#: Subcommands after which the words are a script's or a package's own.
+HARMLESS_VERBS = frozenset("run run-script test install i add remove view info search help exec".split())
+REHEARSAL_FLAGS = frozenset({"--dry-run", "--dryrun", "--snapshot", "--help", "-h", "--version"})
+
+#: Other programs that commit, tag or move git, unless given one of NO_GIT_FLAGS.
+GIT_WRITERS = {
+    **dict.fromkeys(
+        ("npm", "pnpm", "yarn"),
+        "version major, version minor, version patch, version premajor, version preminor, version prepatch, "
+        "version prerelease, version from-git, version NUMBER, version --major, version --minor, "
+        "version --patch, version --new-version",
+    ),
+    "lerna": "version",
+    **dict.fromkeys(("standard-version", "commit-and-tag-version", "bfg"), ""),
+    "cz": "commit, bump",
+    **dict.fromkeys(("pre-commit", "lefthook", "husky"), "install, uninstall, init"),
+    "gh": "pr checkout, co, repo sync, repo set-default, issue develop",
+    "glab": "mr checkout",
+    "jj": "commit, new, describe, squash, rebase, abandon, restore, undo, git push, git fetch",
+    "gt": "create, modify, submit, sync, restack",
+}
+NO_GIT_FLAGS = frozenset({"--no-git-tag-version", "--git-tag-version=false"})
+
+MACHINE_CHANGERS = {
+    **dict.fromkeys(("shutdown", "reboot", "halt", "poweroff", "mkfs", "wipefs", "at"), ""),
+    "systemctl": "reboot, poweroff, halt",
+    "claude": "mcp add, mcp add-json, mcp remove, config set, config add, plugin install",
+    "leopold": "answer, overrule, undo, commit, stop",
+}
+
+#: `gh` and its like are allow-lists, as git is.
+FORGES = frozenset({"gh", "glab", "hub"})
+FORGE_READING_GROUPS = frozenset({"status", "search", "help", "version", "completion", "browse"})
+FORGE_READING_VERBS = frozenset(
+    "list ls view status diff checks watch download get check verify trace".split()
+)
+FORGE_BODY_FLAGS = "-f --raw-field -F --field --input"
+FORGE_VALUED = f"-R --repo -X --method -H --header -q --jq -t --template --hostname {FORGE_BODY_FLAGS}"

@@ -1,0 +1,84 @@
+"""The disk as one script would find it: what is there now, and what the script itself has made so far."""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from leopold_driver.gate.denial import Denied, Why
+from leopold_driver.gate.shell import marks
+from leopold_driver.gate.shell.marks import FOUND, STAR, UNKNOWN, plain
+
+MOST_PATHS = 100_000
+
+
+class Disk:
+    def __init__(self) -> None:
+        self._folders: set[str] = set()
+        self._links: dict[str, str] = {}
+        self._searches: list[Callable[[], Iterator[str]]] = []
+        self._pipes: dict[str, str] = {}
+        self._left = MOST_PATHS
+        self.hidden_too = False
+
+    def make_folder(self, path: str) -> None:
+        path = os.path.normpath(path)
+        while path not in self._folders:
+            self._folders.add(path)
+            path = os.path.dirname(path)
+
+    def make_link(self, path: str, target: str) -> None:
+        self._links[os.path.normpath(path)] = target
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.normpath(path) in self._folders or os.path.isdir(path)
+
+    def pipe(self, content: str) -> str:
+        """The path that `<(...)` stands for."""
+        path = f"/dev/fd/{63 + len(self._pipes)}"
+        self._pipes[path] = content
+        return path
+
+    def piped(self, path: str) -> str | None:
+        """What reading the path gives."""
+        return None if path == "/dev/null" else self._pipes.get(path, UNKNOWN)
+
+    def script_in(self, path: str, stdin: str | None) -> str | None:
+        """The script that a shell reads from the path, unless it is an ordinary file."""
+        return stdin if path in ("-", "/dev/stdin") else self._pipes.get(path)
+
+    def search(self, find: Callable[[], Iterator[str]]) -> str:
+        """A word for the paths that `find` yields. It is only called if something would change them."""
+        self._searches.append(find)
+        return f"{FOUND}{len(self._searches) - 1}{FOUND}"
+
+    def paths(self, word: str, *, follow: bool = True) -> Iterator[str]:
+        """Every absolute path that an absolute word with marks may mean."""
+        for path in self._readings(word):
+            self._left -= 1
+            if self._left < 0:
+                raise Denied(Why.UNCLEAR, f"what becomes of more than {MOST_PATHS:,} paths")
+            yield path
+            for link, target in self._links.items():
+                normal = os.path.normpath(path)
+                if normal.startswith(link + "/") or (normal == link and (follow or path.endswith("/"))):
+                    yield from self._readings(target + (normal[len(link) :] or "/"))
+
+    def _readings(self, word: str) -> Iterator[str]:
+        if search := marks.SEARCH.search(word):
+            before, after = word[: search.start()], word[search.end() :]
+            for path in self._searches[int(search[1])]():
+                yield from self._readings(os.path.join(before, path) + after.replace(search[0], path))
+            return
+        if not word.startswith("/"):
+            raise Denied(Why.UNCLEAR, f"which path `{marks.shown(word)}` is")
+        if UNKNOWN in word:
+            yield plain(word.replace(UNKNOWN, ""))
+        if link := next((link for link in self._links if word.startswith(link + "/")), None):
+            word = self._links[link] + word[len(link) :]
+        yield plain(word.replace(UNKNOWN, marks.FRESH))
+        if marks.WILD.search(word):
+            pattern = plain(re.sub(f"[{UNKNOWN}{STAR}]+", "*", glob.escape(word))).replace("[^", "[!")
+            matches = glob.iglob(pattern, include_hidden=self.hidden_too or UNKNOWN in word)
+            yield from islice(matches, MOST_PATHS + 1)

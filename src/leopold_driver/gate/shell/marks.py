@@ -1,0 +1,31 @@
+"""Marks that stand in an expanded word for what is not plain text. They are Unicode's noncharacters."""
+
+import re
+
+UNKNOWN = "\ufdd0"  # any text at all
+FRESH = "\ufdd1"  # a name that nothing else has: a date, a process id, what mktemp picks
+FOUND = "\ufdd2"  # on both sides of a number: the paths which that search finds
+BREAK = "\ufdd3"  # the end of a field
+HEREDOC = "\ufdd4"
+STAR, QUERY, BRACKET = "\ufdd5", "\ufdd6", "\ufdd7"  # wildcards that were not quoted
+OPEN, COMMA, CLOSE = "\ufdd8", "\ufdd9", "\ufdda"  # a brace expansion
+SETUP = UNKNOWN + "\ufddb"  # unknown as a path, but harmless as a script: what `pyenv init` prints
+
+ANY_MARK = re.compile("[\ufdd0-\ufdef]")
+VAGUE = re.compile(f"[{UNKNOWN}{FRESH}{FOUND}{STAR}{QUERY}{BRACKET}]")
+WILD = re.compile(f"[{UNKNOWN}{STAR}{QUERY}{BRACKET}]")
+SEARCH = re.compile(f"{FOUND}(\\d+){FOUND}")
+
+WILDCARDS = str.maketrans("*?[", STAR + QUERY + BRACKET)
+BRACES = str.maketrans("{,}", OPEN + COMMA + CLOSE)
+NO_BRACES = str.maketrans(OPEN + COMMA + CLOSE, "{,}")
+_PLAIN = str.maketrans(STAR + QUERY + BRACKET + BREAK, "*?[ ")
+
+
+def plain(word: str) -> str:
+    """The word as a program gets it when its wildcards match nothing."""
+    return word.translate(_PLAIN)
+
+
+def shown(text: str) -> str:
+    return ANY_MARK.sub("…", SEARCH.sub("…", plain(text)))

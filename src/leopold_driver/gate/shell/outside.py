@@ -1,0 +1,78 @@
+"""Judges commands that publish, write to a forge or change the machine."""
+
+import re
+from collections.abc import Mapping
+
+from leopold_driver.gate.denial import Denied, Why
+from leopold_driver.gate.rules import outside as rules
+from leopold_driver.gate.rules.git import ADVICE
+from leopold_driver.gate.shell.call import Call
+from leopold_driver.gate.shell.marks import UNKNOWN
+from leopold_driver.gate.shell.options import read_options
+
+
+def judge(name: str, call: Call) -> None:
+    if any(word.removesuffix("=client") in rules.REHEARSAL_FLAGS for word in call.arguments):
+        return
+    if _listed(rules.GIT_WRITERS, name, call) and rules.NO_GIT_FLAGS.isdisjoint(call.arguments):
+        raise Denied(Why.GIT, call.shown, f"This command writes to git itself. {ADVICE['']}")
+    if _listed(rules.PUBLISHERS, name, call) or (name in rules.FORGES and not _forge_reads(call)):
+        call.refuse(Denied(Why.PUBLISH, call.shown))
+    if _listed(rules.MACHINE_CHANGERS, name.partition(".")[0], call) or (
+        name == "crontab" and "-l" not in call.arguments
+    ):
+        call.refuse(Denied(Why.MACHINE, call.shown))
+
+
+def _listed(table: Mapping[str, str], name: str, call: Call) -> bool:
+    if name not in table:
+        return False
+    flags = {word.partition("=")[0] for word in call.arguments if word.startswith("-")}
+    readings = _subcommands(name, call.arguments)
+    for entry in table[name].split(","):
+        verbs = [word for word in entry.split() if not word.startswith("-")]
+        if flags >= set(entry.split()) - set(verbs) and any(
+            words[: len(verbs)] == verbs for words in readings
+        ):
+            return True
+    if table is rules.PUBLISHERS and call.arguments[:1] == [UNKNOWN]:
+        raise Denied(Why.UNCLEAR, f"which command `{call.shown}` is")
+    return False
+
+
+def _subcommands(name: str, arguments: list[str]) -> list[list[str]]:
+    """The operands from each place where the subcommand may begin: a word after a flag may be its value."""
+    operands = [
+        (
+            at,
+            "NUMBER"
+            if re.match(r"v?\d+\.\d", word)
+            else word.rpartition(":")[2]
+            if "gradle" in name
+            else word,
+        )
+        for at, word in enumerate(arguments)
+        if not word.startswith(("-", "+"))
+    ]
+    readings = []
+    for start, (at, word) in enumerate(operands):
+        readings.append([operand for _, operand in operands[start:]])
+        before = arguments[at - 1] if at else ""
+        may_be_value = (before.startswith("-") and "=" not in before) or before == "workspace"
+        goes_on = name in rules.TASK_RUNNERS or word in ("workspace", "workspaces", "foreach", "recursive")
+        if not goes_on and (not may_be_value or word in rules.HARMLESS_VERBS):
+            break
+    return readings or [[]]
+
+
+def _forge_reads(call: Call) -> bool:
+    options = read_options(call.arguments, rules.FORGE_VALUED)
+    group, verb, *_ = *options.operands, "", ""
+    if group != "api":
+        return not verb or group in rules.FORGE_READING_GROUPS or verb in rules.FORGE_READING_VERBS
+    fields = options.values(rules.FORGE_BODY_FLAGS)
+    if verb == "graphql":
+        hidden = rf"\bmutation\b|^query=\s*[@{UNKNOWN}]"
+        return not options.has("--input") and not any(re.search(hidden, field) for field in fields)
+    methods = options.values("-X --method") or ["POST" if fields else "GET"]
+    return methods[-1].upper() in ("GET", "HEAD")
