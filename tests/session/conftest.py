@@ -1,6 +1,8 @@
 import json
 import os
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -58,3 +60,19 @@ def subscribe(home, monkeypatch):
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
 
     return subscribe
+
+
+@pytest.fixture
+def settings(home):
+    def write(**values):
+        (home / ".claude").mkdir(exist_ok=True)
+        (home / ".claude/settings.json").write_text(json.dumps(values))
+
+    return write
+
+
+@pytest.fixture
+def mcp_server(tmp_path):
+    """Gives the project the tool `mcp__table__ping`."""
+    server = {"command": sys.executable, "args": [str(Path(__file__).with_name("mcp_server.py"))]}
+    (tmp_path / ".mcp.json").write_text(json.dumps({"mcpServers": {"table": server}}))

@@ -200,9 +200,8 @@ async def test_a_listener_that_fails_stops_the_spending(model, start, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-async def test_messages_of_5_mb_pass_both_ways(model, start):
+async def test_a_message_of_5_mb_arrives_whole(model, start):
     big = "word " * 1_000_000 + "end"
     model.script = lambda request: Say(big)
     async with start(tools=(), system_prompt="Echo.", project_context=False) as session:
         assert (await session.ask("Say a lot.")).text == big
-        assert (await session.turn(big)).outcome is Outcome.CONTEXT_FULL

@@ -37,6 +37,9 @@ class Checkpoints:
         self._count = count
         self._allowed: dict[str | None, Mapping[str, Any]] = {}
         self._withheld: list[str] = []
+        self.heeded = False
+        """Whether Claude Code calls our hooks at all. The first call comes before the first request."""
+
         self.withholding = False
         """Whether news of background tasks waits for our next turn, instead of starting one."""
 
@@ -62,6 +65,7 @@ class Checkpoints:
         return self._progress.halted is None
 
     async def _before_turn(self, event: Any, *_: object) -> HookJSONOutput:
+        self.heeded = True
         turn = self._progress.turn
         if not (turn and turn.sent) and (self.withholding or not await self._may_go_on()):
             self._withheld.append(event["prompt"])

@@ -20,6 +20,8 @@ _PROTOCOL = {
 }
 # These describe a Claude Code that we may have been started from.
 _NOT_INHERITED = ("CLAUDECODE", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+# Bare mode skips every hook, ours too, and a settings file can turn it on. These settings outrank the user's.
+_SETTINGS = {"env": {"CLAUDE_CODE_SIMPLE": "0"}}
 
 
 def find_binary() -> str:
@@ -35,6 +37,7 @@ def arguments(options: SessionOptions, session_id: str) -> list[str]:
         "output-format": "stream-json",
         "permission-prompt-tool": "stdio",
         "permission-mode": "default",  # Whatever mode the user's settings name.
+        "settings": json.dumps(_SETTINGS),
         "resume" if options.resume else "session-id": session_id,
         "model": options.model or None,
         "system-prompt": options.system_prompt,

@@ -9,7 +9,7 @@ from claude_agent_sdk import ClaudeSDKClient
 
 from leopold_driver.session import launch, meter
 from leopold_driver.session.checkpoints import Checkpoints
-from leopold_driver.session.ending import conclude
+from leopold_driver.session.ending import Frame, conclude
 from leopold_driver.session.errors import error_for
 from leopold_driver.session.options import SessionOptions
 from leopold_driver.session.progress import Progress, Turn
@@ -20,6 +20,7 @@ from leopold_driver.session.wire import Wire
 _ANSWER_SECONDS = 10.0  # For a control request, which normally takes a millisecond.
 _STOP_SECONDS = 3.0  # For work to stop when told to, before the process is killed.
 _PARTING_SECONDS = 0.25  # For each courtesy while we are being cancelled or closed.
+_NEWS_SECONDS = 0.25  # For the turn about a finished task to begin, which normally takes under 10 ms.
 _STRAY_POLL_SECONDS = 0.25
 
 
@@ -31,7 +32,7 @@ class LiveSession:
         self._id = options.resume or str(uuid.uuid4())
         self._watch = Watch()
         self._progress = Progress(options, self._watch)
-        self._wire = Wire(options, launch.arguments(options, self._id), self._watch, self._progress.follow)
+        self._wire = Wire(options, launch.arguments(options, self._id), self._watch, self._follow)
         self._checkpoints = Checkpoints(options, self._progress, self._watch, self._count)
         self._client = ClaudeSDKClient(self._checkpoints.sdk_options(), self._wire)
         self._one_at_a_time = anyio.Lock()
@@ -62,6 +63,11 @@ class LiveSession:
             listing = await self._wire.request("reload_skills", timeout=_ANSWER_SECONDS)
             self.skills = tuple(skill["name"] for skill in listing.get("skills", ()))
         self.session_id = self._id if self.alive else None
+
+    def _follow(self, frame: Frame) -> None:
+        self._progress.follow(frame)
+        if frame.get("type") == "assistant" and not frame.get("error") and not self._checkpoints.heeded:
+            self._wire.end("it runs with hooks switched off, so its tool calls cannot be checked")
 
     async def close(self) -> None:
         self._progress.abort(Outcome.INTERRUPTED, "the session was closed")
@@ -141,11 +147,13 @@ class LiveSession:
     async def _answer(self, turn: Turn) -> None:
         assert self._options.on_question is not None
         asked = turn.questions[0]
+        await self._count()
         if not self._progress.halted:
             asked.answer = await self._options.on_question(asked.question)
             if asked.answer is None:
                 self._progress.abort(Outcome.INTERRUPTED, "a question was left unanswered")
                 return
+            await self._count()
             self._progress.check_budget()
         turn.questions.remove(asked)
         self._watch.notify()
@@ -189,12 +197,14 @@ class LiveSession:
         return not self.alive or (self._progress.idle and not self._progress.tasks)
 
     async def _until_quiet(self) -> None:
-        while True:
+        progress = self._progress
+        await self._watch.until(self._quiet)
+        while progress.news_due and not progress.halted:
+            # Claude Code says that it is idle between a task's end and the turn about it, if one comes.
+            with anyio.move_on_after(_NEWS_SECONDS):
+                await self._watch.until(lambda: not self._quiet())
+            progress.news_due = False
             await self._watch.until(self._quiet)
-            # A task's end and the turn that it sets off are two messages. A round trip brings in both.
-            await self._count()
-            if self._quiet():
-                return
 
     async def _has_jobs(self) -> bool:
         family = self._wire.family

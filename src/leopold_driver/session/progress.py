@@ -55,6 +55,9 @@ class Progress:
         self.tasks: dict[str, str] = {}
         """The kind of each background task, by id."""
 
+        self.news_due = False
+        """Whether a task has ended since the last turn began, and so may be about to set one off."""
+
         self.limit: Limit | None = None
         self.halted: Reply | None = None
         """While this is set, no tool runs and no request is sent."""
@@ -113,12 +116,14 @@ class Progress:
             return
         match frame:
             case {"type": "system", "subtype": "init"}:
-                self.replying = True
+                self.replying, self.news_due = True, False
             case {"type": "system", "subtype": "session_state_changed", "state": state}:
                 self.idle = state == "idle"
                 self.replying = self.replying and not self.idle
             case {"type": "system", "subtype": "background_tasks_changed", "tasks": tasks}:
-                self.tasks = {task["task_id"]: task.get("task_type", "") for task in tasks}
+                running = {task["task_id"]: task.get("task_type", "") for task in tasks}
+                self.news_due |= bool(self.tasks.keys() - running.keys())
+                self.tasks = running
             case {"type": "system", "subtype": "api_retry", "error": "authentication_failed"}:
                 if frame.get("attempt", 0) > _MAX_LOGIN_RETRIES:
                     self.abort(Outcome.NO_LOGIN, f"the API refused it with HTTP {frame.get('error_status')}")

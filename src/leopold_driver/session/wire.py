@@ -48,6 +48,7 @@ class Wire(Transport):
         self._files = ExitStack()
         self._writing = anyio.Lock()
         self._responses: dict[str, Frame | None] = {}
+        self._killed = False
         self.family: Family | None = None
         self.ended: str | None = None
         """Why the process is gone."""
@@ -118,7 +119,7 @@ class Wire(Transport):
             self._responses[key] = frame["response"].get("response") or {}
         elif kind.startswith("control_"):
             return True
-        else:
+        elif not self._killed:
             self._on_frame(frame)
         self._watch.notify()
         return False
@@ -133,7 +134,7 @@ class Wire(Transport):
 
     def end(self, reason: str) -> None:
         """Kill the process and all that it started."""
-        self.ended = self.ended or reason
+        self.ended, self._killed = self.ended or reason, True
         if self._tree:
             self._tree.kill()
         self._watch.notify()
