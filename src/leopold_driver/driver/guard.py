@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 
+import anyio
+
+from leopold_driver.driver.folder import state_root
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.gate.environment import SHELL_ENVIRONMENT
+from leopold_driver.gate.lock import Audit, prepare_lock
 from leopold_driver.processes import Confinement
 
 # Keeps the TypeScript Leopold's global hooks, if installed, from taking our sessions over.
@@ -21,12 +25,31 @@ class Guard:
     """Made in a worker thread before the drive is opened in the journal; it may raise to refuse the drive."""
 
     def __init__(self, ledger: Ledger) -> None:
-        self.summary = "the gate"
-        self.confinement = Confinement(env=_AGENT_ENVIRONMENT, witness=ledger.folder.witness)
+        brief, folder = ledger.brief, ledger.folder.path / "lock"
+        lock = prepare_lock(
+            brief.workspace, brief.guardrails.lock, folder, brief.folder, brief.files, state_root()
+        )
+        self.summary = lock.summary
+        self.confinement = Confinement(
+            lock.wrapper, {**_AGENT_ENVIRONMENT, **lock.env}, lock.unset, ledger.folder.witness
+        )
+        self._ledger = ledger
+        self._kernel = lock.kernel
+        self._audit = Audit(lock.repositories, folder, keep_index=not lock.kernel)
 
     async def audit(self) -> Breach | None:
         """What has happened to git since the last look. Under the kernel layer that is only a notice."""
-        return None
+        # A change is found only once, so a stop that arrives meanwhile must not swallow it.
+        with anyio.CancelScope(shield=True):
+            findings = await anyio.to_thread.run_sync(self._audit.look)
+        if not findings:
+            return None
+        if self._kernel:
+            self._ledger.notice(f"Git was changed from outside the run, which goes on: {findings}")
+            return None
+        return Breach(str(findings), findings.head_moved)
 
     async def accept(self) -> None:
         """Take git as it is now, after a commit of the driver's own."""
+        with anyio.CancelScope(shield=True):
+            await anyio.to_thread.run_sync(self._audit.accept)

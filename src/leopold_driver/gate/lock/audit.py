@@ -1,0 +1,188 @@
+"""The audit: it stops nothing, and notices what the other layers let through."""
+
+import os
+import shlex
+import time
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+from leopold_driver.gate.lock.config import WIPES
+from leopold_driver.gate.lock.reading import Reading, Stamp, read, stamp
+from leopold_driver.gate.lock.repositories import Repository
+from leopold_driver.git import GitError, git, split_paths
+
+_FETCHED = ("refs/remotes/", "refs/prefetch/")
+_NAMES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Findings:
+    changes: tuple[str, ...] = ()
+    # Sentences that say how to get back what was there.
+    remedies: tuple[str, ...] = ()
+    head_moved: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.changes)
+
+    def __add__(self, other: "Findings") -> "Findings":
+        moved = self.head_moved or other.head_moved
+        return Findings(self.changes + other.changes, self.remedies + other.remedies, moved)
+
+    def __str__(self) -> str:
+        return " ".join(("; ".join(self.changes) + ".", *self.remedies))
+
+
+class Audit:
+    """`folder` is the lock's. With `keep_index`, what was staged can be brought back after a change."""
+
+    def __init__(self, repositories: Sequence[Repository], folder: Path, *, keep_index: bool) -> None:
+        self._wipes = folder / WIPES
+        self._watches = [
+            _Watch(repository, folder / f"index-{number}" if keep_index else None, nested=number > 0)
+            for number, repository in enumerate(repositories)
+        ]
+        # A drive that was killed left these notes unread, and its copy of the index is the one to keep.
+        for watch in self._watches:
+            watch.accept(stale=self._wipes.exists())
+
+    def look(self) -> Findings:
+        """What has changed since the last look. Each change is found once."""
+        commands = dict.fromkeys(self._wipes.read_text().splitlines() if self._wipes.exists() else ())
+        wipes = Findings(tuple(f"{command} overwrote files in the working tree" for command in commands))
+        findings = sum((watch.look() for watch in self._watches), wipes)
+        self._wipes.unlink(missing_ok=True)
+        return findings
+
+    def accept(self) -> None:
+        for watch in self._watches:
+            watch.accept()
+
+
+class _Watch:
+    def __init__(self, repository: Repository, index_copy: Path | None, *, nested: bool) -> None:
+        self._repository = repository
+        self._index = repository.git_dir / "index"
+        self._index_copy = index_copy
+        self._where = f" in {repository.root}" if nested else ""
+        self._stamp: Stamp = frozenset()
+        self._reading: Reading | None = None
+        self._copy_is_stale = False
+
+    def accept(self, *, stale: bool = False) -> None:
+        self._stamp, self._reading = stamp(self._repository), read(self._repository)
+        self._copy_is_stale = stale
+        if not stale:
+            self._copy_index()
+
+    def look(self) -> Findings:
+        before, now = self._reading, stamp(self._repository)
+        if before is None or (now == self._stamp and not self._copy_is_stale):
+            return Findings()
+        try:
+            after = read(self._repository)
+            changes = [*differences(before, after, self._fetched(before, after))]
+            changes += [f"{ref} was pushed" for ref in self._pushed(before, after)]
+        except GitError as error:
+            self._reading = None
+            return Findings((f"the repository can no longer be read ({error})",), head_moved=True)
+        remedies = [
+            f"`git stash store {entry}`{self._where} brings a dropped stash back."
+            for entry in before.stash
+            if entry not in after.stash
+        ]
+        if before.index != after.index or self._copy_is_stale:
+            remedies += self._set_index_aside()
+        self._stamp, self._reading, self._copy_is_stale = now, after, False
+        self._copy_index()
+        moved = (before.branch, before.commit) != (after.branch, after.commit)
+        return Findings(tuple(change + self._where for change in changes), tuple(remedies), moved)
+
+    def _copy_index(self) -> None:
+        if not self._index_copy:
+            return
+        self._index_copy.unlink(missing_ok=True)
+        if self._index.exists():
+            self._index_copy.write_bytes(self._index.read_bytes())
+            # Git tells which entries to distrust from the index's own time.
+            status = self._index.stat()
+            os.utime(self._index_copy, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+    def _set_index_aside(self) -> list[str]:
+        if not (self._index_copy and self._index_copy.exists()):
+            return []
+        kept = self._index_copy.rename(f"{self._index_copy}-{time.time_ns()}")
+        return [f"`{shlex.join(['cp', '-p', str(kept), str(self._index)])}` brings back what was staged."]
+
+    def _fetched(self, before: Reading, after: Reading) -> set[str]:
+        """The new tags that a fetch brought along."""
+        new = [ref for ref in after.refs.keys() - before.refs.keys() if ref.startswith("refs/tags/")]
+        record = self._repository.git_dir / "FETCH_HEAD"
+        last_fetch = os.fsdecode(record.read_bytes()) if new and record.exists() else ""
+        return {
+            ref
+            for ref in new
+            if f"\ttag '{ref.removeprefix('refs/tags/')}' of " in last_fetch
+            or (self._is_in(ref, "--remotes") and not self._is_in(ref, "--branches"))
+        }
+
+    def _is_in(self, ref: str, refs: str) -> bool:
+        return not git("rev-list", "-1", ref, "--not", refs, "--", cwd=self._repository.root)
+
+    def _pushed(self, before: Reading, after: Reading) -> Iterator[str]:
+        for ref, now in after.refs.items():
+            old = before.refs.get(ref)
+            if ref.startswith("refs/remotes/") and now != old:
+                log = git(
+                    "log",
+                    "-gz",
+                    "--no-show-signature",
+                    "--format=%H %gs",
+                    ref,
+                    "--",
+                    cwd=self._repository.root,
+                )
+                if _holds_a_push(split_paths(log), old):
+                    yield ref.removeprefix("refs/remotes/")
+
+
+def _holds_a_push(reflog: Sequence[str], since: str | None) -> bool:
+    recent = takewhile(lambda entry: entry.partition(" ")[0] != since, reflog)
+    return any(entry.endswith(" update by push") for entry in recent)
+
+
+def differences(before: Reading, after: Reading, fetched: Collection[str] = ()) -> Iterator[str]:
+    if (before.branch, before.commit) != (after.branch, after.commit):
+        yield f"HEAD moved from {_head(before)} to {_head(after)}"
+    elif after.head_log_bytes > before.head_log_bytes:
+        yield "HEAD was reset, or moved and put back"
+    for ref in sorted(before.refs.keys() | after.refs.keys()):
+        old, new = before.refs.get(ref), after.refs.get(ref)
+        told_apart = ref == "refs/stash" or ref == before.branch == after.branch
+        if old == new or told_apart or ref in fetched or ref.startswith(_FETCHED):
+            continue
+        yield (
+            f"{ref} was {'moved' if new else 'deleted'} (it was {old[:12]})" if old else f"{ref} was created"
+        )
+    if before.stash != after.stash:
+        yield "the stash changed"
+    if before.index != after.index:
+        entries = set(split_paths(before.index)) ^ set(split_paths(after.index))
+        yield "the index changed for " + _some({entry.partition("\t")[2] for entry in entries})
+    if before.config != after.config:
+        yield "the repository's config changed"
+    if hooks := before.hooks.items() ^ after.hooks.items():
+        yield "the hooks changed: " + _some({os.path.basename(path) for path, _ in hooks})
+
+
+def _head(reading: Reading) -> str:
+    return (
+        f"{reading.branch.removeprefix('refs/heads/') or 'no branch'} at {reading.commit[:12] or 'no commit'}"
+    )
+
+
+def _some(names: Collection[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(sorted(names)[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
