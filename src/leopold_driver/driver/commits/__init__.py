@@ -1,0 +1,110 @@
+"""Turning finished items into commits, with none of the owner's own changes in them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import anyio
+
+from leopold_driver.driver.commits.drafts import Draft, draft
+from leopold_driver.driver.commits.message import message_of, subject_of
+from leopold_driver.driver.commits.publish import Intent, publish, recover
+from leopold_driver.driver.commits.repository import CannotCommit, Repository
+from leopold_driver.driver.commits.sealing import seal
+from leopold_driver.driver.events import Event, Kind
+from leopold_driver.driver.history import Landing
+from leopold_driver.driver.journal import read_journal
+from leopold_driver.driver.ledger import Ledger
+from leopold_driver.driver.snapshots import SnapshotError
+from leopold_driver.driver.snapshots.store import Store
+from leopold_driver.driver.states import EARNED
+from leopold_driver.git import GitError
+
+__all__ = ["CannotCommit", "Commit", "commit_finished"]
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    number: int
+    subject: str
+
+
+async def commit_finished(ledger: Ledger) -> list[Commit]:
+    """Make one commit for each finished landing that has none yet: all of them, or none."""
+    try:
+        return await _commit(ledger)
+    except (GitError, SnapshotError) as error:
+        raise CannotCommit(str(error)) from error
+
+
+async def _commit(ledger: Ledger) -> list[Commit]:
+    workspace, intent_file = ledger.brief.workspace, ledger.folder.path / "committing.json"
+    repository = await anyio.to_thread.run_sync(Repository, workspace)
+    commits = _record(ledger, await anyio.to_thread.run_sync(recover, repository, intent_file))
+    intent_file.unlink(missing_ok=True)
+
+    landings = [one for one in ledger.history.landings if one.commit is None and not one.undone]
+    finished = [landing for landing in landings if landing.state in EARNED]
+    if not finished:
+        return commits
+    store = Store(ledger.folder.snapshots(workspace))
+    drafted = await anyio.to_thread.run_sync(draft, repository, store, landings)
+    events = list(await anyio.to_thread.run_sync(read_journal, ledger.folder.journal))
+    made, tip = [], drafted.head
+    for landing in finished:
+        if tree := drafted.trees.get(landing.id):
+            item = ledger.brief.plan.find(landing.key)
+            message = message_of(landing, item.body if item else "", _checks(landing, events))
+            tip = await seal(repository, tree, tip, message)
+            made.append((landing.id, tip))
+    if made:
+        intent = Intent(str(repository.root), drafted.head, made, drafted.moves)
+        with anyio.CancelScope(shield=True):
+            await anyio.to_thread.run_sync(publish, repository, intent, intent_file)
+        commits += _record(ledger, made)
+        intent_file.unlink()
+    for landing in finished:
+        _account_for(ledger, landing, drafted)
+    return commits
+
+
+def _record(ledger: Ledger, made: Iterable[tuple[int, str]]) -> list[Commit]:
+    commits = []
+    for number, sha in made:
+        landing = ledger.history.landings[number]
+        if landing.commit is None:
+            commit = Commit(sha, landing.number, subject_of(landing))
+            message = f"committed item {commit.number} as {sha[:7]}: {commit.subject}"
+            ledger.record(Kind.COMMITTED, landing=landing.id, sha=sha, message=message)
+            commits.append(commit)
+    return commits
+
+
+def _account_for(ledger: Ledger, landing: Landing, drafted: Draft) -> None:
+    """Say what was left out, and settle a landing that needs no commit."""
+    held, gone, ignored = (
+        sorted(edit.path for edit in edits if edit.landing == landing.id)
+        for edits in (drafted.held, drafted.gone, drafted.ignored)
+    )
+    for paths, why in ((gone, "you have since removed or replaced its work"), (ignored, "git ignores it")):
+        if paths:
+            names = ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if paths[5:] else "")
+            ledger.tell(Kind.NOTICE, message=f"item {landing.number}: left out {names}, as {why}")
+    # Work that is gone may only be stashed, so it stays due until later work is committed over it.
+    if landing.commit is not None or (gone and landing.id > max(drafted.trees, default=-1)):
+        return
+    in_head = bool(held and drafted.head and not gone)
+    why = "is already committed" if in_head else "has nothing to commit"
+    sha = drafted.head if in_head else ""
+    ledger.record(Kind.COMMITTED, landing=landing.id, sha=sha, message=f"item {landing.number} {why}")
+
+
+def _checks(landing: Landing, events: Sequence[Event]) -> list[str]:
+    """The commands that passed when the work landed, and those that later verified it."""
+    own = [event for event in events if event.data.get("key") == landing.key]
+    landed = max(
+        place
+        for place, event in enumerate(own)
+        if event.kind == Kind.ITEM_LANDED and event.data["tree"] == landing.work.tree
+    )
+    return list(dict.fromkeys(command for event in own[landed:] for command in event.data.get("green", ())))

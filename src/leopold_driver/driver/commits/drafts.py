@@ -1,0 +1,55 @@
+"""Working out every commit before any is made."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from leopold_driver.driver.commits.edits import Edit, Edits, Version
+from leopold_driver.driver.commits.repository import CannotCommit, Repository
+from leopold_driver.driver.commits.separate import apply, move_index, sort_edits
+from leopold_driver.driver.history import Landing
+from leopold_driver.driver.snapshots.store import Store
+from leopold_driver.driver.states import EARNED
+
+
+@dataclass(frozen=True)
+class Draft:
+    head: str
+    # The tree for each landing that gets a commit, by its id.
+    trees: Mapping[int, str]
+    moves: Mapping[str, tuple[Version, Version]]
+    held: Sequence[Edit]
+    gone: Sequence[Edit]
+    ignored: Sequence[Edit]
+
+
+def draft(repository: Repository, store: Store, landings: Sequence[Landing]) -> Draft:
+    """`landings` are all that are in the workspace and not committed, the pending ones too."""
+    repository.require_at_rest()
+    head = repository.head()
+    committed = repository.entries(head)
+    staged = repository.index(head, committed)
+    prefix = repository.prefix
+    if prefix and not any(path.startswith(prefix) for path in staged) and repository.ignored([prefix]):
+        raise CannotCommit(
+            f"the repository in {repository.root} ignores {prefix}. Run `git init` in the workspace."
+        )
+    edits = Edits(repository, store, landings, committed, staged)
+    work = sort_edits(edits.all, committed, edits.on_disk, repository.merge)
+    versions, changing = [committed], []
+    unfinished: dict[str, Landing] = {}
+    for landing in landings:
+        due = [edit for edit in work.due if edit.landing == landing.id]
+        if landing.state not in EARNED:
+            unfinished |= {edit.path: landing for edit in due}
+            continue
+        removed = {edit.path for edit in edits.all if edit.landing == landing.id and not edit.new}
+        renames = edits.renames(landing) if due and removed else {}
+        tree = apply(landing, due, versions[-1], renames, unfinished, repository.merge)
+        if tree != versions[-1]:
+            versions.append(tree)
+            changing.append(landing.id)
+    if changing:
+        repository.require_identity()
+    moves = move_index(staged, versions, edits.on_disk, repository.merge)
+    trees = dict(zip(changing, repository.write_trees(head, versions[1:]), strict=True))
+    return Draft(head, trees, moves, work.held, work.gone, edits.ignored)

@@ -1,0 +1,46 @@
+"""A commit's message."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+
+from leopold_driver.driver.history import Landing
+from leopold_driver.driver.states import State
+from leopold_driver.text import one_line, printable
+
+_WIDTH = 72
+_BOX = re.compile(r"\A.*?\[[ xX]\]\s*")
+
+
+def subject_of(landing: Landing) -> str:
+    text = one_line(landing.text) or f"Item {landing.number}"
+    if len(text) > _WIDTH:
+        text = re.split(r"(?<=\w{3}\.) (?=[A-Z])", text)[0]
+    if len(text) <= _WIDTH:
+        return re.sub(r"(?<=\w)\.$", "", text)
+    words = text[:_WIDTH].rpartition(" ")[0]
+    return (words if len(words) > _WIDTH // 2 else text[: _WIDTH - 1]).rstrip(" ,;:") + "…"
+
+
+def message_of(landing: Landing, body: str, checks: Sequence[str]) -> str:
+    """`body` is the item as the plan has it, if it still does."""
+    first, _, rest = (_BOX.sub("", body) or landing.text).partition("\n")
+    item = f"{first}\n{textwrap.dedent(rest)}".strip()
+    if landing.state is State.VERIFIED:
+        proof = "Verified by:\n" + textwrap.indent("\n".join(checks), "    ")
+    else:
+        proof = "Not verified: the brief has no check for this item."
+    parts = (
+        subject_of(landing),
+        _wrapped(landing.summary),
+        f"Item {landing.number} of the plan:\n{textwrap.indent(item, '    ')}",
+        proof,
+    )
+    return printable("\n\n".join(filter(None, parts))) + "\n"
+
+
+def _wrapped(text: str) -> str:
+    lines = text.strip().splitlines()
+    return "\n".join(
+        textwrap.fill(line, _WIDTH, break_long_words=False, break_on_hyphens=False) for line in lines
+    )
