@@ -21,6 +21,7 @@ class Brief:
 
     folder: Path
     plan_path: Path
+    charter_path: Path | None
     decisions_path: Path
     report_path: Path
     stop_path: Path
@@ -64,6 +65,7 @@ class Brief:
         return cls(
             folder=folder,
             plan_path=plan_path,
+            charter_path=charter_path if companions else None,
             decisions_path=decisions,
             report_path=report,
             stop_path=stop,

@@ -1,36 +1,14 @@
 """`leopold diff` and `leopold undo`."""
 
 import sys
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
-from leopold_driver.brief import Brief
 from leopold_driver.cli.terminal import BriefArgument, GivenBrief, ItemNumber, console, say
-from leopold_driver.driver.folder import StateFolder
+from leopold_driver.driver.remote import with_ledger
 from leopold_driver.driver.status import load_as_driven, read_history
 from leopold_driver.text import one_line, printable
-
-if TYPE_CHECKING:
-    from leopold_driver.driver.ledger import Ledger
-
-T = TypeVar("T")
-
-
-def with_ledger(brief: Brief, doing: str, job: "Callable[[Ledger], Awaitable[T]]") -> T:
-    """Run a job that changes a run's state. It is refused while a drive is running."""
-    import anyio
-
-    from leopold_driver.driver.ledger import Ledger
-
-    async def main() -> T:
-        with StateFolder(brief.plan_path).claim(brief.workspace, doing):
-            ledger = Ledger(brief)
-            await ledger.finish_step()
-            return await job(ledger)
-
-    return anyio.run(main)
 
 
 def diff(

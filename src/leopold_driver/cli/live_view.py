@@ -12,10 +12,10 @@ from rich.rule import Rule
 from rich.spinner import Spinner
 from rich.text import Text
 
-from leopold_driver.cli.plan_view import LOOKS, item_row, tally
+from leopold_driver.cli.plan_view import LOOKS, item_row
 from leopold_driver.driver.events import Event, Kind, Listener
 from leopold_driver.driver.states import State
-from leopold_driver.driver.status import ItemStatus, Status
+from leopold_driver.driver.status import ItemStatus, Status, tally
 from leopold_driver.text import duration
 
 _ROWS = 9
@@ -40,7 +40,11 @@ def watching(console: Console, status: Status) -> Iterator[Listener]:
     if not console.is_terminal:
         yield lambda event: _log(console, event)
         return
-    board = _Board(status)
+    # Events do not say when an item stops waiting, so on the board it is simply open.
+    items = (
+        replace(item, state=State.OPEN) if item.state is State.WAITING else item for item in status.items
+    )
+    board = _Board(replace(status, items=tuple(items)))
 
     def listen(event: Event) -> None:
         board.take(event)

@@ -1,7 +1,5 @@
 """A run, drawn at rest: the terms that it starts on, its items, and its summary."""
 
-import shlex
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
@@ -12,7 +10,7 @@ from rich.text import Text
 from leopold_driver.brief import Brief
 from leopold_driver.driver.caps import Caps
 from leopold_driver.driver.states import State, StopReason
-from leopold_driver.driver.status import ItemStatus, Status
+from leopold_driver.driver.status import ItemStatus, Status, money, next_step, tally
 from leopold_driver.text import counted, duration, one_line, printable
 
 LOOKS = {
@@ -110,15 +108,6 @@ def show_preview(console: Console, brief: Brief, status: Status) -> None:
     console.print("\nA dry run: no model was called, and nothing was changed.", style="dim")
 
 
-def money(status: Status) -> str:
-    return f"${status.cost_usd:.2f}" + ("" if status.cost_known else " and a killed turn of unknown cost")
-
-
-def tally(status: Status) -> str:
-    counts = Counter(item.state for item in status.items)
-    return ", ".join(f"{counts[state]} {state}" for state in LOOKS if counts[state]) + f"; {money(status)}"
-
-
 def show_status(console: Console, brief: Brief, status: Status) -> None:
     show_items(console, (item_row(item, item.why) for item in status.items))
     show_summary(console, brief, status)
@@ -132,14 +121,6 @@ def show_summary(console: Console, brief: Brief, status: Status) -> None:
         return
     style = {StopReason.FINISHED: "green", StopReason.ERROR: "red", StopReason.BREACH: "red"}
     console.print(printable(status.detail), style=style.get(status.stop_reason, "yellow"), soft_wrap=True)
-    where = shlex.quote(str(brief.plan_path))
-    steps = {
-        State.PARKED: "Reword the item or the charter, then: leopold drive {where}",
-        State.FAILED: "Its work is set aside. To try again: leopold drive {where}",
-        State.PENDING: "Its work is kept. Once that passes: leopold drive {where}",
-    }
-    if stuck := [item for item in status.items if item.state in steps]:
+    if stuck := [(item, step) for item in status.items if (step := next_step(brief, item))]:
         console.print("\nNeeds you", style="bold")
-        show_items(
-            console, (item_row(item, item.why, steps[item.state].format(where=where)) for item in stuck)
-        )
+        show_items(console, (item_row(item, item.why, step) for item, step in stuck))

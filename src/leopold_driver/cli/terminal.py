@@ -1,5 +1,6 @@
 """What every command shares: the consoles, and how an error is shown."""
 
+import io
 import json
 import logging
 import sys
@@ -38,6 +39,15 @@ def say(text: str, style: str = "", *, stderr: bool = False) -> None:
     console(stderr=stderr).print(Text(printable(text), style), soft_wrap=True)
 
 
+def agrees(question: str) -> bool:
+    """Only a yes is a yes; the end of the input is a no."""
+    print(f"{question} [y/N] ", end="", flush=True)
+    reply = sys.stdin.readline()
+    if not (sys.stdin.isatty() and reply):
+        print()
+    return reply.strip().lower() in ("y", "yes")
+
+
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, default=str))
 
@@ -55,6 +65,8 @@ def new_app(summary: str) -> typer.Typer:
 def run_app(app: typer.Typer, name: str) -> None:
     """Errors reach the user as their message, never as a traceback."""
     logging.getLogger().addHandler(logging.NullHandler())
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name=name)
     except (LeopoldError, OSError) as error:

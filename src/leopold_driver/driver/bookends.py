@@ -1,5 +1,8 @@
 """How a drive begins, after whatever the last one left, and how it ends."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 import anyio
@@ -12,13 +15,15 @@ from leopold_driver.driver.folder import state_root
 from leopold_driver.driver.guard import Guard
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.live_plan import LivePlan
+from leopold_driver.driver.notify import Notifier
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import Stop, StopReason
-from leopold_driver.driver.status import starts_afresh
+from leopold_driver.driver.status import Status, starts_afresh, status_of
+from leopold_driver.errors import LeopoldError
 from leopold_driver.gate import Gate
 
 
-async def begin(ledger: Ledger, new_run: bool) -> Run:
+async def begin(ledger: Ledger, new_run: bool, began: float) -> Run:
     """Make good what a crash left half-done, then open this drive in the journal."""
     brief, history = ledger.brief, ledger.history
     witness = ledger.folder.witness
@@ -28,6 +33,7 @@ async def begin(ledger: Ledger, new_run: bool) -> Run:
     plan = LivePlan(ledger)
     await plan.refresh(distrust_ticks=history.stop_reason is None)
     run = await equip(ledger, plan)
+    run.began = began
     # With nothing to do, the finished run stays the one that status and report tell of.
     if starts_afresh(brief, history, new_run) and (new_run or not history.workspace or not plan.all_ticked):
         ledger.record(Kind.RUN_STARTED, workspace=str(brief.workspace))
@@ -59,11 +65,30 @@ async def equip(ledger: Ledger, plan: LivePlan) -> Run:
     )
 
 
-async def end(run: Run) -> None:
+async def end(run: Run, notifier: Notifier) -> Status:
     stop = run.stop or Stop(StopReason.INTERRUPTED, "Interrupted, with all work kept. Drive again to go on.")
-    await run.ledger.finish_step()
-    await custody.pause(run)
-    if breach := await run.guard.audit():
-        stop = custody.breached(run, breach)
-    await run.plan.refresh()
-    run.ledger.record(Kind.DRIVE_ENDED, reason=stop.reason, detail=stop.detail)
+    with _tolerated(run):
+        await run.ledger.finish_step()
+    with _tolerated(run):
+        await custody.pause(run)
+    with _tolerated(run):
+        if breach := await run.guard.audit():
+            stop = custody.breached(run, breach)
+    with _tolerated(run):
+        await run.plan.refresh()
+    with _tolerated(run):
+        run.ledger.record(Kind.DRIVE_ENDED, reason=stop.reason, detail=stop.detail)
+    status = status_of(run.plan.plan, run.history, running=False)
+    status = replace(status, stop_reason=stop.reason, detail=stop.detail)
+    hurried = stop.reason in (StopReason.STOPPED, StopReason.INTERRUPTED)
+    await notifier.close(run, status, patience=2 if hurried else 30)
+    return status
+
+
+@contextmanager
+def _tolerated(run: Run) -> Iterator[None]:
+    """What stopped the run, such as a full disk, may stop a step here too. The owner must still hear."""
+    try:
+        yield
+    except (LeopoldError, OSError) as error:
+        run.ledger.tell(Kind.NOTICE, message=f"While stopping: {error}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from leopold_driver.brief import Brief, Guardrails
-from leopold_driver.driver.states import Stop, StopReason
+from leopold_driver.driver.states import SATISFYING, State, Stop, StopReason
 from leopold_driver.text import counted
 
 
@@ -36,13 +36,8 @@ class Caps:
     def of(cls, brief: Brief) -> "Caps":
         return cls(brief.guardrails, iteration_cap(brief), end_of_night(brief.guardrails, time.time()))
 
-    def money_left(self, spent: float) -> float | None:
-        budget = self.guardrails.budget_usd
-        return None if budget is None else round(budget - spent, 9)
-
     def can_spend(self, spent: float) -> bool:
-        left = self.money_left(spent)
-        return left is None or left > 0
+        return self.guardrails.budget_usd is None or round(spent, 9) < self.guardrails.budget_usd
 
     def out_of_budget(self, spent: float) -> Stop:
         return Stop(
@@ -50,6 +45,12 @@ class Caps:
             f"${spent:.2f} is spent, of a budget of ${self.guardrails.budget_usd or 0:.2f}."
             " To go on, drive with a higher --budget-usd, or with --new-run to count from zero.",
         )
+
+    def count(self, ending: State) -> None:
+        if ending is State.FAILED:
+            self.failures_in_a_row += 1
+        elif ending in SATISFYING:
+            self.failures_in_a_row = 0
 
     def check_clock(self) -> None:
         if self.ends_at is not None and time.time() >= self.ends_at:

@@ -50,6 +50,7 @@ class Conversation:
         self._options = options
         self._stack = stack
         self._counted = 0.0
+        self._resumed = False
         self.session: Session | None = None
         # Time lost to limits and outages, which no deadline should count.
         self.waited = 0.0
@@ -60,7 +61,8 @@ class Conversation:
         while True:
             began = time.monotonic()
             reply = await self._turn(text, timeout)
-            if reply.outcome in _HOPELESS:
+            # With no session id, Claude Code never started.
+            if reply.outcome in _HOPELESS or (reply.session_id is None and not self._resumed):
                 raise Stop(StopReason.ERROR, str(error_for(reply)))
             if reply.outcome is Outcome.OUT_OF_BUDGET:
                 raise run.caps.out_of_budget(run.history.cost_usd)
@@ -77,13 +79,12 @@ class Conversation:
 
     async def _wait_out(self, reply: Reply, back_off: float) -> None:
         began = time.monotonic()
+        cause, why = "outage", one_line(reply.detail, 200)
         if reply.outcome is Outcome.LIMITED and self.session:
+            cause, why = "limit", "the subscription's usage limit is reached"
             # A background task would go on calling the model.
             await self.session.settle(0)
-        why = (
-            "the usage limit is reached" if reply.outcome is Outcome.LIMITED else one_line(reply.detail, 200)
-        )
-        await self._run.wait_until(max(reply.resets_at or 0, time.time() + back_off), why, self._item)
+        await self._run.wait_until(max(reply.resets_at or 0, time.time() + back_off), cause, why, self._item)
         self.waited += time.monotonic() - began
 
     async def _turn(self, text: str, timeout: float) -> Reply:
@@ -91,7 +92,7 @@ class Conversation:
         if not run.caps.can_spend(run.history.cost_usd):
             raise run.caps.out_of_budget(run.history.cost_usd)
         session = await self._live_session()
-        run.ledger.record(Kind.TURN_STARTED, self._item, role=self._role)
+        run.ledger.record(Kind.TURN_STARTED, self._item, role=self._role, session=session.session_id)
         reply = await session.turn(text, timeout=timeout)
         run.ledger.record(
             Kind.TURN_ENDED,
@@ -99,7 +100,6 @@ class Conversation:
             role=self._role,
             outcome=reply.outcome,
             cost_known=reply.cost_known,
-            session=reply.session_id,
         )
         return reply
 
@@ -111,13 +111,12 @@ class Conversation:
         options = replace(
             self._options,
             resume=resume,
-            budget_usd=run.caps.money_left(run.history.cost_usd),
             allow_overage=run.brief.guardrails.overage == "allow",
             confinement=run.guard.confinement,
             on_activity=self._on_activity,
             may_continue=lambda: run.caps.can_spend(run.history.cost_usd),
         )
-        self._counted = 0.0
+        self._counted, self._resumed = 0.0, resume is not None
         self.session = await self._stack.enter_async_context(start_session(options))
         return self.session
 

@@ -53,7 +53,9 @@ async def set_aside(run: Run, item: Item, held: Held) -> None:
 
 
 async def hold(run: Run, item: Item, held: Held, **move: list[str]) -> None:
-    await run.ledger.enact(Kind.ITEM_SET_ASIDE, item, **vars(held), fingerprint=item.fingerprint, **move)
+    await run.ledger.enact(
+        Kind.ITEM_SET_ASIDE, item, **vars(held), text=item.text, fingerprint=item.fingerprint, **move
+    )
 
 
 async def pause(run: Run) -> None:

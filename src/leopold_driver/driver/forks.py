@@ -3,13 +3,13 @@
 import time
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Literal
 
 from leopold_driver.brief import Decision, Item, has_clause
 from leopold_driver.driver.briefing import judge_prompt
 from leopold_driver.driver.conversation import converse
 from leopold_driver.driver.endings import Held
 from leopold_driver.driver.events import Kind
+from leopold_driver.driver.ledger import unjudged
 from leopold_driver.driver.replies import OwnDecision, Ruling
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import State
@@ -102,21 +102,3 @@ async def log_own_decision(run: Run, item: Item, own: OwnDecision) -> None:
     if earlier is None or earlier.decision != own.decision:
         decision = unjudged(item, "worker", own.fork, own.decision, own.why)
         await run.ledger.enact(Kind.DECIDED, item, decision=decision)
-
-
-def unjudged(item: Item, by: Literal["worker", "owner"], fork: str, choice: str, why: str) -> Decision:
-    """A decision that no charter clause stands behind."""
-    return Decision(
-        number=0,
-        title=one_line(fork, 80),
-        item=f"{item.number}. {item.text}",
-        time=time.time(),
-        by=by,
-        fork=fork,
-        reversible=None,
-        clause="",
-        decision=choice,
-        why=why,
-        reversal="",
-        review=by == "worker",
-    )

@@ -1,9 +1,10 @@
 """What the journal adds up to."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from leopold_driver.brief import Decision
 from leopold_driver.driver.events import Event, Kind
@@ -66,6 +67,12 @@ class History:
 
     workspace: Path | None = None
     decisions: list[Decision] = field(default_factory=list)
+    # For each decision's number: its item's key, and how many landings came before it.
+    decided_for: dict[int, str] = field(default_factory=dict)
+    landings_before: dict[int, int] = field(default_factory=dict)
+    overruled: set[int] = field(default_factory=set)
+    # The inbox's messages that have been acted on.
+    messages: set[str] = field(default_factory=set)
     aside: dict[str, Work] = field(default_factory=dict)
     landings: list[Landing] = field(default_factory=list)
     # The last step that changes files, until the journal says that it has.
@@ -98,7 +105,7 @@ class History:
             self.unapplied = event
         self.unearned.difference_update(data.get("tick", ()))
         if "decision" in data:
-            self.decisions.append(Decision(**data["decision"]))
+            self._decide(data)
         if "key" in data:
             self._add_to_item(data["key"], event)
         match event.kind:
@@ -130,6 +137,16 @@ class History:
         """The item's work in the workspace. An older plan's item of the same text is not part of it."""
         own = [landing for landing in self.landings if landing.key == key]
         return [landing for landing in own if landing.first == own[-1].first and not landing.undone]
+
+    def _decide(self, data: Mapping[str, Any]) -> None:
+        decision = Decision(**data["decision"])
+        self.decisions.append(decision)
+        self.decided_for[decision.number] = data.get("key", "")
+        self.landings_before[decision.number] = len(self.landings)
+        if "overrules" in data:
+            self.overruled.add(data["overrules"])
+        if "message_id" in data:
+            self.messages.add(data["message_id"])
 
     def _land(self, key: str, event: Event) -> None:
         item, number = self.items[key], len(self.landings)
@@ -197,7 +214,12 @@ class History:
                 for landing in self.landings_of(key):
                     landing.state = item.state
             case Kind.ITEM_REOPENED:
-                item.feedback, item.needs = "", ()
+                item.feedback, item.needs = data.get("feedback", ""), ()
+                if self.stop_reason is StopReason.FINISHED:
+                    self.stop_reason, self.detail = (
+                        StopReason.NEEDS_OWNER,
+                        "Drive again to redo what you reopened.",
+                    )
                 self.aside.pop(key, None)
                 for undone in data["undone"]:
                     self.landings[undone].undone = True

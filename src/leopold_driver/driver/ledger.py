@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, Literal
 
 import anyio
 
@@ -14,6 +14,7 @@ from leopold_driver.driver.folder import StateFolder, state_root
 from leopold_driver.driver.history import History
 from leopold_driver.driver.journal import Journal, read_journal
 from leopold_driver.driver.snapshots import Snapshots
+from leopold_driver.text import one_line
 
 log = logging.getLogger("leopold_driver")
 
@@ -21,6 +22,24 @@ log = logging.getLogger("leopold_driver")
 def snapshots_of(brief: Brief) -> Snapshots:
     store = StateFolder(brief.plan_path).snapshots(brief.workspace)
     return Snapshots(brief.workspace, store, exclude=(*brief.files, state_root()))
+
+
+def unjudged(item: Item | None, by: Literal["worker", "owner"], fork: str, choice: str, why: str) -> Decision:
+    """A decision that no charter clause stands behind. The ledger gives it its number."""
+    return Decision(
+        number=0,
+        title=one_line(fork, 80),
+        item=f"{item.number}. {item.text}" if item else "",
+        time=time.time(),
+        by=by,
+        fork=fork,
+        reversible=None,
+        clause="",
+        decision=choice,
+        why=why,
+        reversal="",
+        review=by == "worker",
+    )
 
 
 class Ledger:

@@ -1,6 +1,7 @@
 """The plan during a drive: the owner's edits count, but an item's terms and the ticks are the driver's."""
 
 from dataclasses import replace
+from functools import partial
 
 import anyio
 
@@ -30,7 +31,6 @@ class LivePlan:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._terms: dict[str, Item] = {}
-        self._complaint = ""
         self.plan = ledger.brief.plan
 
     @property
@@ -58,15 +58,13 @@ class LivePlan:
 
     async def _read(self) -> Plan:
         path = self._ledger.brief.plan_path
-        while True:
-            try:
-                return await anyio.to_thread.run_sync(lambda: read_plan(path, strict=False))
-            except BriefError as error:
-                # An editor may be half-way through saving, so a fault must be seen twice.
-                if self._complaint == str(error):
-                    raise
-                self._complaint = str(error)
-                await anyio.sleep(0.5)
+        read = partial(read_plan, path, strict=False)
+        try:
+            return await anyio.to_thread.run_sync(read)
+        except BriefError:
+            # An editor may be half-way through saving.
+            await anyio.sleep(0.5)
+            return await anyio.to_thread.run_sync(read)
 
     def _on_fixed_terms(self, box: Item) -> Item:
         if box.ticked:

@@ -27,7 +27,9 @@ class Run:
     # Decisions in DECISIONS.md that the journal has no record of, such as those made on another machine.
     inherited_decisions: tuple[Decision, ...] = ()
     scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
+    began: float = 0.0
     stop: Stop | None = None
+    stop_after_item: bool = False
 
     @property
     def brief(self) -> Brief:
@@ -39,7 +41,9 @@ class Run:
 
     @property
     def decisions(self) -> list[Decision]:
-        return [*self.inherited_decisions, *self.history.decisions]
+        """Those that still stand."""
+        every = (*self.inherited_decisions, *self.history.decisions)
+        return [decision for decision in every if decision.number not in self.history.overruled]
 
     def halt(self, stop: Stop) -> None:
         """End the drive from outside the loop's own task. The first reason stands."""
@@ -53,8 +57,8 @@ class Run:
         snapshots = self.ledger.snapshots
         return await anyio.to_thread.run_sync(lambda: snapshots.diff(base, tree, paths, limit=limit))
 
-    async def wait_until(self, until: float, why: str, item: Item) -> None:
-        self.ledger.record(Kind.WAITING, item, until=until, why=why)
+    async def wait_until(self, until: float, cause: str, why: str, item: Item) -> None:
+        self.ledger.record(Kind.WAITING, item, until=until, cause=cause, why=why)
         # A sleeping laptop stops the monotonic clock, so the wall clock is looked at again and again.
         while (left := until - time.time()) > 0:
             await anyio.sleep(min(left, 5))

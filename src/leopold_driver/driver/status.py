@@ -1,6 +1,7 @@
 """Where a run stands, from its journal and the plan."""
 
 import shlex
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,11 @@ from leopold_driver.driver.history import History, Progress
 from leopold_driver.driver.journal import read_journal
 from leopold_driver.driver.schedule import item_states, needs_of, unmet
 from leopold_driver.driver.states import State, StopReason
+
+_ORDER = (
+    *(State.VERIFIED, State.UNVERIFIED, State.DONE, State.RUNNING),
+    *(State.PENDING, State.FAILED, State.PARKED, State.WAITING, State.OPEN),
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,27 @@ def command_for(brief: Brief, command: str, *arguments: object) -> str:
     """What the owner should type, from any folder."""
     path = brief.folder if brief.plan_path.name.lower() == "plan.md" else brief.plan_path
     return " ".join(["leopold", command, shlex.quote(str(path)), *map(str, arguments)])
+
+
+def money(status: Status) -> str:
+    return f"${status.cost_usd:.2f}" + ("" if status.cost_known else " and a killed turn of unknown cost")
+
+
+def tally(status: Status) -> str:
+    counts = Counter(item.state for item in status.items)
+    return ", ".join(f"{counts[state]} {state}" for state in _ORDER if counts[state]) + f"; {money(status)}"
+
+
+def next_step(brief: Brief, item: ItemStatus) -> str | None:
+    """What the owner can do for an item that needs them."""
+    match item.state:
+        case State.PARKED:
+            return command_for(brief, "answer", item.number, '"…"')
+        case State.FAILED:
+            return f"See its work: {command_for(brief, 'diff', item.number)}. Driving again retries it."
+        case State.PENDING:
+            return f"Make that pass, then: {command_for(brief, 'drive')}"
+    return None
 
 
 def read_history(brief: Brief) -> History:

@@ -41,7 +41,7 @@ def changes_of(brief: Brief, history: History, item: Item) -> list[Shown]:
     return [Shown(item, where, snapshots.diff(work.base, work.tree, binary=True)) for where, work in works]
 
 
-async def undo(ledger: Ledger, item: Item) -> list[str]:
+async def undo(ledger: Ledger, item: Item, **more: object) -> list[str]:
     """Take the item's work out of the workspace and reopen it. Returns the paths that changed."""
     history, snapshots = ledger.history, ledger.snapshots
     landings = history.landings_of(item.key)
@@ -55,7 +55,7 @@ async def undo(ledger: Ledger, item: Item) -> list[str]:
             raise UsageError(
                 f"The driver has no work on record for item {item.number}: there is nothing to undo."
             )
-        await reopen(ledger, item, undone=[])
+        await reopen(ledger, item, undone=[], **more)
         return []
     now = target = await anyio.to_thread.run_sync(snapshots.take, works[-1].tree)
     for work in reversed(works):
@@ -63,7 +63,7 @@ async def undo(ledger: Ledger, item: Item) -> list[str]:
         if merged.conflicts:
             raise UndoConflict(_conflict(ledger, item, landings, set(merged.conflicts)))
         target = merged.tree
-    await reopen(ledger, item, undone=[landing.id for landing in landings], move=[now, target])
+    await reopen(ledger, item, undone=[landing.id for landing in landings], move=[now, target], **more)
     return [change.path for change in snapshots.changes(now, target)]
 
 

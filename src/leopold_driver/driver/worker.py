@@ -125,7 +125,7 @@ class Worker:
         wanted = _USUAL_SLEEP_SECONDS if report.sleep_seconds is None else report.sleep_seconds
         seconds = min(max(wanted, 0), self._time_left())
         why = f"asleep: {one_line(report.summary, 200)}"
-        self._run.ledger.record(Kind.WAITING, self._item, until=time.time() + seconds, why=why)
+        self._run.ledger.record(Kind.WAITING, self._item, until=time.time() + seconds, cause="sleep", why=why)
         session = self.conversation.session
         return render("awake", ended=bool(session and await session.wait_for_jobs(seconds)))
 

@@ -55,6 +55,8 @@ class ScriptedModel:
             "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{self._server.server_port}",
             "ANTHROPIC_API_KEY": "made-up-key-for-the-scripted-model",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            # A drive asks the system's bus to keep the machine awake.
+            "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={Path(home, 'no-bus')}",
         }
 
     def _next_step(self, request: Request) -> Step:
