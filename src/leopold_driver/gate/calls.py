@@ -49,9 +49,7 @@ class Calls:
         for key in commands:
             self._mcp_command(fields, key, every)
         writes = bool(words & rules.MCP_WRITE_WORDS)
-        if (words & rules.MCP_READ_WORDS and not writes) or (commands and not writes):
-            return
-        if every & rules.MCP_GIT_WORDS and _words(name)[-1:] == ["branch"] and fields.get("branchtype"):
+        if not writes and (words & rules.MCP_READ_WORDS or commands or name in rules.MCP_READING_NAMES):
             return
         if (
             every & rules.MCP_GIT_WORDS

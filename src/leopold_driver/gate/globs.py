@@ -24,7 +24,7 @@ def _steps(glob: str) -> list[str]:
     steps = [step for step in glob.casefold().replace("[^", "[!").split("/") if step not in ("", ".")]
     if steps and "/" not in glob.rstrip("/"):
         steps.insert(0, "**")
-    if glob.endswith(("/", "/**")):
+    if steps and glob.endswith(("/", "/**")):
         steps.append("*")
     return steps or ["**" if glob == "." else "/"]
 

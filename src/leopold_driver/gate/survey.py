@@ -29,7 +29,9 @@ def survey(workspace: str) -> Survey:
         folder = folders.pop()
         inner, ignored = _ask_git(folder) or _ask_disk(folder)
         for entry in ignored:
-            found.ignored += _worth_keeping(entry)
+            above, name = os.path.split(entry[len(folder) :])
+            if os.path.basename(above) not in rules.OUTPUT_FOLDERS or name.startswith(".env"):
+                found.ignored += _worth_keeping(entry)
         found.checkouts += inner
         folders += inner
     return found

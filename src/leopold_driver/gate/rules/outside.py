@@ -52,7 +52,7 @@ PUBLISHERS = {
 TASK_RUNNERS = frozenset({"mvn", "mvnw", "gradle", "gradlew", "sbt", "rake", "setup.py"})
 #: Subcommands after which the words are a script's or a package's own.
 HARMLESS_VERBS = frozenset("run run-script test install i add remove view info search help exec".split())
-REHEARSAL_FLAGS = frozenset({"--dry-run", "--dryrun", "--snapshot", "--help", "-h", "--version"})
+REHEARSAL_FLAGS = frozenset({"--dry-run", "--dryrun", "--snapshot", "--help", "-h"})
 
 #: Other programs that commit, tag or move git, unless given one of NO_GIT_FLAGS.
 GIT_WRITERS = {
@@ -81,7 +81,7 @@ MACHINE_CHANGERS = {
 }
 
 #: `gh` and its like are allow-lists, as git is.
-FORGES = frozenset({"gh", "glab", "hub"})
+FORGES = frozenset({"gh", "glab"})
 FORGE_READING_GROUPS = frozenset({"status", "search", "help", "version", "completion", "browse"})
 FORGE_READING_VERBS = frozenset(
     "list ls view status diff checks watch download get check verify trace".split()

@@ -15,7 +15,7 @@ USER_SETTINGS = (".claude", ".claude.json")
 #: Ignored files and folders that a build or an install makes again.
 REBUILT_NAMES = frozenset(
     """
-    build _build builds dist dist-newstyle out output target bin obj debug release lib-cov deriveddata
+    build _build builds dist dist-newstyle out target bin obj debug release lib-cov deriveddata
     node_modules bower_components vendor deps pods elm-stuff .pnpm-store .yarn .bundle
     venv .venv .tox .nox .eggs .hypothesis .ipynb_checkpoints __pycache__ __pypackages__
     .next .nuxt .output .svelte-kit .astro .angular .turbo .vite .docusaurus .expo storybook-static _site site
@@ -30,5 +30,7 @@ REBUILT_ENDINGS = tuple(
     """.split()
 )
 REBUILT_BEGINNINGS = ("build-", "cmake-build-", "bazel-", ".coverage.")
+#: Folders whose ignored content is rebuilt, as with `dist/*`, even if the folder itself is not ignored.
+OUTPUT_FOLDERS = frozenset({"build", "dist", "target", "out", "obj", "coverage", "tmp", "cache", ".cache"})
 #: A folder that holds one of these says itself that it can be made again.
 REBUILT_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt")

@@ -62,6 +62,8 @@ WRAPPERS = {
     **dict.fromkeys(("direnv exec", "rustup run"), Wrapper(skip=1)),
     **dict.fromkeys(("mise exec", "mise x"), Wrapper(script="-c --command")),
 }
+#: `yarn` and `pnpm` start these when they are named as if they were subcommands.
+STARTED_BY_NAME = frozenset({"git", "rimraf", "lerna", "changeset", "semantic-release", "release-it", "vsce"})
 #: Programs whose operands are each a shell script.
 SCRIPT_RUNNERS = {
     "hyperfine": "-w --warmup -r --runs -n --export-json --export-markdown --export-csv",

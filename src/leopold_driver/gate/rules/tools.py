@@ -12,21 +12,24 @@ FILE_TOOLS = {
 
 READING_TOOLS = frozenset({"Read", "Grep", "Glob", "StructuredOutput"})
 
-IN_PLACE = "A worktree writes to git, which is read-only here. Work in the workspace itself."
+_IN_PLACE = "A worktree writes to git, which is read-only here. Work in the workspace itself."
 _NO_LATER = (
     "Nothing may be left to run after this item. Wait for what you need now, or say so in your report."
 )
 _NO_PLAN_MODE = "Nobody is here to approve a plan. Think it through, then do the work."
+_NO_OTHERS = "It reaches other sessions, which no gate guards. Start a new agent with what it needs to know."
 _NO_OUTSIDE = "It reaches beyond this machine. Put what the owner should know in your report."
 
 REFUSED_TOOLS = {
-    "EnterWorktree": IN_PLACE,
-    "ExitWorktree": IN_PLACE,
+    "EnterWorktree": _IN_PLACE,
+    "ExitWorktree": _IN_PLACE,
     "CronCreate": _NO_LATER,
     "CronDelete": _NO_LATER,
     "CronList": _NO_LATER,
     "ScheduleWakeup": _NO_LATER,
-    "Monitor": "Its events would arrive after your report. Wait with Bash, in a loop with a time limit.",
+    "ListAgents": _NO_OTHERS,
+    "SendMessage": _NO_OTHERS,
+    "ReportFindings": "Nothing shows its list. Put the findings in your report.",
     "EnterPlanMode": _NO_PLAN_MODE,
     "ExitPlanMode": _NO_PLAN_MODE,
     "Workflow": "It starts many agents, with worktrees of their own. Use the Agent tool for each part.",
@@ -35,8 +38,8 @@ REFUSED_TOOLS = {
     "PowerShell": "The gate reads only Bash. Use the Bash tool.",
 }
 
-#: Tools that a worker should not be offered at all.
-UNATTENDED_DISALLOWED_TOOLS = tuple(REFUSED_TOOLS)
+#: Tools that a worker should not be offered at all. A monitor's events would come after its report.
+UNATTENDED_DISALLOWED_TOOLS = (*REFUSED_TOOLS, "Monitor")
 
 # An MCP tool is known only by the words in its name and in the names of its fields.
 MCP_COMMAND_FIELDS = frozenset({"command", "commands", "cmd", "commandline", "shellcommand", "script"})
@@ -59,6 +62,7 @@ MCP_READ_WORDS = frozenset(
     info history
     """.split()
 )
+MCP_READING_NAMES = frozenset({"git_branch"})
 MCP_REMOVE_WORDS = frozenset({"delete", "remove", "rm", "unlink", "trash", "move", "rename"})
 MCP_WRITE_WORDS = MCP_REMOVE_WORDS | frozenset(
     "write edit create update replace insert append patch save copy set add merge".split()

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from leopold_driver.gate.denial import Denied, Why
 from leopold_driver.gate.rules.git import LOCK_VARIABLES
-from leopold_driver.gate.shell import marks
+from leopold_driver.gate.shell import marks, printing
 from leopold_driver.gate.shell.call import Call
 from leopold_driver.gate.shell.marks import BREAK, UNKNOWN
 from leopold_driver.gate.shell.options import read_options
-from leopold_driver.gate.shell.state import Flow, State
+from leopold_driver.gate.shell.state import Flow, State, merged
 
 
 def assign(state: State, values: Mapping[str, str]) -> State:
@@ -63,8 +63,16 @@ def _read(call: Call) -> Flow:
     lines = [line for line in (call.stdin or UNKNOWN).split("\n") if line] or [UNKNOWN]
     if len(names) > 1 or options.has("-a -u"):
         return Flow.of(assign(call.state, dict.fromkeys(names, UNKNOWN)), "")
-    # One value that holds every line is judged once for each of them.
-    return Flow.of(assign(call.state, {names[0]: BREAK.join(lines)}), "")
+    if call.name != "read":
+        lines = [BREAK.join(lines)]
+    states = merged(assign(call.state, {names[0]: line}) for line in lines)
+    return Flow(states, states, "")
+
+
+def _printf(call: Call) -> Flow:
+    if call.arguments[:1] == ["-v"]:
+        return Flow.of(assign(call.state, dict.fromkeys(call.arguments[1:2], UNKNOWN)), "")
+    return Flow.of(call.state, printing.output("printf", call))
 
 
 def _set(call: Call) -> Flow:
@@ -123,6 +131,7 @@ BUILTINS: dict[str, Callable[[Call], Flow]] = {
     **dict.fromkeys(("export", "declare", "typeset", "local", "readonly"), _declare),
     "unset": _unset,
     **dict.fromkeys(("read", "mapfile", "readarray"), _read),
+    "printf": _printf,
     "set": _set,
     "shift": _shift,
     "shopt": _shopt,

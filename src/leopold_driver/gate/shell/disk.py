@@ -32,6 +32,8 @@ class Disk:
         self._links[os.path.normpath(path)] = target
 
     def is_folder(self, path: str) -> bool:
+        if path.startswith("/") and STAR in path and not any(mark in path for mark in (UNKNOWN, FOUND)):
+            return any(map(os.path.isdir, self._readings(path)))
         return os.path.normpath(path) in self._folders or os.path.isdir(path)
 
     def pipe(self, content: str) -> str:
@@ -42,7 +44,7 @@ class Disk:
 
     def piped(self, path: str) -> str | None:
         """What reading the path gives."""
-        return None if path == "/dev/null" else self._pipes.get(path, UNKNOWN)
+        return None if path == "/dev/null" else self._pipes.get(path, marks.UNSEEN)
 
     def script_in(self, path: str, stdin: str | None) -> str | None:
         """The script that a shell reads from the path, unless it is an ordinary file."""
@@ -69,7 +71,8 @@ class Disk:
         if search := marks.SEARCH.search(word):
             before, after = word[: search.start()], word[search.end() :]
             for path in self._searches[int(search[1])]():
-                yield from self._readings(os.path.join(before, path) + after.replace(search[0], path))
+                start = before + os.path.basename(path) if before else path
+                yield from self._readings(start + after.replace(search[0], path))
             return
         if not word.startswith("/"):
             raise Denied(Why.UNCLEAR, f"which path `{marks.shown(word)}` is")

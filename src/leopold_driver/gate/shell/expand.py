@@ -93,7 +93,7 @@ class Expander:
             return operand if value else ""
         if value is None:
             value = USUAL_VALUES.get(variable.name, UNKNOWN)
-        if index and index.isdigit():
+        if index and index.isdecimal():
             value = "".join(value.split(BREAK)[int(index) : int(index) + 1]) or UNKNOWN
         if operator.startswith(("#", "%", "/")):
             return BREAK.join(_trimmed(item, operator, plain(operand)) for item in value.split(BREAK))

@@ -32,7 +32,13 @@ def _write(call: Call, writer: rules.Writer) -> None:
     change = writer.switch[1] if writer.switch and options.has(writer.switch[0]) else writer.change
     # In `chmod -x file` the mode looks like a flag.
     skip = 0 if call.name == "chmod" and options.has("-r -w -x --reference") else writer.skip
+    workspace = call.shell.setting.places.workspace
     for path in options.operands[skip:]:
+        if (
+            change is Change.REMOVE
+            and os.path.normpath(call.state.locate(path)) == f"{workspace}/{marks.STAR}"
+        ):
+            raise Denied(Why.ROOT, workspace)
         call.change(path, change)
 
 

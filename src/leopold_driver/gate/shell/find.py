@@ -92,12 +92,20 @@ class _Search:
             if self.action in visit.reached:
                 yield os.path.realpath(path) if self.follows else path
             is_open = self.follows or not os.path.islink(path)
-            is_cut = (prunes and visit.pruned) or (depth and rebuilt(path))
+            is_cut = (prunes and visit.pruned) or (depth and self._holds_nothing_kept(path))
             if is_open and not is_cut and depth < limits.get("-maxdepth", 64):
                 todo += (
                     (os.path.join(path, name), os.path.join(shown, name), depth + 1) for name in _names(path)
                 )
         raise Denied(Why.UNCLEAR, "what `find` meets in so large a folder")
+
+    def _holds_nothing_kept(self, path: str) -> bool:
+        """Spares a walk through node_modules and its like."""
+        places = self.call.shell.setting.places
+        if not rebuilt(path):
+            return False
+        real = os.path.realpath(path)
+        return not places.kept_below(real) and not any(places.protected_below(real))
 
 
 def _names(folder: str) -> list[str]:

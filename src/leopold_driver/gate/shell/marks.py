@@ -9,7 +9,9 @@ BREAK = "\ufdd3"  # the end of a field
 HEREDOC = "\ufdd4"
 STAR, QUERY, BRACKET = "\ufdd5", "\ufdd6", "\ufdd7"  # wildcards that were not quoted
 OPEN, COMMA, CLOSE = "\ufdd8", "\ufdd9", "\ufdda"  # a brace expansion
-SETUP = UNKNOWN + "\ufddb"  # unknown as a path, but harmless as a script: what `pyenv init` prints
+#: Unknown as a path, but as a script no more suspect than any script file: the content of a file, or what
+#: `pyenv init` prints.
+UNSEEN = UNKNOWN + "\ufddb"
 
 ANY_MARK = re.compile("[\ufdd0-\ufdef]")
 VAGUE = re.compile(f"[{UNKNOWN}{FRESH}{FOUND}{STAR}{QUERY}{BRACKET}]")

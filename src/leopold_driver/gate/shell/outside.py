@@ -12,6 +12,8 @@ from leopold_driver.gate.shell.options import read_options
 
 
 def judge(name: str, call: Call) -> None:
+    if call.arguments == ["--version"]:
+        return
     if any(word.removesuffix("=client") in rules.REHEARSAL_FLAGS for word in call.arguments):
         return
     if _listed(rules.GIT_WRITERS, name, call) and rules.NO_GIT_FLAGS.isdisjoint(call.arguments):

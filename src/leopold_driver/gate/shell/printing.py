@@ -57,12 +57,12 @@ def output(name: str, call: Call) -> str:
     if name in rules.FILTERS and not options.has("-o --only-matching -c"):
         return stdin
     if name in rules.SHELL_SETUPS:
-        return marks.SETUP
+        return marks.UNSEEN
     return FRESH if name in rules.NAMERS else UNKNOWN
 
 
 def _printf(arguments: list[str]) -> str:
-    if not arguments or arguments[0] == "-v":
+    if not arguments:
         return UNKNOWN
     pieces = re.split(r"%[-\d.]*[a-z]", unescape(arguments[0].replace("\\0", "\\n")))
     values, slots = arguments[1:], len(pieces) - 1

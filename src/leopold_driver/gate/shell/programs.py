@@ -40,14 +40,14 @@ def with_guardrails(call: Call) -> Call:
 
 def judge(call: Call) -> str:
     """Raise `Denied`, or return what the command prints."""
-    if call.words[0] == marks.SETUP:
+    if call.words[0] == marks.UNSEEN:
         return ""
     name = _VARIANT.sub("", call.name)
     if marks.WILD.search(name) or name == marks.FRESH:
         raise Denied(Why.UNCLEAR, f"which program `{call.shown}` runs")
     if name.startswith("git-") and name not in ("git-cliff", "git-sizer"):
         return git.judge(replace(call, words=["git", name[4:], *call.arguments]))
-    if name == "git":
+    if name in ("git", "hub"):
         return git.judge(call)
     if name == "find":
         return find.judge(call)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from leopold_driver.errors import UsageError
 from leopold_driver.gate.places import Places
-from leopold_driver.gate.shell.marks import UNKNOWN
+from leopold_driver.gate.shell.marks import FOUND, UNKNOWN
 
 Prefix = tuple[str, ...]
 _MOST_STATES = 8
@@ -52,7 +52,7 @@ class State:
         return replace(self, folder=folder).assign({"OLDPWD": self.folder})
 
     def locate(self, path: str) -> str:
-        return path if path.startswith(UNKNOWN) else os.path.join(self.folder, path)
+        return path if path.startswith((UNKNOWN, FOUND)) else os.path.join(self.folder, path)
 
 
 @dataclass(frozen=True)

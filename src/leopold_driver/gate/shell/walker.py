@@ -13,7 +13,7 @@ from leopold_driver.gate.shell.disk import Disk
 from leopold_driver.gate.shell.expand import Expander
 from leopold_driver.gate.shell.marks import BREAK, UNKNOWN
 from leopold_driver.gate.shell.state import Flow, Setting, State, merged
-from leopold_driver.gate.shell.words import Redirect, Substitution, Text, Variable, Word
+from leopold_driver.gate.shell.words import Array, Redirect, Substitution, Text, Variable, Word
 
 LONGEST_SCRIPT = 500_000
 MOST_STEPS = 20_000
@@ -28,7 +28,8 @@ def judge_script(text: str, setting: Setting, folder: str = ".") -> None:
     if "\0" in text + folder:
         raise Denied(Why.UNCLEAR, "what a command with a NUL character does")
     start = os.path.normpath(os.path.join(setting.places.workspace, os.path.expanduser(folder)))
-    text = marks.ANY_MARK.sub("\ufffd", text.encode(errors="replace").decode()).replace("\r\n", "\n")
+    text = marks.ANY_MARK.sub("\ufffd", text.encode(errors="replace").decode())
+    text = re.sub(r"(?<!\\)\r\n", "\n", text)
     walker = Walker(setting)
     try:
         walker.script(text, Call(walker, State(start, {"HOME": os.path.expanduser("~")})))
@@ -171,7 +172,7 @@ class Walker:
         expander = self._expander(call)
         value = expander.text((Text(first.text[found.end() :], False), *word[1:]))
         if found[2]:
-            is_list = found[2] != "+" or any(not hasattr(part, "quoted") for part in word)
+            is_list = found[2] != "+" or any(isinstance(part, Array) for part in word)
             value = (expander.lookup(found[1]) or "") + (BREAK if is_list else "") + value
         return found[1], value
 

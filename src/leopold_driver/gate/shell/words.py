@@ -6,7 +6,9 @@ the arguments after a redirect for its target, and overlooks backticks in severa
 
 import codecs
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 import tree_sitter
 import tree_sitter_bash
@@ -70,7 +72,7 @@ _BRACED_NAME = re.compile(r"[#!]?(?:\w+|[@*#?$!-])|", re.ASCII)
 _ORDINARY = re.compile(r"[^\s\\'\"$`;&|<>(){}]+|.", re.DOTALL)
 _SINGLE = re.compile(r"'([^']*)'")
 _ANSI = re.compile(r"\$'((?:\\.|[^'\\])*)'", re.DOTALL)
-_ANSI_ESCAPE = re.compile(r"\\(?:x[\da-fA-F]{2}|u[\da-fA-F]{4}|[0-3]?[0-7]{1,2}|[abfnrtv\\'\"])")
+_ANSI_ESCAPE = re.compile(r"\\(?:x[\da-fA-F]{2}|u[\da-cA-C][\da-fA-F]{3}|[0-3]?[0-7]{1,2}|[abfnrtv\\'\"])")
 _BACKTICKS = re.compile(r"`((?:\\.|[^`\\])*)`", re.DOTALL)
 _WORD_END = " \t\n;&|<>()"
 
@@ -107,18 +109,13 @@ class Scanner:
         while self.at < len(self.text):
             if not quoted and self._sees("<(", ">("):
                 parts.append(self._substitution(quoted))
-            elif ends == _WORD_END and self._sees("(") and parts and isinstance(parts[-1], Text):
-                parts.append(self._array(parts[-1].text))
+            elif ends == _WORD_END and self._sees("(") and parts:
+                parts.append(self._array(parts[-1]))
             elif self.text[self.at] in ends:
                 break
             else:
-                for part in self._parts(quoted, ends):
-                    last = parts[-1] if parts else None
-                    if isinstance(part, Text) and isinstance(last, Text) and part.quoted == last.quoted:
-                        parts[-1] = Text(last.text + part.text, part.quoted)
-                    else:
-                        parts.append(part)
-        return tuple(parts)
+                parts += self._parts(quoted, ends)
+        return tuple(_joined(parts))
 
     def _parts(self, quoted: bool, ends: str) -> Word:
         if self._sees("\\"):
@@ -170,8 +167,8 @@ class Scanner:
                 return Substitution(whole[2:-1], quoted, whole[:2])
         raise unreadable()
 
-    def _array(self, before: str) -> Array:
-        if not before.endswith("="):
+    def _array(self, before: Part) -> Array:
+        if not (isinstance(before, Text) and before.text.endswith("=")):
             raise unreadable()
         self.at += 1
         items = []
@@ -190,6 +187,14 @@ class Scanner:
             raise unreadable()
         self.at = found.end()
         return found
+
+
+def _joined(parts: list[Part]) -> Iterator[Part]:
+    for quoted, run in groupby(parts, lambda part: part.quoted if isinstance(part, Text) else None):
+        if quoted is None:
+            yield from run
+        else:
+            yield Text("".join(part.text for part in run if isinstance(part, Text)), quoted)
 
 
 def heredoc_word(body: bytes, *, literal: bool) -> bytes:

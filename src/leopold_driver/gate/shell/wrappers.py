@@ -31,6 +31,8 @@ def judge(name: str, call: Call) -> str | None:
         return _unwrap(call, rules.WRAPPERS[name], call.arguments)
     if name in _WITH_VERBS:
         front = read_options(call.arguments, _BEFORE_VERB, in_front=True)
+        if name in ("yarn", "pnpm") and rules.STARTED_BY_NAME.intersection(front.operands[:1]):
+            return call.run(front.operands)
         for count in (1, 2):
             if wrapper := rules.WRAPPERS.get(" ".join([name, *front.operands[:count]])):
                 for folder in front.values("-C --dir --cwd --directory"):
