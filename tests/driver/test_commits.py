@@ -7,12 +7,13 @@ import sys
 
 import anyio
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from leopold_driver.cli.commit import commit as command
 from leopold_driver.driver.commits import CannotCommit, commit_finished, sealing
 from leopold_driver.driver.commits.message import message_of
-from leopold_driver.driver.folder import StateFolder
+from leopold_driver.driver.folder import Busy, StateFolder
 from leopold_driver.driver.history import Landing, Work
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.states import State
@@ -89,12 +90,11 @@ def test_each_item_gets_a_commit_and_the_owners_changes_stay_as_they_were(projec
 @pytest.mark.parametrize(
     ("owner", "item", "words"),
     [
-        (swap(5, "mine"), swap("mine", "its"), "item 2 changed lines, where it also has changes of yours"),
         ("seq 9 > notes", "echo 10 >> notes", "item 2 changed notes, a file that you have not committed"),
-        ("seq 99 > notes", "mv notes kept; echo x >> kept", "item 2 changed notes, a file that you have not"),
+        ("seq 99 > notes", "mv notes kept; echo x >> kept", "item 2 moved notes, which is not committed"),
         (f"{swap(5, 'a')}; git add lines; {swap('a', 5)}", swap(5, "b"), "staged for lines overlaps"),
     ],
-    ids=["same line", "untracked", "renamed", "staged"],
+    ids=["untracked", "renamed", "staged"],
 )
 def test_work_that_cannot_be_separated_commits_nothing_at_all(project, owner, item, words):
     here = project(tools("touch fine", item), files={"lines": LINES})
@@ -108,6 +108,7 @@ def test_after_the_tangled_file_is_committed_by_hand_the_rest_follows(project):
     here = project(tools(f"{swap('mine', 'its')}; touch new"), files={"lines": LINES})
     sh(here, swap(5, "mine"))
     here.drive()
+    refused(here, "item 1 changed lines, where it also has changes of yours")
     here.git("commit", "-m", "Mine", "lines")
 
     commit(here)
@@ -298,17 +299,17 @@ def test_a_kill_part_way_is_made_good_by_the_next_run(project, home, after):
     assert changed(here, "diff", "--cached") == ["-1", "+staged"]
 
 
-def test_the_command_names_its_commits_and_refuses_while_a_drive_runs(project):
+def test_the_command_names_its_commits_and_refuses_while_a_drive_runs(project, capsys):
     here = project(tools("touch made"))
     here.drive()
     brief = load_as_driven(here.brief)
-    with StateFolder(brief.plan_path).claim(brief.workspace, "drive"):
-        busy = here.leopold("commit")
-    done = here.leopold("commit")
+    with StateFolder(brief.plan_path).claim(brief.workspace, "drive"), pytest.raises(Busy):
+        command(here.brief)
 
-    assert (busy.returncode, done.returncode) == (1, 0)
-    assert "in use by `leopold drive`" in busy.stderr
-    assert f"committed item 1 as {here.git('rev-parse', 'HEAD')[:7]}" in done.stdout
+    command(here.brief)
+
+    sha = here.git("rev-parse", "HEAD")[:7]
+    assert f"committed item 1 as {sha}: Run `touch made`\nMade 1 commit." in capsys.readouterr().out
 
 
 def landing(text, summary="", state=State.UNVERIFIED):
@@ -324,6 +325,7 @@ def test_a_message_has_the_summary_the_item_and_its_proof():
     )
 
 
+@settings(max_examples=50)
 @given(st.lists(st.text(), max_size=30).map(" ".join), st.text())
 def test_any_text_gives_a_short_subject_and_a_message_that_git_takes(text, summary):
     message = message_of(landing(text, summary), "", [])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from leopold_driver.driver.commits.repository import CannotCommit, Repository
 from leopold_driver.driver.history import Landing
-from leopold_driver.driver.snapshots.entries import Entries, Entry, blob_id, differing, parents, read_entry
+from leopold_driver.driver.snapshots.entries import Entries, Entry, blob_id, differing, read_entry
 from leopold_driver.driver.snapshots.store import FILES, Store
 from leopold_driver.driver.states import EARNED
 from leopold_driver.git import git, split_paths
@@ -71,7 +71,7 @@ class Edits:
         edits = []
         for name in differing(old, new):
             path = self._repository.prefix + name
-            inner = next((up for up in parents(path) if (self._repository.root / up / ".git").exists()), None)
+            inner = self._repository.nested_around(path)
             if not inner:
                 edits.append(Edit(landing.id, path, old.get(name), new.get(name)))
             elif landing.state in EARNED and self._is_uncommitted(inner, path):
@@ -87,7 +87,7 @@ class Edits:
 
     def _on_disk(self, path: str) -> Version:
         root = self._repository.root
-        if any((root / up).is_symlink() for up in parents(path)):
+        if self._repository.behind_link(path):
             return None
         if not (os.path.islink(root / path) or os.path.isfile(root / path)):
             return None

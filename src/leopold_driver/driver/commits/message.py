@@ -13,7 +13,7 @@ _BOX = re.compile(r"\A.*?\[[ xX]\]\s*")
 
 
 def subject_of(landing: Landing) -> str:
-    text = one_line(landing.text) or f"Item {landing.number}"
+    text = re.sub(r"^@tool\b", "Run", one_line(landing.text)) or f"Item {landing.number}"
     if len(text) > _WIDTH:
         text = re.split(r"(?<=\w{3}\.) (?=[A-Z])", text)[0]
     if len(text) <= _WIDTH:

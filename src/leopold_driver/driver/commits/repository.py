@@ -106,9 +106,17 @@ class Repository:
             staged[path] = Entry(_MODES[mode], blob) if int(mode) else None
         return {path: entry for path, entry in staged.items() if entry}
 
+    def behind_link(self, path: str) -> bool:
+        return any((self.root / folder).is_symlink() for folder in parents(path))
+
+    def nested_around(self, path: str) -> str | None:
+        """The submodule or nested repository that the path belongs to."""
+        inner = next((folder for folder in parents(path) if (self.root / folder / ".git").exists()), None)
+        return None if inner is None or self.behind_link(path) else inner
+
     def ignored(self, paths: Iterable[str]) -> set[str]:
         # Git refuses to answer for a path that now lies behind a symlink.
-        askable = (path for path in paths if not any((self.root / up).is_symlink() for up in parents(path)))
+        askable = (path for path in paths if not self.behind_link(path))
         asked = b"".join(os.fsencode(f"./{path}\0") for path in askable)
         answer = self.git("check-ignore", "--no-index", "-z", "--stdin", stdin=asked, ok=(0, 1))
         return {path.removeprefix("./") for path in split_paths(answer)}

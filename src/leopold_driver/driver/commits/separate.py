@@ -12,6 +12,8 @@ from leopold_driver.driver.snapshots.entries import Entries, differing, folders_
 Merge = Callable[[Entries, Entries, Entries], tuple[Entries, list[str]]]
 """From base, ours and theirs to the merged entries and the paths in conflict."""
 
+_BY_HAND = "Commit that file by hand, then run `leopold commit` again for the rest."
+
 
 @dataclass
 class Sorted:
@@ -66,7 +68,12 @@ def apply(
     new = {edit.path: edit.new for edit in edits if edit.new}
     merged, conflicts = merge(old, tree, new)
     # Under its new name, a file that was never committed would pass for the item's own.
-    conflicts += [source for source, target in renames.items() if source not in tree and target in new]
+    for source, target in renames.items():
+        if source not in tree and source not in unfinished and target in new:
+            raise CannotCommit(
+                f"item {landing.number} moved {source}, which is not committed, to {target}. {_BY_HAND}"
+            )
+    conflicts += [source for source in renames if source not in tree and source in unfinished]
     if not conflicts:
         return merged
     path = conflicts[0]
@@ -78,10 +85,7 @@ def apply(
             "Drive again until that is verified, or commit the file by hand."
         )
     cause = "where it also has changes of yours" if path in tree else "a file that you have not committed"
-    raise CannotCommit(
-        f"{changed}, {cause}, and the two cannot be told apart. "
-        "Commit that file by hand, then run `leopold commit` again for the rest."
-    )
+    raise CannotCommit(f"{changed}, {cause}, and the two cannot be told apart. {_BY_HAND}")
 
 
 def move_index(
