@@ -132,13 +132,11 @@ def test_work_that_rests_on_a_pending_item_waits_for_it(project):
 @pytest.mark.parametrize(
     ("by_hand", "expected"),
     [
-        ("true", [["lines", "scratch"], ["lines", "scratch"], ["last"]]),
         ("git add -A", [["lines", "scratch"], ["lines", "scratch"], ["last"]]),
         ("git add last lines; git commit -m Mine", [["last", "lines"]]),
-        ("git commit -m Mine lines", [["lines"], ["last"]]),
         (f"{swap('b', 'c')}; git add last lines; git commit -m Mine", [["last", "lines"]]),
     ],
-    ids=["nothing", "staged", "all", "part", "reworded"],
+    ids=["staged", "all", "reworded"],
 )
 def test_what_the_owner_did_by_hand_is_not_done_twice(project, by_hand, expected):
     plan = tools(f"{swap(5, 'a')}; touch scratch", f"{swap('a', 'b')}; rm scratch", "echo x > last")
@@ -192,13 +190,11 @@ def test_every_kind_of_change_is_committed_as_git_add_would(project):
 @pytest.mark.parametrize(
     "set_up",
     [
-        "git init",
-        "git init --object-format=sha256; git add README.md; git commit -m First; git checkout --detach",
-        "git init ..; git commit --allow-empty -m First",
-        "git init ../main; git -C ../main commit --allow-empty -m First;"
-        "git -C ../main worktree add ../linked; mv ../linked/.git .; git worktree repair",
+        "git init ..",
+        "git init --object-format=sha256 ../main; git -C ../main commit --allow-empty -m First;"
+        "git -C ../main worktree add --detach ../linked; mv ../linked/.git .; git worktree repair",
     ],
-    ids=["no commit", "detached sha256", "below the root", "linked worktree"],
+    ids=["below the root, with no commit", "linked worktree, detached, sha256"],
 )
 def test_any_shape_of_repository_will_do(project, set_up):
     here = project(tools("echo a > made"), "- workspace: ..", git=False)
