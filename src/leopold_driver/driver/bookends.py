@@ -73,7 +73,7 @@ async def end(run: Run, notifier: Notifier) -> Status:
         await custody.pause(run)
     with _tolerated(run):
         if breach := await run.guard.audit():
-            stop = custody.breached(run, breach)
+            stop = await custody.breached(run, breach)
     with _tolerated(run):
         await run.plan.refresh()
     with _tolerated(run):

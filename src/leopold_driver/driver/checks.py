@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass
 
 from leopold_driver.brief import Item
+from leopold_driver.driver.custody import between_items
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import State
@@ -58,15 +59,23 @@ async def run_checks(
 
 async def take_baseline(run: Run) -> None:
     fresh = [command for command in run.brief.guardrails.verification if command not in run.history.baseline]
-    await run_checks(run, None, fresh, Kind.BASELINE)
+    if fresh:
+        async with between_items(run):
+            await run_checks(run, None, fresh, Kind.BASELINE)
 
 
 async def verify_pending(run: Run, *, just_passed: bool) -> None:
     """Tick each pending item, if the verification commands and its own checks pass on the tree as it is."""
     states = run.plan.states
     pending = [item for item in run.plan.plan.items if states[item.key] is State.PENDING]
+    if pending:
+        async with between_items(run):
+            await _verify(run, pending, just_passed)
+
+
+async def _verify(run: Run, pending: Sequence[Item], just_passed: bool) -> None:
     shared = run.brief.guardrails.verification
-    if not pending or not (just_passed or all(check.passed for check in await run_checks(run, None, shared))):
+    if not (just_passed or all(check.passed for check in await run_checks(run, None, shared))):
         return
     for item in pending:
         own = await run_checks(run, item, [command for command in item.checks if command not in shared])

@@ -1,5 +1,7 @@
 """Whose each change in the workspace is: taking an item's work up, landing it, and setting it aside."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import astuple
 from pathlib import Path
 
@@ -20,7 +22,7 @@ async def take_up(run: Run, item: Item) -> None:
         return
     base = await run.snapshot()
     move, patch = {}, None
-    if aside := run.history.aside.get(item.key):
+    if (aside := run.history.aside.get(item.key)) and aside not in run.history.spoiled:
         merged = await anyio.to_thread.run_sync(run.ledger.snapshots.merge, aside.base, base, aside.tree)
         if merged.conflicts:
             patch = astuple(aside)
@@ -87,13 +89,42 @@ async def resume(run: Run, last_alive: float) -> None:
         run.ledger.record(Kind.ITEM_RESUMED, item, state=State.RUNNING, text=item.text, base=base, tree=now)
 
 
-def breached(run: Run, breach: Breach) -> Stop:
-    advice = [
-        f"`{command_for(run.brief, 'undo', item.number)}` puts the files back as they were."
-        for item in _under_way(run)
-    ]
-    message = f"Git was changed during the run: {breach.what} If that was you, drive again to go on."
-    return Stop(StopReason.BREACH, " ".join([message, *advice]))
+@asynccontextmanager
+async def between_items(run: Run) -> AsyncIterator[None]:
+    """For checks that run while no item's snapshot holds the owner's work."""
+    before = await run.snapshot()
+    try:
+        yield
+    finally:
+        if breach := await run.guard.audit():
+            raise await breached(run, breach, before)
+
+
+async def breached(run: Run, breach: Breach, before: str | None = None) -> Stop:
+    """Put the files back, or say how to. A breach beats any other reason to stop."""
+    under_way, advice = _under_way(run), []
+    with anyio.CancelScope(shield=True):
+        for item in under_way:
+            if breach.head_moved:
+                undo = command_for(run.brief, "undo", item.number)
+                advice.append(f"`{undo}` puts the files back as they were.")
+            else:
+                held = Held(State.FAILED, "git was changed while it ran", spoiled=breach.wiped)
+                await set_aside(run, item, held)
+                advice.append(f"The files are back as they were before item {item.number}.")
+        if before and breach.wiped and not under_way:
+            if breach.head_moved:
+                store = run.ledger.folder.snapshots(run.brief.workspace)
+                advice.append(
+                    f"The tree {before}:files in the repository {store} has the files as they were."
+                )
+            else:
+                advice.append("The files are back as they were before the checks.")
+                move = [await run.snapshot(before), before]
+                await run.ledger.enact(Kind.NOTICE, message=advice[-1], move=move)
+    message = f"Git was changed during the run: {breach.what}"
+    run.stop = Stop(StopReason.BREACH, " ".join([message, *advice, "If that was you, drive again to go on."]))
+    return run.stop
 
 
 def _under_way(run: Run) -> list[Item]:

@@ -30,6 +30,8 @@ class Held:
     fork: str = ""
     options: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
+    # Git overwrote files meanwhile, so taking this work up again would wipe the owner's edits again.
+    spoiled: bool = False
 
 
 @dataclass(frozen=True)

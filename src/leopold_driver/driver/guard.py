@@ -19,6 +19,8 @@ class Breach:
     what: str
     # If so, the working tree may belong to another commit now, and is not rolled back unasked.
     head_moved: bool
+    # If so, the owner's uncommitted edits may be gone from the working tree.
+    wiped: bool
 
 
 class Guard:
@@ -47,7 +49,7 @@ class Guard:
         if self._kernel:
             self._ledger.notice(f"Git was changed from outside the run, which goes on: {findings}")
             return None
-        return Breach(str(findings), findings.head_moved)
+        return Breach(str(findings), findings.head_moved, findings.wiped)
 
     async def accept(self) -> None:
         """Take git as it is now, after a commit of the driver's own."""

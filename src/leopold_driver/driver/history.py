@@ -74,6 +74,8 @@ class History:
     # The inbox's messages that have been acted on.
     messages: set[str] = field(default_factory=set)
     aside: dict[str, Work] = field(default_factory=dict)
+    # Set-aside work that can be read but is never taken up again.
+    spoiled: set[Work] = field(default_factory=set)
     landings: list[Landing] = field(default_factory=list)
     # The last step that changes files, until the journal says that it has.
     unapplied: Event | None = None
@@ -228,6 +230,8 @@ class History:
                 item.fork, item.options = data["fork"], tuple(data["options"])
                 if "move" in data:
                     self.aside[key] = Work(item.base, data["move"][0])
+                    if data.get("spoiled"):
+                        self.spoiled.add(self.aside[key])
                 elif item.patch:
                     self.aside[key] = item.patch
 

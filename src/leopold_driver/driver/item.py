@@ -44,9 +44,7 @@ class Life:
         await custody.take_up(run, item)
         ending = await (self._run_tool(item.tool) if item.tool else self._work())
         if breach := await run.guard.audit():
-            if not breach.head_moved:
-                await custody.set_aside(run, item, Held(State.FAILED, "git was changed while it ran"))
-            raise custody.breached(run, breach)
+            raise await custody.breached(run, breach)
         if isinstance(ending, Held):
             await custody.set_aside(run, item, ending)
         else:

@@ -1,8 +1,6 @@
 """The audit: it stops nothing, and notices what the other layers let through."""
 
 import os
-import shlex
-import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -11,6 +9,7 @@ from pathlib import Path
 from leopold_driver.gate.lock.config import WIPES
 from leopold_driver.gate.lock.reading import Reading, Stamp, read, stamp
 from leopold_driver.gate.lock.repositories import Repository
+from leopold_driver.gate.lock.staged import IndexCopy
 from leopold_driver.git import GitError, git, split_paths
 
 _FETCHED = ("refs/remotes/", "refs/prefetch/")
@@ -23,13 +22,15 @@ class Findings:
     # Sentences that say how to get back what was there.
     remedies: tuple[str, ...] = ()
     head_moved: bool = False
+    # Whether uncommitted edits may have been taken out of the working tree.
+    wiped: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.changes)
 
     def __add__(self, other: "Findings") -> "Findings":
-        moved = self.head_moved or other.head_moved
-        return Findings(self.changes + other.changes, self.remedies + other.remedies, moved)
+        moved, wiped = self.head_moved or other.head_moved, self.wiped or other.wiped
+        return Findings(self.changes + other.changes, self.remedies + other.remedies, moved, wiped)
 
     def __str__(self) -> str:
         return " ".join(("; ".join(self.changes) + ".", *self.remedies))
@@ -51,8 +52,8 @@ class Audit:
     def look(self) -> Findings:
         """What has changed since the last look. Each change is found once."""
         commands = dict.fromkeys(self._wipes.read_text().splitlines() if self._wipes.exists() else ())
-        wipes = Findings(tuple(f"{command} overwrote files in the working tree" for command in commands))
-        findings = sum((watch.look() for watch in self._watches), wipes)
+        wipes = tuple(f"{command} overwrote files in the working tree" for command in commands)
+        findings = sum((watch.look() for watch in self._watches), Findings(wipes, wiped=bool(wipes)))
         self._wipes.unlink(missing_ok=True)
         return findings
 
@@ -64,8 +65,7 @@ class Audit:
 class _Watch:
     def __init__(self, repository: Repository, index_copy: Path | None, *, nested: bool) -> None:
         self._repository = repository
-        self._index = repository.git_dir / "index"
-        self._index_copy = index_copy
+        self._index_copy = IndexCopy(repository, index_copy) if index_copy else None
         self._where = f" in {repository.root}" if nested else ""
         self._stamp: Stamp = frozenset()
         self._reading: Reading | None = None
@@ -74,8 +74,8 @@ class _Watch:
     def accept(self, *, stale: bool = False) -> None:
         self._stamp, self._reading = stamp(self._repository), read(self._repository)
         self._copy_is_stale = stale
-        if not stale:
-            self._copy_index()
+        if self._index_copy and not stale:
+            self._index_copy.renew()
 
     def look(self) -> Findings:
         before, now = self._reading, stamp(self._repository)
@@ -93,28 +93,14 @@ class _Watch:
             for entry in before.stash
             if entry not in after.stash
         ]
-        if before.index != after.index or self._copy_is_stale:
-            remedies += self._set_index_aside()
+        if self._index_copy:
+            if before.index != after.index or self._copy_is_stale:
+                remedies += self._index_copy.set_aside()
+            self._index_copy.renew()
         self._stamp, self._reading, self._copy_is_stale = now, after, False
-        self._copy_index()
         moved = (before.branch, before.commit) != (after.branch, after.commit)
-        return Findings(tuple(change + self._where for change in changes), tuple(remedies), moved)
-
-    def _copy_index(self) -> None:
-        if not self._index_copy:
-            return
-        self._index_copy.unlink(missing_ok=True)
-        if self._index.exists():
-            self._index_copy.write_bytes(self._index.read_bytes())
-            # Git tells which entries to distrust from the index's own time.
-            status = self._index.stat()
-            os.utime(self._index_copy, ns=(status.st_atime_ns, status.st_mtime_ns))
-
-    def _set_index_aside(self) -> list[str]:
-        if not (self._index_copy and self._index_copy.exists()):
-            return []
-        kept = self._index_copy.rename(f"{self._index_copy}-{time.time_ns()}")
-        return [f"`{shlex.join(['cp', '-p', str(kept), str(self._index)])}` brings back what was staged."]
+        wiped = after.head_log_bytes > before.head_log_bytes or bool({*after.stash} - {*before.stash})
+        return Findings(tuple(change + self._where for change in changes), tuple(remedies), moved, wiped)
 
     def _fetched(self, before: Reading, after: Reading) -> set[str]:
         """The new tags that a fetch brought along."""
@@ -135,15 +121,8 @@ class _Watch:
         for ref, now in after.refs.items():
             old = before.refs.get(ref)
             if ref.startswith("refs/remotes/") and now != old:
-                log = git(
-                    "log",
-                    "-gz",
-                    "--no-show-signature",
-                    "--format=%H %gs",
-                    ref,
-                    "--",
-                    cwd=self._repository.root,
-                )
+                reflog = ("log", "-g", "-z", "--no-show-signature", "--format=%H %gs", ref, "--")
+                log = git(*reflog, cwd=self._repository.root)
                 if _holds_a_push(split_paths(log), old):
                     yield ref.removeprefix("refs/remotes/")
 
