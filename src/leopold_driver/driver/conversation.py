@@ -25,7 +25,7 @@ from leopold_driver.session import (
 )
 from leopold_driver.text import one_line
 
-Role = Literal["worker", "judge", "reviewer"]
+Role = Literal["worker", "judge", "reviewer", "scout"]
 
 _HOPELESS = (Outcome.NO_LOGIN, Outcome.NO_CREDIT, Outcome.INVALID_REQUEST)
 _FIRST_BACK_OFF, _LONGEST_BACK_OFF = 1.0, 300.0

@@ -17,7 +17,7 @@ from leopold_driver.session.errors import (
     TurnInterruptedError,
     error_for,
 )
-from leopold_driver.session.options import SessionOptions
+from leopold_driver.session.options import OwnTool, SessionOptions
 from leopold_driver.session.policy import Policy, Verdict
 from leopold_driver.session.reply import Outcome, Reply
 from leopold_driver.session.start import Session, start_session
@@ -37,6 +37,7 @@ __all__ = [
     "OutOfTurnsError",
     "Outcome",
     "OverloadedError",
+    "OwnTool",
     "Policy",
     "Question",
     "Reply",

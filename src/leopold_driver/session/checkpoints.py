@@ -15,6 +15,7 @@ from claude_agent_sdk import (
     ToolPermissionContext,
 )
 
+from leopold_driver.session import own_tools
 from leopold_driver.session.activity import Denied, Option, Question, ToolCall
 from leopold_driver.session.options import SessionOptions
 from leopold_driver.session.policy import Verdict
@@ -51,6 +52,7 @@ class Checkpoints:
 
         return ClaudeAgentOptions(
             can_use_tool=self._can_use_tool,
+            mcp_servers=own_tools.servers(self._options.own_tools),
             hooks={
                 "UserPromptSubmit": always(self._before_turn),
                 "PreToolUse": always(self._before_tool),
@@ -114,6 +116,8 @@ class Checkpoints:
             return Verdict(True)
         if not await self._may_go_on():
             return Verdict(False, _HALTED)
+        if any(tool == own.full_name for own in self._options.own_tools):
+            return Verdict(True)
         try:
             check = self._options.policy.check
             verdict = await anyio.to_thread.run_sync(check, tool, tool_input, abandon_on_cancel=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import claude_agent_sdk
 
-from leopold_driver.session.options import SessionOptions
+from leopold_driver.session.options import OWN_SERVER, SessionOptions
 
 # Claude Code's own ten retries take three minutes, even for a bad key, and its reason comes only after the
 # last. Two ride out a blip or a token refresh; longer waits are for the caller, who can show and stop them.
@@ -22,6 +22,8 @@ _PROTOCOL = {
 _NOT_INHERITED = ("CLAUDECODE", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 # Bare mode skips every hook, ours too, and a settings file can turn it on. These settings outrank the user's.
 _SETTINGS = {"env": {"CLAUDE_CODE_SIMPLE": "0"}}
+# Without alwaysLoad the model would see only the tools' names, and have to search for the rest.
+_OWN_SERVERS = {"mcpServers": {OWN_SERVER: {"type": "sdk", "name": OWN_SERVER, "alwaysLoad": True}}}
 
 
 def find_binary() -> str:
@@ -45,6 +47,7 @@ def arguments(options: SessionOptions, session_id: str) -> list[str]:
         "tools": None if options.tools is None else ",".join(options.tools),
         "disallowedTools": ",".join(options.disallowed_tools) or None,
         "json-schema": schema,
+        "mcp-config": json.dumps(_OWN_SERVERS) if options.own_tools else None,
         "max-turns": options.max_turns,
         # Claude Code rejects a budget of nothing; such a session never sends a request.
         "max-budget-usd": options.budget_usd if (options.budget_usd or 0) > 0 else None,

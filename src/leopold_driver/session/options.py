@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from leopold_driver.processes import Confinement
 from leopold_driver.session.activity import Activity, Question
@@ -11,6 +11,24 @@ from leopold_driver.session.policy import Policy
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
+
+
+OWN_SERVER = "leopold"
+
+
+@dataclass(frozen=True)
+class OwnTool:
+    """A tool that runs in our process, and needs no verdict. A `LeopoldError` from it goes to the model."""
+
+    name: str
+    description: str
+    input_type: "type[BaseModel]"
+    run: Callable[[Any], Awaitable[str]]
+
+    @property
+    def full_name(self) -> str:
+        """What the model calls it."""
+        return f"mcp__{OWN_SERVER}__{self.name}"
 
 
 @dataclass(frozen=True)
@@ -30,6 +48,7 @@ class SessionOptions:
     """The built-in tools on offer. None is Claude Code's usual set."""
 
     disallowed_tools: Sequence[str] = ()
+    own_tools: Sequence[OwnTool] = ()
     project_context: bool = True
     """Whether to load CLAUDE.md, skills, MCP servers, plugins and hooks. The login works either way."""
 

@@ -1,0 +1,1 @@
+"""The evening: debating a brief with its owner, and rehearsing it."""
