@@ -90,3 +90,20 @@ def test_state_from_a_newer_release_is_refused_and_left_alone(project):
     with pytest.raises(LeopoldError, match="newer Leopold"):
         here.drive()
     assert journal.read_bytes() == newer
+
+
+def test_the_owners_own_commands_may_not_write_git_either(project):
+    here = project("- [ ] @tool git tag mine\n", "- lock: hooks")
+
+    assert "git is locked" in here.drive().items[0].why
+    assert here.git("tag") == ""
+
+
+@pytest.mark.parametrize("lock", ["auto", "hooks"])
+def test_allow_git_has_the_driver_commit_as_it_goes_without_alarming_the_audit(project, lock):
+    here = project("- [ ] @tool touch a\n- [ ] @tool touch b\n", f"- lock: {lock}")
+    here.write(".leopold/ALLOW_GIT", "")
+
+    assert here.drive().stop_reason == "finished"
+    assert here.git("log", "-2", "--format=", "--name-only").split() == ["b", "a"]
+    assert here.heard("notice") == []

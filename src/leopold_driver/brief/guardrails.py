@@ -11,6 +11,7 @@ from typing import Any, Literal
 from ..errors import BriefError
 from .keys import BY_NAME, Key, nearest_key, one_of, parse_value, unknown_key
 from .markdown import BULLET, INVISIBLE, Block, is_unclosed, normalise, one_line, parse_blocks, strip_comments
+from .skills import Route, read_routes
 from .verification import read_verification
 
 _AUTONOMY = Key("autonomy", one_of("full", "ask"), "The TypeScript Leopold's name for on_escalation.")
@@ -66,6 +67,7 @@ class Guardrails:
     notify: str | None = field(default=None, repr=False)
     jobs: int = 1
     verification: tuple[str, ...] = ()
+    skills: tuple[Route, ...] = ()
     text: str = ""
     notices: tuple[str, ...] = ()
     lines: Mapping[str, int] = field(default_factory=dict, repr=False, compare=False)
@@ -97,6 +99,9 @@ def parse_guardrails(text: str, path: Path) -> Guardrails:
     if unclosed := next(filter(is_unclosed, blocks), None):
         cause = "this comment or code fence is never closed, and hides the guardrails below it; close it"
         raise BriefError(cause, path, unclosed.start + 1)
+    routes = tuple(read_routes(blocks, path))
+    routed = {line for route in routes for line in route.lines}
+    blocks = [block for block in blocks if block.line not in routed]
     entries = [entry for index in range(len(blocks)) for entry in _entries(blocks, index)]
     values: dict[str, Any] = {}
     lines: dict[str, int] = {}
@@ -115,7 +120,8 @@ def parse_guardrails(text: str, path: Path) -> Guardrails:
     return Guardrails(
         **values,
         verification=read_verification([block for block in blocks if block.line not in taken], path),
-        text=_prose(text, entries),
+        skills=routes,
+        text=_prose(text, entries, routed),
         notices=tuple(_notices(entries, path)),
         lines=lines,
     )
@@ -229,13 +235,14 @@ def _notices(entries: list[_Entry], path: Path) -> Iterator[str]:
             yield f'{path}:{entry.line}: "{entry.name}" is not a key, so the agent reads it as prose'
 
 
-def _prose(text: str, entries: list[_Entry]) -> str:
+def _prose(text: str, entries: list[_Entry], routed: set[int]) -> str:
     """The file as the agent may see it. Comments go too: an old `notify` line is often kept in one."""
-    secret = {line for entry in entries if entry.name == "notify" for line in _lines_of(entry)}
+    # A route may name a skill that is not installed, so the worker is told of skills separately.
+    hidden = routed | {line for entry in entries if entry.name == "notify" for line in _lines_of(entry)}
     lines = strip_comments(normalise(text)).split("\n")
     kept = (
         line.rstrip()
         for number, line in enumerate(lines, 1)
-        if number not in secret and not re.match(r"\W*notify\W*[:=]", line, re.IGNORECASE)
+        if number not in hidden and not re.match(r"\W*notify\W*[:=]", line, re.IGNORECASE)
     )
     return re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).strip()

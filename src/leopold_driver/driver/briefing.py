@@ -1,6 +1,6 @@
 """What each role is told. Every list is bounded, so prompts do not grow with the plan."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from leopold_driver.brief import Decision, Item
@@ -29,7 +29,7 @@ class OutlineRow:
     why: str
 
 
-async def worker_prompt(run: Run, item: Item) -> str:
+async def worker_prompt(run: Run, item: Item, skills: Mapping[str, str]) -> str:
     progress = run.history.items[item.key]
     so_far = patch = ""
     if progress.begun:
@@ -42,6 +42,7 @@ async def worker_prompt(run: Run, item: Item) -> str:
         brief=run.brief,
         item=item,
         commands=commands,
+        skills=skills,
         red={command: output for command, output in run.history.red.items() if command in commands},
         outline=_outline(run, item),
         total=len(run.plan.plan.items),

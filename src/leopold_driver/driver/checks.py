@@ -8,6 +8,7 @@ from leopold_driver.driver.custody import between_items
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import State
+from leopold_driver.gate import git_objection
 from leopold_driver.processes import run_command
 from leopold_driver.text import duration
 
@@ -35,6 +36,8 @@ def commands_for(run: Run, item: Item) -> list[str]:
 
 async def run_one(run: Run, item: Item | None, command: str, timeout: float) -> Check:
     run.ledger.tell(Kind.CHECKING, item, command=command)
+    if objection := git_objection(run.gate, command):
+        return Check(command, False, "not run, since git is locked", objection, 0.0)
     ran = await run_command(
         command, cwd=run.brief.workspace, timeout=timeout, confinement=run.guard.confinement
     )

@@ -1,8 +1,8 @@
 """One role's session within a run: it counts the cost, and rides out limits and outages."""
 
 import time
-from collections.abc import AsyncIterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -27,7 +27,6 @@ from leopold_driver.text import one_line
 
 Role = Literal["worker", "judge", "reviewer", "scout"]
 
-_HOPELESS = (Outcome.NO_LOGIN, Outcome.NO_CREDIT, Outcome.INVALID_REQUEST)
 _FIRST_BACK_OFF, _LONGEST_BACK_OFF = 1.0, 300.0
 _SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "skill", "description")
 
@@ -51,49 +50,69 @@ class Conversation:
         self._stack = stack
         self._counted = 0.0
         self._resumed = False
+        self._off_the_clock = 0.0
         self.session: Session | None = None
-        # Time lost to limits and outages, which no deadline should count.
-        self.waited = 0.0
+
+    def clock(self) -> float:
+        """For deadlines: it stands still during limits, outages and another role's work."""
+        return time.monotonic() - self._off_the_clock
+
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            self._off_the_clock += time.monotonic() - began
 
     async def ask(self, text: str, timeout: float) -> Reply:
         """The reply, once it is the model's own doing. What no retry can mend stops the run."""
-        run, back_off = self._run, _FIRST_BACK_OFF
+        run, back_off, deadline = self._run, _FIRST_BACK_OFF, self.clock() + timeout
         while True:
-            began = time.monotonic()
-            reply = await self._turn(text, timeout)
-            # With no session id, Claude Code never started.
-            if reply.outcome in _HOPELESS or (reply.session_id is None and not self._resumed):
+            counted = run.history.cost_usd
+            reply = await self._turn(text, deadline)
+            if self._is_hopeless(reply):
                 raise Stop(StopReason.ERROR, str(error_for(reply)))
             if reply.outcome is Outcome.OUT_OF_BUDGET:
                 raise run.caps.out_of_budget(run.history.cost_usd)
             if reply.outcome not in (Outcome.LIMITED, Outcome.OVERLOADED):
                 return reply
-            timeout -= time.monotonic() - began
-            await self._wait_out(reply, back_off)
-            text, back_off = render("carry_on"), min(back_off * 2, _LONGEST_BACK_OFF)
+            if run.history.cost_usd > counted:
+                back_off = _FIRST_BACK_OFF  # The last outage had ended, and this is another.
+            with self.off_the_clock():
+                await self._wait_out(reply, back_off)
+            text = render("carry_on") if reply.sent else text
+            back_off = min(back_off * 2, _LONGEST_BACK_OFF)
 
     async def close(self) -> None:
         """End the session and all that it started. The next question opens a fresh conversation."""
         self.session = None
         await self._stack.aclose()
 
+    def _is_hopeless(self, reply: Reply) -> bool:
+        """Whether every other conversation would end the same way."""
+        if reply.outcome is Outcome.INVALID_REQUEST:
+            # Once the model has answered, the fault is in this conversation, such as an image that it read.
+            return not self._counted
+        never_started = reply.session_id is None and not self._resumed
+        return never_started or reply.outcome in (Outcome.NO_LOGIN, Outcome.NO_CREDIT)
+
     async def _wait_out(self, reply: Reply, back_off: float) -> None:
-        began = time.monotonic()
         cause, why = "outage", one_line(reply.detail, 200)
         if reply.outcome is Outcome.LIMITED and self.session:
             cause, why = "limit", "the subscription's usage limit is reached"
             # A background task would go on calling the model.
             await self.session.settle(0)
         await self._run.wait_until(max(reply.resets_at or 0, time.time() + back_off), cause, why, self._item)
-        self.waited += time.monotonic() - began
 
-    async def _turn(self, text: str, timeout: float) -> Reply:
+    async def _turn(self, text: str, deadline: float) -> Reply:
         run = self._run
         if not run.caps.can_spend(run.history.cost_usd):
             raise run.caps.out_of_budget(run.history.cost_usd)
-        session = await self._live_session()
+        with self.off_the_clock():
+            session = await self.live_session()
         run.ledger.record(Kind.TURN_STARTED, self._item, role=self._role, session=session.session_id)
-        reply = await session.turn(text, timeout=timeout)
+        reply = await session.turn(text, timeout=max(deadline - self.clock(), 0))
         run.ledger.record(
             Kind.TURN_ENDED,
             self._item,
@@ -103,7 +122,7 @@ class Conversation:
         )
         return reply
 
-    async def _live_session(self) -> Session:
+    async def live_session(self) -> Session:
         if self.session and self.session.alive:
             return self.session
         run, resume = self._run, self.session.session_id if self.session else None

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import anyio
 
 from leopold_driver.brief import Item
+from leopold_driver.brief.skills import STUCK
 from leopold_driver.driver import custody
 from leopold_driver.driver.checks import (
     Check,
@@ -101,7 +102,10 @@ class Life:
             return setback
         state = earned_by(checks, self._excused)
         if state is None:
-            return Setback(_red(checks), render("checks_failed", checks=checks, excused=self._excused))
+            skill = worker.skills.get(STUCK)
+            return Setback(
+                _red(checks), render("checks_failed", checks=checks, excused=self._excused, skill=skill)
+            )
         if state is State.PENDING and not self._asked_for_green and self._is_last():
             self._asked_for_green = True
             return await self._prove(await worker.go_on(render("turn_green", checks=checks)), worker)

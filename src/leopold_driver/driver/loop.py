@@ -8,6 +8,7 @@ from contextlib import suppress
 import anyio
 
 from leopold_driver.brief import Brief
+from leopold_driver.driver import custody
 from leopold_driver.driver.bookends import begin, end
 from leopold_driver.driver.checks import take_baseline, verify_pending
 from leopold_driver.driver.commits import CannotCommit, commit_finished
@@ -48,6 +49,7 @@ async def drive(brief: Brief, *, on_event: Listener | None = None, new_run: bool
 
 async def _work_through_plan(run: Run) -> None:
     glance(run)
+    await custody.resume(run)
     await verify_pending(run, just_passed=False)
     if run.auto_commit:
         await _commit(run)
@@ -77,10 +79,10 @@ async def _commit(run: Run) -> None:
     # A stop between the commit and the audit's fresh start would look like a breach.
     with anyio.CancelScope(shield=True):
         try:
-            if await commit_finished(run.ledger):
-                await run.guard.accept()
+            await commit_finished(run.ledger)
         except CannotCommit as refusal:
             run.ledger.notice(str(refusal))
+        await run.guard.accept()
 
 
 async def _until_stopped(run: Run, job: Callable[[Run], Awaitable[None]]) -> None:

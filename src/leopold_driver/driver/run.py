@@ -13,7 +13,7 @@ from leopold_driver.driver.history import History
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.live_plan import LivePlan
 from leopold_driver.driver.states import Stop
-from leopold_driver.session import Policy
+from leopold_driver.gate import Gate
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Run:
     ledger: Ledger
     plan: LivePlan
     caps: Caps
-    gate: Policy
+    gate: Gate
     guard: Guard
     auto_commit: bool
     # Decisions in DECISIONS.md that the journal has no record of, such as those made on another machine.

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from leopold_driver.brief import Item
 from leopold_driver.driver.briefing import worker_prompt
 from leopold_driver.driver.conversation import Conversation, converse
+from leopold_driver.driver.custody import record_claim, standing_claim
 from leopold_driver.driver.endings import Claim, Held, Setback
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.forks import MAX_FORKS_AN_ATTEMPT, log_own_decision, settle_fork
@@ -24,7 +25,13 @@ _USUAL_SLEEP_SECONDS = 600.0
 # How long background tasks may go on after the report. A server never ends, so the wait must.
 _GRACE_SECONDS = 20.0
 # After these the conversation is of no more use, and a fresh worker takes over.
-_SPENT = (Outcome.CONTEXT_FULL, Outcome.CRASHED, Outcome.TIMED_OUT, Outcome.INTERRUPTED)
+_SPENT = (
+    Outcome.CONTEXT_FULL,
+    Outcome.CRASHED,
+    Outcome.TIMED_OUT,
+    Outcome.INTERRUPTED,
+    Outcome.INVALID_REQUEST,
+)
 
 
 @asynccontextmanager
@@ -50,6 +57,7 @@ class Worker:
     def __init__(self, run: Run, item: Item) -> None:
         self._run = run
         self._item = item
+        self.skills: dict[str, str] = {}
         self._forks = 0
         self._deadline = 0.0
         # Set by a fork that parks the item, and acted on once the turn has ended.
@@ -58,12 +66,14 @@ class Worker:
     async def attempt(self) -> Claim | Setback | Held:
         """Give the worker the item, or what was wrong with its last attempt."""
         self._forks = 0
-        self._deadline = self._clock() + self._run.brief.guardrails.item_timeout
-        if self.conversation.session is None:
-            return await self.go_on(await worker_prompt(self._run, self._item))
-        return await self.go_on(self._run.history.items[self._item.key].feedback)
+        if self.conversation.session:
+            return await self.go_on(self._run.history.items[self._item.key].feedback)
+        return await standing_claim(self._run, self._item) or await self.go_on("")
 
     async def go_on(self, text: str) -> Claim | Setback | Held:
+        if self.conversation.session is None:
+            text = f"{await worker_prompt(self._run, self._item)}\n\n{text}".rstrip()
+        self._deadline = self.conversation.clock() + self._run.brief.guardrails.item_timeout
         reminded, sleeps = False, 0
         while True:
             reply = await self.conversation.ask(text, self._time_left())
@@ -86,26 +96,25 @@ class Worker:
             why = f"The worker asked more than {MAX_FORKS_AN_ATTEMPT} questions. The last: {question.text}"
             self._held = Held(State.PARKED, why, fork=question.text)
             return None
-        began = time.monotonic()
-        settled = await settle_fork(self._run, self._item, question)
-        self._deadline += time.monotonic() - began
+        with self.conversation.off_the_clock():
+            settled = await settle_fork(self._run, self._item, question)
         if isinstance(settled, Held):
             self._held = settled
             return None
         return render("fork_answer", decision=settled)
 
     async def _take_in(self, report: WorkerReport) -> Claim | Setback | Held | None:
-        self._run.ledger.record(Kind.REPORTED, self._item, status=report.status, summary=report.summary)
         for own in report.decisions or ():
             await log_own_decision(self._run, self._item, own)
-        if report.status == "sleeping":
-            return None
-        if report.status == "blocked":
-            return self._blocked(report)
+        if report.status != "done":
+            self._run.ledger.record(Kind.REPORTED, self._item, status=report.status, summary=report.summary)
+            return self._blocked(report) if report.status == "blocked" else None
         if self.conversation.session:
             await self.conversation.session.settle(min(_GRACE_SECONDS, self._time_left()))
         notes = " ".join(report.notes) if isinstance(report.notes, list) else report.notes
-        return Claim(report.summary, notes or "")
+        claim = Claim(report.summary, notes or "")
+        await record_claim(self._run, self._item, claim)
+        return claim
 
     def _blocked(self, report: WorkerReport) -> Setback | Held:
         if not report.needs:
@@ -139,14 +148,12 @@ class Worker:
             Outcome.TIMED_OUT: f"the worker ran out of time after {duration(guardrails.item_timeout)}"
             " (item_timeout)",
             Outcome.CONTEXT_FULL: "the worker's context overflowed",
+            Outcome.INVALID_REQUEST: f"the API refused the worker's request: {one_line(reply.detail, 300)}",
         }
         return _stalled(reasons.get(reply.outcome, f"Claude Code died: {one_line(reply.detail, 300)}"))
 
-    def _clock(self) -> float:
-        return time.monotonic() - self.conversation.waited
-
     def _time_left(self) -> float:
-        return max(self._deadline - self._clock(), 0)
+        return max(self._deadline - self.conversation.clock(), 0)
 
 
 def _stalled(why: str) -> Setback:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from leopold_driver.gate.denial import Denied
+from leopold_driver.gate.denial import Denied, Why
 from leopold_driver.gate.rules.tools import READING_TOOLS
 from leopold_driver.session.policy import Verdict
 
@@ -44,6 +44,16 @@ class Gate:
         except Denied as denial:
             return Verdict(False, str(denial))
         return Verdict(True)
+
+
+def git_objection(gate: Gate, command: str) -> str | None:
+    """For a command that the owner wrote. They may do as they like, except to git."""
+    try:
+        gate._calls.judge("Bash", {"command": command})
+    except Denied as denial:
+        if denial.why in (Why.GIT, Why.GIT_FILES, Why.GIT_SETTINGS):
+            return str(denial)
+    return None
 
 
 class ReadOnly:

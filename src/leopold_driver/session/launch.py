@@ -12,14 +12,15 @@ from leopold_driver.session.options import OWN_SERVER, SessionOptions
 
 # Claude Code's own ten retries take three minutes, even for a bad key, and its reason comes only after the
 # last. Two ride out a blip or a token refresh; longer waits are for the caller, who can show and stop them.
-_DEFAULTS = {"CLAUDE_CODE_MAX_RETRIES": "2"}
+# With TMPDIR unset, `rm -r $TMPDIR/x` would mean something other than what the gate took it for.
+_DEFAULTS = {"CLAUDE_CODE_MAX_RETRIES": "2", "TMPDIR": "/tmp"}
 _PROTOCOL = {
     "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
     "CLAUDE_AGENT_SDK_VERSION": claude_agent_sdk.__version__,
     "CLAUDE_CODE_SDK_READS_SESSION_STATE": "1",
 }
-# These describe a Claude Code that we may have been started from.
-_NOT_INHERITED = ("CLAUDECODE", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+# These describe an agent that we may have been started from. The last makes gstack answer its own questions.
+_NOT_INHERITED = ("CLAUDECODE", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "OPENCLAW_SESSION")
 # Bare mode skips every hook, ours too, and a settings file can turn it on. These settings outrank the user's.
 _SETTINGS = {"env": {"CLAUDE_CODE_SIMPLE": "0"}}
 # Without alwaysLoad the model would see only the tools' names, and have to search for the rest.
