@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from leopold_driver.brief import Item
+from leopold_driver.brief.skills import offered
 from leopold_driver.driver.briefing import worker_prompt
 from leopold_driver.driver.conversation import Conversation, converse
 from leopold_driver.driver.custody import record_claim, standing_claim
@@ -72,7 +73,9 @@ class Worker:
 
     async def go_on(self, text: str) -> Claim | Setback | Held:
         if self.conversation.session is None:
-            text = f"{await worker_prompt(self._run, self._item)}\n\n{text}".rstrip()
+            listed = (await self.conversation.live_session()).skills
+            self.skills = offered(self._run.brief.guardrails.skills, listed)
+            text = f"{await worker_prompt(self._run, self._item, self.skills)}\n\n{text}".rstrip()
         self._deadline = self.conversation.clock() + self._run.brief.guardrails.item_timeout
         reminded, sleeps = False, 0
         while True:
