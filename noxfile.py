@@ -52,3 +52,9 @@ def live(session: nox.Session) -> None:
     session.run(*git, "commit", "--quiet", "--no-gpg-sign", "--no-verify", "-m", "Before the run", log=False)
     session.log(f"The copy is {copy}, and is kept for you to read.")
     run(session, "leopold", "drive", copy, *session.posargs)
+
+
+@nox.session(default=False)
+def soak(session: nox.Session) -> None:
+    """Drive 100 items through API faults and 30 kills, and compare with a clean run. Takes `--seed`."""
+    run(session, "python", ROOT / "benchmarks" / "soak.py", *session.posargs)

@@ -1,5 +1,7 @@
 """Running a job until it ends or the user ends it."""
 
+import os
+import select
 import signal
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -35,4 +37,18 @@ def run_until_signal(job: Callable[[], Awaitable[T]]) -> T | None:
             raise fault
         return result
 
-    return anyio.run(main)
+    try:
+        return anyio.run(main)
+    finally:
+        _discard_unread_output()
+
+
+def _discard_unread_output() -> None:
+    """A terminal or pipe that closed meanwhile must not turn the job's exit code into a write error."""
+    outputs = select.poll()
+    for descriptor in (1, 2):
+        outputs.register(descriptor, select.POLLOUT)
+    for descriptor, state in outputs.poll(0):
+        if state & (select.POLLHUP | select.POLLERR):
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), descriptor)

@@ -1,9 +1,11 @@
 """How a drive begins, after whatever the last one left, and how it ends."""
 
+import glob
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import anyio
 
@@ -26,8 +28,8 @@ from leopold_driver.gate import Gate
 async def begin(ledger: Ledger, new_run: bool, began: float) -> Run:
     """Make good what a crash left half-done, then open this drive in the journal."""
     brief, history = ledger.brief, ledger.history
-    witness = ledger.folder.witness
-    last_alive = witness.stat().st_mtime if witness.exists() else 0.0
+    for path in brief.files:
+        _sweep_drafts(path.resolve())
     if history.workspace == brief.workspace:
         await ledger.finish_step()
     plan = LivePlan(ledger)
@@ -41,8 +43,14 @@ async def begin(ledger: Ledger, new_run: bool, began: float) -> Run:
     ledger.record(Kind.DRIVE_STARTED, lock=run.guard.summary, open=open_boxes)
     for notice in brief.notices:
         ledger.notice(notice)
-    await custody.resume(run, last_alive)
+    custody.keep_witness(run)
     return run
+
+
+def _sweep_drafts(path: Path) -> None:
+    """A kill in the middle of `replace_file` leaves its draft among the owner's files."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.*.leopold-draft"):
+        draft.unlink(missing_ok=True)
 
 
 async def equip(ledger: Ledger, plan: LivePlan) -> Run:

@@ -8,9 +8,10 @@ from pathlib import Path
 import anyio
 
 from leopold_driver.brief import Item
-from leopold_driver.driver.endings import Earned, Held
-from leopold_driver.driver.events import Kind
+from leopold_driver.driver.endings import Claim, Earned, Held
+from leopold_driver.driver.events import Event, Kind
 from leopold_driver.driver.guard import Breach
+from leopold_driver.driver.journal import read_journal
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import EARNED, State, Stop, StopReason
 from leopold_driver.driver.status import command_for
@@ -20,7 +21,7 @@ async def take_up(run: Run, item: Item) -> None:
     """Snapshot the workspace, and bring back the item's set-aside work if it still applies."""
     if run.history.items[item.key].state is State.RUNNING:
         return
-    base = await run.snapshot()
+    base = await _first_look(run)
     move, patch = {}, None
     if (aside := run.history.aside.get(item.key)) and aside not in run.history.spoiled:
         merged = await anyio.to_thread.run_sync(run.ledger.snapshots.merge, aside.base, base, aside.tree)
@@ -30,6 +31,44 @@ async def take_up(run: Run, item: Item) -> None:
             move = {"move": [base, merged.tree]}
     await run.ledger.enact(
         Kind.ITEM_STARTED, item, state=State.RUNNING, text=item.text, base=base, patch=patch, **move
+    )
+
+
+async def record_claim(run: Run, item: Item, claim: Claim) -> None:
+    """Note the worker's word that it is done, with the tree that it speaks of."""
+    base = run.history.items[item.key].base
+    work = {"base": base, "tree": await run.snapshot(base), "terms": item.fingerprint}
+    run.ledger.record(Kind.REPORTED, item, status="done", **vars(claim), **work)
+
+
+async def standing_claim(run: Run, item: Item) -> Claim | None:
+    """A claim that an earlier drive did not live to prove, if the item and its work are as they were."""
+    progress, snapshots = run.history.items[item.key], run.ledger.snapshots
+    if not progress.begun:
+        return None
+    events = await anyio.to_thread.run_sync(read_journal, run.ledger.folder.journal)
+    last = next(event for event in reversed(events) if _bears_on_claim(event, item))
+    if last.kind != Kind.REPORTED or last.data.get("terms") != item.fingerprint:
+        return None
+    claimed, now = last.data["tree"], await run.snapshot(progress.base)
+    work = await anyio.to_thread.run_sync(snapshots.changes, last.data["base"], claimed)
+    since = await anyio.to_thread.run_sync(snapshots.changes, claimed, now)
+    if {change.path for change in work} & {change.path for change in since}:
+        return None
+    return Claim(last.data["summary"], last.data["notes"])
+
+
+def _bears_on_claim(event: Event, item: Item) -> bool:
+    if event.data.get("key") != item.key:
+        return event.kind == Kind.RUN_STARTED or "overrules" in event.data
+    if event.kind == Kind.TURN_STARTED:
+        return bool(event.data["role"] == "worker")
+    return event.kind in (
+        Kind.REPORTED,
+        Kind.ATTEMPT_FAILED,
+        Kind.ITEM_STARTED,
+        Kind.ITEM_REOPENED,
+        Kind.DECIDED,
     )
 
 
@@ -62,15 +101,25 @@ async def hold(run: Run, item: Item, held: Held, **move: list[str]) -> None:
 
 async def pause(run: Run) -> None:
     """Note the tree as the drive leaves it, so that the next can tell the owner's edits from the item's."""
+    if _last_witness(run).exists():
+        return  # This drive never got as far as telling them apart, so the next must.
     for item in _under_way(run):
         progress = run.history.items[item.key]
         if progress.paused_at is None:
             run.ledger.record(Kind.ITEM_PAUSED, item, tree=await run.snapshot(progress.base))
 
 
-async def resume(run: Run, last_alive: float) -> None:
+def keep_witness(run: Run) -> None:
+    """Put by the moment at which the last drive ended, until `resume` has had the use of it."""
+    witness, kept = run.ledger.folder.witness, _last_witness(run)
+    if witness.exists() and not kept.exists():
+        witness.rename(kept)
+
+
+async def resume(run: Run) -> None:
     """Move a half-done item's base under what the owner has changed since, so no rollback takes that out."""
-    snapshots = run.ledger.snapshots
+    snapshots, witness = run.ledger.snapshots, _last_witness(run)
+    last_alive = witness.stat().st_mtime if witness.exists() else 0.0
     under_way = _under_way(run)
     for key, progress in run.history.items.items():
         if progress.state is State.RUNNING and all(key != item.key for item in under_way):
@@ -78,7 +127,7 @@ async def resume(run: Run, last_alive: float) -> None:
             run.ledger.record(Kind.NOTICE, key=key, state=State.OPEN, message=message)
     for item in under_way:
         progress = run.history.items[item.key]
-        now = await run.snapshot(progress.base)
+        now = await _first_look(run, progress.base)
         changes = await anyio.to_thread.run_sync(snapshots.changes, progress.paused_at or progress.base, now)
         owners = [
             change.path
@@ -87,12 +136,13 @@ async def resume(run: Run, last_alive: float) -> None:
         ]
         base = await anyio.to_thread.run_sync(snapshots.overlay, progress.base, now, owners)
         run.ledger.record(Kind.ITEM_RESUMED, item, state=State.RUNNING, text=item.text, base=base, tree=now)
+    witness.unlink(missing_ok=True)
 
 
 @asynccontextmanager
 async def between_items(run: Run) -> AsyncIterator[None]:
     """For checks that run while no item's snapshot holds the owner's work."""
-    before = await run.snapshot()
+    before = await _first_look(run)
     try:
         yield
     finally:
@@ -125,6 +175,15 @@ async def breached(run: Run, breach: Breach, before: str | None = None) -> Stop:
     message = f"Git was changed during the run: {breach.what}"
     run.stop = Stop(StopReason.BREACH, " ".join([message, *advice, "If that was you, drive again to go on."]))
     return run.stop
+
+
+async def _first_look(run: Run, since: str | None = None) -> str:
+    """A drive's first snapshot reads every file. Nothing rests on it yet, so a stop need not wait for it."""
+    return await anyio.to_thread.run_sync(run.ledger.snapshots.take, since, abandon_on_cancel=True)
+
+
+def _last_witness(run: Run) -> Path:
+    return run.ledger.folder.witness.with_suffix(".last")
 
 
 def _under_way(run: Run) -> list[Item]:

@@ -12,12 +12,21 @@ from leopold_driver.files import replace_file
 VERSION = 1
 
 
+def _whole_lines(path: Path) -> list[bytes]:
+    """A crash can tear only the last record, which then never took effect."""
+    *lines, unended = path.read_bytes().split(b"\n") if path.exists() else [b""]
+    if len(lines) > 1 and not unended:
+        # After a power cut the end of a line may be on the disk, and its start not.
+        try:
+            json.loads(lines[-1])
+        except ValueError:
+            lines.pop()
+    return lines
+
+
 def read_journal(path: Path) -> list[Event]:
-    """Every whole record. What follows the last line end was cut short by a crash, and never took effect."""
-    if not path.exists():
-        return []
     events = []
-    for number, line in enumerate(path.read_bytes().split(b"\n")[:-1], start=1):
+    for number, line in enumerate(_whole_lines(path), start=1):
         try:
             record = json.loads(line)
             if number > 1:
@@ -37,7 +46,7 @@ class Journal:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._size = path.read_bytes().rfind(b"\n") + 1 if path.exists() else 0
+        self._size = sum(len(line) + 1 for line in _whole_lines(path))
         if not self._size:
             header = json.dumps({"version": VERSION}).encode() + b"\n"
             replace_file(path, header, mode=0o600)

@@ -71,6 +71,8 @@ class Ledger:
         `decision` is given its number and added to DECISIONS.md.
         """
         async with self._one_at_a_time:
+            # Only the last step is made good after a crash, so none may follow one that failed.
+            await self.finish_step()
             if "decision" in data:
                 data["decision"] = asdict(self._numbered(data["decision"]))
             event = self._write(_event(kind, item, data))
@@ -110,7 +112,8 @@ class Ledger:
         for listener in self._listeners:
             try:
                 listener(event)
-            except Exception:
+            # Printing to a pipe that has closed makes rich raise SystemExit.
+            except (Exception, SystemExit):
                 log.exception("A listener failed on a %s event; the run goes on", event.kind)
 
 

@@ -180,7 +180,7 @@ class LiveSession:
         lost = progress.uncounted or (turn.sent and turn.ending is None and not self.alive)
         cost = progress.spent - self._reported_usd
         self._reported_usd, progress.uncounted = progress.spent, False
-        return replace(reply, cost_usd=cost, cost_known=not lost, session_id=self.session_id)
+        return replace(reply, cost_usd=cost, cost_known=not lost, session_id=self.session_id, sent=turn.sent)
 
     def _raise_fault(self) -> None:
         fault, self._progress.fault = self._progress.fault, None

@@ -46,3 +46,6 @@ class Reply:
     """When a `LIMITED` session can work again, in seconds since the epoch."""
 
     session_id: str | None = None
+
+    sent: bool = True
+    """False if the turn ended before the message went out."""
