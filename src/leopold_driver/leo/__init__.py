@@ -1,0 +1,1 @@
+"""Leo: a personal assistant, on a schedule and in Telegram."""

@@ -1,0 +1,92 @@
+"""leo.yaml as typed values, with the cascade already applied. Lengths of time are in seconds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How the agent runs: a task's own values, else `defaults`, else these."""
+
+    model: str = "sonnet"
+    max_turns: int = 15
+    timeout: float = 30 * 60.0
+    budget_usd: float | None = None
+    # `bypass_permissions: true` arrives here as "bypassPermissions".
+    permission_mode: str = "default"
+    allowed_tools: tuple[str, ...] = ()
+    disallowed_tools: tuple[str, ...] = ()
+    append_system_prompt: str = ""
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    # Five cron fields, or six with seconds first; None for a task that runs once, at `at`.
+    schedule: str | None
+    # An IANA name: the task's own, or the config's.
+    timezone: str
+    workspace: Path
+    # Exactly one of the two is set.
+    prompt_file: Path | None
+    prompt: str | None = None
+    # Seconds since the epoch.
+    at: float | None = None
+    settings: Settings = Settings()
+    enabled: bool = False
+    silent: bool = False
+    retries: int = 0
+    notify_on_fail: bool = False
+    # How late a missed run may still start.
+    catch_up: float = 3600.0
+    topic: str | None = None
+    topic_id: int | None = None
+    # Where its output goes, if not to `Telegram.home_chat`.
+    chat_id: str | None = None
+    channels: tuple[str, ...] = ()
+    dev_channels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Telegram:
+    bot_token: str = field(repr=False)
+    chat_id: str
+    group_id: str | None = None
+    topics: Mapping[str, int] = field(default_factory=dict)
+    allow_from: tuple[str, ...] = ()
+    api_url: str = "https://api.telegram.org"
+    # The variables that `${...}` drew the token from, which the agent must not inherit.
+    secret_variables: tuple[str, ...] = ()
+
+    @property
+    def home_chat(self) -> str:
+        return self.group_id or self.chat_id
+
+
+@dataclass(frozen=True)
+class Config:
+    path: Path
+    name: str
+    workspace: Path
+    agent_file: Path
+    # Holds the database, the logs, the locks and `env_file`.
+    state: Path
+    # `defaults.timezone`, or the host's.
+    timezone: str
+    defaults: Settings = Settings()
+    stale_resume_hours: float = 12.0
+    telegram: Telegram | None = None
+    tasks: Mapping[str, Task] = field(default_factory=dict)
+    # Tasks that cannot run, each with a message that names its line.
+    broken: Mapping[str, str] = field(default_factory=dict)
+    notices: tuple[str, ...] = ()
+
+    @property
+    def database(self) -> Path:
+        return self.state / "leo.db"
+
+    @property
+    def env_file(self) -> Path:
+        """Credentials and PATH for the bare environment of cron and services."""
+        return self.state / "env"
