@@ -3,13 +3,29 @@
 from leopold_driver.cli.changes import diff, undo
 from leopold_driver.cli.commit import commit
 from leopold_driver.cli.demo import demo
+from leopold_driver.cli.doctor import doctor
 from leopold_driver.cli.drive import drive, status
 from leopold_driver.cli.owner import answer, overrule, stop
 from leopold_driver.cli.rehearse import rehearse
+from leopold_driver.cli.report import report
 from leopold_driver.cli.terminal import new_app, run_app, version
 
 app = new_app("Run Claude Code through a plan unattended, with git locked and every tick checked.")
-for command in (demo, rehearse, drive, status, stop, answer, diff, undo, overrule, commit, version):
+for command in (
+    demo,
+    rehearse,
+    drive,
+    status,
+    stop,
+    answer,
+    report,
+    diff,
+    undo,
+    overrule,
+    commit,
+    doctor,
+    version,
+):
     app.command()(command)
 
 

@@ -1,0 +1,62 @@
+"""`leopold report`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from leopold_driver.brief import Brief
+from leopold_driver.cli.terminal import BriefArgument, console, say
+from leopold_driver.driver.report import Command, Report, as_markdown, blocks, read_report
+from leopold_driver.driver.status import load_as_driven
+from leopold_driver.errors import UsageError
+from leopold_driver.files import replace_file
+
+_HEADINGS = {"#": "bold", "##": "bold underline", "###": "bold"}
+
+
+def report(
+    path: BriefArgument = None,
+    html: Annotated[
+        Path | None,
+        typer.Option("--html", metavar="FILE", help="Write one page, with a timeline and the diffs."),
+    ] = None,
+) -> None:
+    """Show what needs you, the doubtful decisions, and a receipt for each item."""
+    brief = load_as_driven(path)
+    current = read_report(brief)
+    if html:
+        _write_page(brief, current, html.expanduser())
+    elif console().is_terminal:
+        _show(current)
+    else:
+        sys.stdout.write(as_markdown(current))
+
+
+def _show(current: Report) -> None:
+    from rich.markdown import Markdown
+    from rich.theme import Theme
+
+    screen = console()
+    headings = {f"markdown.h{len(marks)}": style for marks, style in _HEADINGS.items()}
+    screen.push_theme(Theme(headings | {"markdown.code": "cyan"}))
+    for place, block in enumerate(blocks(current)):
+        if isinstance(block, Command):
+            say(f"  {block.line}", "bold cyan")
+            continue
+        if place and block.startswith("#"):
+            screen.print()
+        screen.print(Markdown(block, code_theme="ansi_dark"))
+
+
+def _write_page(brief: Brief, current: Report, path: Path) -> None:
+    from leopold_driver.driver.ledger import snapshots_of
+    from leopold_driver.driver.report.page import as_html
+
+    if path.resolve() in {file.resolve() for file in brief.files}:
+        raise UsageError(f"{path} is a file of the brief. Give the page another name, such as report.html.")
+    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+        raise UsageError(f"The page cannot be written to {path}. Name a file in a folder that exists.")
+    replace_file(path, as_html(current, snapshots_of(brief)).encode())
+    say(f"Wrote {path.resolve()}")

@@ -1,0 +1,129 @@
+"""The report as Markdown."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from leopold_driver.driver.report.values import Doubt, Receipt, Report, Step
+from leopold_driver.driver.report.wording import MOST_LISTED, diffstat, lost, runs, tail
+from leopold_driver.text import fenced, one_line, printable
+
+# An underscore within a word is no markup, and a path reads better without the backslash.
+_INLINE = re.compile(r"[\\`*\[\]<|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|#$")
+_OPENS_A_BLOCK = re.compile(r"^(\d*)([#>+=.)-])")
+
+
+@dataclass(frozen=True)
+class Command:
+    """Kept apart from the prose, so that a terminal can print it unbroken for copying."""
+
+    line: str
+
+
+def as_markdown(report: Report) -> str:
+    parts = (fenced(block.line, "sh") if isinstance(block, Command) else block for block in blocks(report))
+    return "\n\n".join(parts) + "\n"
+
+
+def blocks(report: Report) -> Iterator[str | Command]:
+    yield f"# {report.headline}"
+    yield "\n".join(_field(label, value) for label, value in report.facts)
+    if report.needs:
+        yield "## Needs you"
+    for need in report.needs:
+        yield f"### {literal(need.title)}"
+        yield literal(need.why)
+        yield from _steps(need.steps)
+    if report.doubts:
+        yield "## Decisions to review"
+    for doubt in report.doubts:
+        yield from _doubt(doubt)
+    if report.notices:
+        yield "## Notices"
+        yield "\n".join(f"- {literal(notice)}" for notice in report.notices)
+    if report.receipts:
+        yield "## Receipts"
+    for receipt in report.receipts:
+        yield from _receipt(receipt)
+    if report.not_begun:
+        yield "## Not worked on"
+        yield "\n".join(
+            _field(f"Item {item.number}, {item.state}", item.text + (f" ({item.why})" if item.why else ""))
+            for item in report.not_begun
+        )
+
+
+def literal(text: str) -> str:
+    """Markdown that shows the text as it is, with what stood between backticks as code."""
+    line = "".join(_code(run) if is_code else _INLINE.sub(r"\\\g<0>", run) for run, is_code in runs(text))
+    return _OPENS_A_BLOCK.sub(r"\1\\\2", line)
+
+
+def _code(text: str) -> str:
+    line = one_line(text)
+    ticks = "`" * max(len(run) + 1 for run in re.findall("`*", line))
+    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line or ' '}`"
+
+
+def _field(label: str, value: str) -> str:
+    return f"- **{label}:** {literal(value)}"
+
+
+def _list(label: str, entries: Sequence[str], about: str = "") -> Iterator[str]:
+    if entries or about:
+        yield _field(label, about).rstrip()
+        yield from (f"  - {entry}" for entry in entries[:MOST_LISTED])
+        if more := len(entries[MOST_LISTED:]):
+            yield f"  - and {more} more"
+
+
+def _steps(steps: Iterable[Step]) -> Iterator[str | Command]:
+    for step in steps:
+        yield f"{step.purpose}:"
+        yield Command(printable(step.command))
+
+
+def _doubt(doubt: Doubt) -> Iterator[str | Command]:
+    decision = doubt.decision
+    fields = {
+        "Item": decision.item,
+        "Decided": decision.decision,
+        "Why": decision.why,
+        "In doubt": doubt.grounds,
+        "To reverse": decision.reversal,
+    }
+    yield f"### D{decision.number}: {literal(decision.fork)}"
+    yield "\n".join(_field(label, value) for label, value in fields.items() if value)
+    yield from _steps([doubt.overrule])
+
+
+def _receipt(receipt: Receipt) -> Iterator[str | Command]:
+    yield f"### Item {receipt.item.number}: {literal(receipt.item.text)}"
+    yield "\n".join(_receipt_lines(receipt))
+    for check in receipt.checks:
+        if output := tail(check.output):
+            yield f"The end of the output of {_code(check.command)}:"
+            yield fenced(output)
+    yield from _steps(receipt.conversations)
+    if receipt.lost_conversations:
+        yield lost(receipt.lost_conversations)
+
+
+def _receipt_lines(receipt: Receipt) -> Iterator[str]:
+    yield _field("State", receipt.standing)
+    yield _field("Took", receipt.effort)
+    if receipt.summary:
+        yield _field("The worker said", receipt.summary)
+    for change in receipt.changes:
+        files = [f"{_code(file.path)} +{file.added} −{file.removed}" for file in change.files or ()]
+        yield from _list("Change", files, diffstat(change))
+    if not receipt.changes:
+        yield _field("Change", "none on record")
+    yield _field("Checks", "" if receipt.checks else "none ran").rstrip()
+    for check in receipt.checks:
+        yield f"  - {_code(check.command)} {'passed' if check.passed else '**failed**'} ({check.result})"
+    yield _field("Review", receipt.review)
+    yield from _list("Flagged edits", [f"{_code(path)} {literal(why)}" for path, why in receipt.flags])
+    yield from _list("Denied", [f"{_code(call)}: {literal(why)}" for call, why in receipt.denied])
+    yield from _list("Failed attempts", [literal(why) for why in receipt.setbacks])
+    yield from _list("Decisions", [literal(decision) for decision in receipt.decisions])

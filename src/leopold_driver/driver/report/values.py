@@ -1,0 +1,98 @@
+"""What a report holds. Every string is plain text, which each rendering makes safe in its own way."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from leopold_driver.brief import Decision
+from leopold_driver.driver.history import Work
+from leopold_driver.driver.status import ItemStatus, Status
+
+
+@dataclass(frozen=True)
+class Step:
+    purpose: str
+    command: str
+
+
+@dataclass(frozen=True)
+class Need:
+    """Something that waits for the owner: an item, or with no `item` the run itself."""
+
+    title: str
+    why: str
+    steps: tuple[Step, ...]
+    item: ItemStatus | None = None
+
+
+@dataclass(frozen=True)
+class Doubt:
+    decision: Decision
+    grounds: str
+    overrule: Step
+
+
+@dataclass(frozen=True)
+class FileStat:
+    path: str
+    added: int
+    removed: int
+
+
+@dataclass(frozen=True)
+class Change:
+    """`files` is None if the snapshots are gone."""
+
+    where: str
+    work: Work
+    files: tuple[FileStat, ...] | None
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    command: str
+    passed: bool
+    result: str
+    output: str
+
+
+@dataclass(frozen=True)
+class Span:
+    start: float
+    end: float
+    # Why the item was waiting; empty for work.
+    wait: str = ""
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """The summary, checks, review and flags are the last attempt's. The rest covers the whole run."""
+
+    item: ItemStatus
+    standing: str
+    effort: str
+    summary: str
+    changes: tuple[Change, ...]
+    checks: tuple[CheckResult, ...]
+    review: str
+    flags: tuple[tuple[str, str], ...]
+    denied: tuple[tuple[str, str], ...]
+    setbacks: tuple[str, ...]
+    decisions: tuple[str, ...]
+    conversations: tuple[Step, ...]
+    lost_conversations: int
+    spans: tuple[Span, ...]
+
+
+@dataclass(frozen=True)
+class Report:
+    workspace: Path
+    status: Status
+    headline: str
+    # Label and value: when the run was, why it stopped, what became of git.
+    facts: tuple[tuple[str, str], ...]
+    needs: tuple[Need, ...]
+    doubts: tuple[Doubt, ...]
+    notices: tuple[str, ...]
+    receipts: tuple[Receipt, ...]
+    not_begun: tuple[ItemStatus, ...]
+    drives: tuple[Span, ...]

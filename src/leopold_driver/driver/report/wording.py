@@ -1,0 +1,36 @@
+"""What the Markdown and the page say alike."""
+
+import re
+
+from leopold_driver.driver.report.values import Change
+from leopold_driver.text import counted, one_line, printable
+
+MOST_LISTED = 20
+_LONGEST_TEXT = 2_000
+_OUTPUT_LINES, _OUTPUT_CHARACTERS = 15, 1_500
+_CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
+_COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+
+def runs(text: str) -> list[tuple[str, bool]]:
+    """The text on one line, in pieces, each with whether it stood between backticks."""
+    pieces = _CODE_SPAN.split(one_line(text, _LONGEST_TEXT))
+    return [(piece, bool(place % 2)) for place, piece in enumerate(pieces)]
+
+
+def diffstat(change: Change) -> str:
+    if change.files is None:
+        return "its snapshots are gone"
+    if not change.files:
+        return "no file changed"
+    added, removed = sum(file.added for file in change.files), sum(file.removed for file in change.files)
+    return f"{counted(len(change.files), 'file')}, +{added} −{removed}, {change.where}"
+
+
+def tail(output: str) -> str:
+    lines = printable(_COLOURS.sub("", output)).rstrip().split("\n")
+    return "\n".join(lines[-_OUTPUT_LINES:])[-_OUTPUT_CHARACTERS:]
+
+
+def lost(conversations: int) -> str:
+    return f"Claude Code no longer has the transcript of {counted(conversations, 'conversation')}."
