@@ -18,6 +18,7 @@ from leopold_driver.driver.guard import Guard
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.live_plan import LivePlan
 from leopold_driver.driver.notify import Notifier
+from leopold_driver.driver.report import write_report
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import Stop, StopReason
 from leopold_driver.driver.status import Status, starts_afresh, status_of
@@ -88,6 +89,8 @@ async def end(run: Run, notifier: Notifier) -> Status:
         run.ledger.record(Kind.DRIVE_ENDED, reason=stop.reason, detail=stop.detail)
     status = status_of(run.plan.plan, run.history, running=False)
     status = replace(status, stop_reason=stop.reason, detail=stop.detail)
+    with _tolerated(run):
+        await anyio.to_thread.run_sync(write_report, run.brief, run.plan.plan, status)
     hurried = stop.reason in (StopReason.STOPPED, StopReason.INTERRUPTED)
     await notifier.close(run, status, patience=2 if hurried else 30)
     return status
