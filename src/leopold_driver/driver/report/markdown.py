@@ -54,9 +54,12 @@ def blocks(report: Report) -> Iterator[str | Command]:
 
 
 def literal(text: str) -> str:
-    """Markdown that shows the text as it is, with what stood between backticks as code."""
-    line = "".join(_code(run) if is_code else _INLINE.sub(r"\\\g<0>", run) for run, is_code in runs(text))
-    return _OPENS_A_BLOCK.sub(r"\1\\\2", line)
+    """Markdown that shows the text as it is, even at the start of a line."""
+    return _OPENS_A_BLOCK.sub(r"\1\\\2", _inline(text))
+
+
+def _inline(text: str) -> str:
+    return "".join(_code(run) if is_code else _INLINE.sub(r"\\\g<0>", run) for run, is_code in runs(text))
 
 
 def _code(text: str) -> str:
@@ -66,7 +69,7 @@ def _code(text: str) -> str:
 
 
 def _field(label: str, value: str) -> str:
-    return f"- **{label}:** {literal(value)}"
+    return f"- **{label}:** {_inline(value)}"
 
 
 def _list(label: str, entries: Sequence[str], about: str = "") -> Iterator[str]:
