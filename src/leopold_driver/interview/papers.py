@@ -1,0 +1,92 @@
+"""The four files that an interview drafts, as they are on disk."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from leopold_driver.brief import Guardrails, locate_plan, parse_guardrails
+from leopold_driver.brief.folder import _named, _workspace
+from leopold_driver.brief.markdown import BOM, normalise, read_text, write_bytes
+from leopold_driver.errors import BriefError
+from leopold_driver.interview.withheld import withhold
+
+# The plan is written last, so that a new brief cannot be driven before its guardrails are there.
+NAMES = MISSION, CHARTER, GUARDRAILS, PLAN = ("MISSION.md", "CHARTER.md", "GUARDRAILS.md", "PLAN.md")
+
+
+@dataclass(frozen=True)
+class Papers:
+    folder: Path
+    paths: Mapping[str, Path]
+    saved: Mapping[str, str]
+    """The files that exist, exactly as they are."""
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        paths = paths_in(folder)
+        saved = {name: read_text(path) for name, path in paths.items() if os.path.lexists(path)}
+        return cls(folder, paths, saved)
+
+    def text(self, name: str) -> str:
+        return normalise(self.saved.get(name, ""))
+
+    @property
+    def shown(self) -> dict[str, str]:
+        """Each file as the model and the screen may have it. One that does not exist is empty."""
+        return {name: self.text(name) for name in NAMES} | {GUARDRAILS: withhold(self.text(GUARDRAILS))[0]}
+
+    @property
+    def guardrails(self) -> Guardrails:
+        """The defaults if the file is broken, since an interview is one way to mend it."""
+        try:
+            return parse_guardrails(self.text(GUARDRAILS), self.paths[GUARDRAILS])
+        except BriefError:
+            return Guardrails()
+
+    def workspace(self, guardrails: Guardrails | None = None) -> Path:
+        return _workspace(guardrails or self.guardrails, self.paths[GUARDRAILS], overridden=False)
+
+    def write(self, texts: Mapping[str, str]) -> None:
+        """Replace these files, keeping each one's BOM and line ends."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        for name in sorted(texts, key=NAMES.index):
+            old = self.saved.get(name, "")
+            ending = next((ending for ending in ("\r\n", "\r") if ending in old), "\n")
+            mark = BOM if old.startswith(BOM) else ""
+            write_bytes(self.paths[name], (mark + texts[name].replace("\n", ending)).encode())
+
+
+def paths_in(folder: Path) -> dict[str, Path]:
+    return {name: _named(folder, name) if folder.is_dir() else folder / name for name in NAMES}
+
+
+def find_folder(path: Path | None) -> Path:
+    """The folder of the brief that `drive` would find, or else where a new one belongs."""
+    try:
+        plan = locate_plan(path)
+    except BriefError:
+        return _default_folder() if path is None else _new_folder(Path(os.path.expanduser(path)).resolve())
+    if plan.name.lower() != PLAN.lower():
+        raise BriefError("is not a brief's folder; to make a brief out of it, give it with --from", plan)
+    return plan.parent
+
+
+def _default_folder() -> Path:
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if Path.home().resolve().is_relative_to(folder):
+            break
+        if (folder / ".leopold").is_dir() or (folder / ".git").exists():
+            return (folder / ".leopold").resolve()
+    return here / ".leopold"
+
+
+def _new_folder(given: Path) -> Path:
+    if given.name.lower() in map(str.lower, NAMES):
+        return given.parent
+    if given.is_file() or given.suffix.lower() == ".md":
+        raise BriefError("a brief is a folder; give a folder's path", given)
+    is_project = (given / ".git").exists() or (given / ".leopold").is_dir()
+    return (given / ".leopold").resolve() if is_project else given

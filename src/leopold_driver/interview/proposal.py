@@ -1,0 +1,72 @@
+"""What the owner is shown before accepting a draft."""
+
+import difflib
+import math
+from collections.abc import Iterable, Iterator
+
+from leopold_driver.brief import Guardrails
+from leopold_driver.interview.draft import Revision, lost_ticks
+from leopold_driver.interview.papers import PLAN
+from leopold_driver.interview.template import setting
+from leopold_driver.text import counted, fenced, one_line
+
+_CAPS = (
+    "budget_usd",
+    "time_budget",
+    "item_timeout",
+    "max_attempts",
+    "max_failures",
+    "max_iterations",
+    "max_turns",
+)
+_LOOSE = {"auto_commit": True, "review": False, "overage": "allow", "on_escalation": "park"}
+_LOCKS = ("hooks", "auto", "kernel")
+
+
+def proposal(revision: Revision) -> str:
+    """Markdown. The drafter's words are all in code blocks, where nothing can hide or pose as ours."""
+    before, rules = revision.papers.shown, revision.guardrails
+    parts = []
+    for name, text in revision.shown.items():
+        shown = fenced(_diff(before[name], text), "diff") if before[name] else fenced(text, "markdown")
+        parts.append(f"## {name}{' (changed)' if before[name] else ''}\n\n{shown}")
+    items = [item for item in revision.plan.items if not item.ticked]
+    commands = [*rules.verification, *(c for item in items for c in (item.tool, *item.checks) if c)]
+    parts += _section("Commands that a drive will run", dict.fromkeys(commands))
+    parts += _section("Guardrails that this loosens", loosened(revision.papers.guardrails, rules))
+    gone = lost_ticks(revision.shown.get(PLAN, before[PLAN]), before[PLAN])
+    parts += _section("Finished items that this removes", gone)
+    parts += _section("Notices", (*revision.plan.notices, *rules.notices))
+    unchecked = sum(not (item.checks or item.tool or item.human) for item in items)
+    budget = "No budget." if rules.budget_usd is None else f"A budget of ${rules.budget_usd:.2f}."
+    parts.append(f"{counted(len(items), 'open item')}, {unchecked} with no check of its own. {budget}")
+    return "\n\n".join(parts)
+
+
+def loosened(old: Guardrails, new: Guardrails) -> Iterator[str]:
+    changed = [name for name in _CAPS if (getattr(new, name) or math.inf) > (getattr(old, name) or math.inf)]
+    changed += [name for name, loose in _LOOSE.items() if getattr(old, name) != getattr(new, name) == loose]
+    if _LOCKS.index(new.lock) < _LOCKS.index(old.lock):
+        changed.append("lock")
+    if old.until not in (None, new.until):
+        changed.append("until")
+    if new.workspace != old.workspace:
+        changed.append("workspace")
+    for name in changed:
+        yield f"{name}: {setting(new, name)} (was {setting(old, name)})"
+    if new.notify and not old.notify:
+        yield f"notify: news of the run goes to {new.notify}"
+    yield from (f"allow: the gate lets through {prefix}" for prefix in new.allow if prefix not in old.allow)
+    for name in ("deny", "protect", "verification"):
+        dropped = (entry for entry in getattr(old, name) if entry not in getattr(new, name))
+        yield from (f"{name}: no longer has {one_line(entry)}" for entry in dropped)
+
+
+def _section(title: str, lines: Iterable[str]) -> list[str]:
+    text = "\n".join(lines)
+    return [f"## {title}\n\n{fenced(text)}"] if text else []
+
+
+def _diff(old: str, new: str) -> str:
+    lines = difflib.unified_diff(old.rstrip().split("\n"), new.rstrip().split("\n"), lineterm="")
+    return "\n".join(list(lines)[2:])
