@@ -13,7 +13,7 @@ from leopold_driver.driver.status import load_as_driven
 from leopold_driver.errors import UsageError
 from leopold_driver.files import replace_file
 
-_HEADINGS = {"#": "bold", "##": "bold underline", "###": "bold"}
+_STYLES = {"markdown.h2": "bold underline", "markdown.h3": "bold", "markdown.code": "cyan"}
 
 
 def report(
@@ -39,13 +39,15 @@ def _show(current: Report) -> None:
     from rich.theme import Theme
 
     screen = console()
-    headings = {f"markdown.h{len(marks)}": style for marks, style in _HEADINGS.items()}
-    screen.push_theme(Theme(headings | {"markdown.code": "cyan"}))
-    for place, block in enumerate(blocks(current)):
+    screen.push_theme(Theme(_STYLES))
+    # Rich would centre the headline.
+    _, *body = blocks(current)
+    say(current.headline, "bold")
+    for block in body:
         if isinstance(block, Command):
             say(f"  {block.line}", "bold cyan")
             continue
-        if place and block.startswith("#"):
+        if block.startswith("#"):
             screen.print()
         screen.print(Markdown(block, code_theme="ansi_dark"))
 
