@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from leopold_driver.leo.config.errors import ConfigError, suggestion
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -41,6 +43,7 @@ class Task:
     # How late a missed run may still start.
     catch_up: float = 3600.0
     topic: str | None = None
+    # The topic's number: the task's own, or else looked up from `topic`.
     topic_id: int | None = None
     # Where its output goes, if not to `Telegram.home_chat`.
     chat_id: str | None = None
@@ -58,6 +61,8 @@ class Telegram:
     api_url: str = "https://api.telegram.org"
     # The variables that `${...}` drew the token from, which the agent must not inherit.
     secret_variables: tuple[str, ...] = ()
+    # Why nothing can be sent for now: a `${...}` is not set, and the value that names it is empty.
+    problem: str | None = None
 
     @property
     def home_chat(self) -> str:
@@ -81,6 +86,18 @@ class Config:
     # Tasks that cannot run, each with a message that names its line.
     broken: Mapping[str, str] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
+    # Every variable that a `${...}` names, set or not.
+    variables: tuple[str, ...] = ()
+    # Those that the bot token is drawn from, even while `telegram` is None for want of a chat.
+    token_variables: tuple[str, ...] = ()
+
+    def task(self, name: str) -> Task:
+        if name in self.tasks:
+            return self.tasks[name]
+        if name in self.broken:
+            raise ConfigError(self.broken[name])
+        hint = suggestion(name, [*self.tasks, *self.broken]) or "; `leo task list` shows the tasks"
+        raise ConfigError(f'there is no task "{name}"{hint}', self.path)
 
     @property
     def database(self) -> Path:
