@@ -15,6 +15,7 @@ from leopold_driver.driver.journal import read_journal
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import EARNED, State, Stop, StopReason
 from leopold_driver.driver.status import command_for
+from leopold_driver.processes.errand import run_errand
 
 
 async def take_up(run: Run, item: Item) -> None:
@@ -179,7 +180,7 @@ async def breached(run: Run, breach: Breach, before: str | None = None) -> Stop:
 
 async def _first_look(run: Run, since: str | None = None) -> str:
     """A drive's first snapshot reads every file. Nothing rests on it yet, so a stop need not wait for it."""
-    return await anyio.to_thread.run_sync(run.ledger.snapshots.take, since, abandon_on_cancel=True)
+    return await run_errand(lambda: run.ledger.snapshots.take(since))
 
 
 def _last_witness(run: Run) -> Path:

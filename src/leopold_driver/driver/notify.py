@@ -16,6 +16,7 @@ from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import State
 from leopold_driver.driver.status import Status, command_for, tally
 from leopold_driver.processes import run_command
+from leopold_driver.processes.errand import run_errand
 from leopold_driver.text import one_line
 
 _SEND_SECONDS = 15.0
@@ -99,7 +100,7 @@ async def _send(run: Run, target: str, payload: bytes) -> str | None:
     """What went wrong, in words that never repeat the target, which may be a secret."""
     try:
         if target.lower().startswith(("http://", "https://")):
-            await anyio.to_thread.run_sync(_post, target, payload, abandon_on_cancel=True)
+            await run_errand(lambda: _post(target, payload))
             return None
         if target.lower() == "leo":
             target = shlex.join([sys.executable, "-P", "-m", "leopold_driver.cli.leo", "notify", "--json"])

@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-import anyio
 from claude_agent_sdk import (
     ClaudeAgentOptions,
     HookContext,
@@ -15,6 +14,7 @@ from claude_agent_sdk import (
     ToolPermissionContext,
 )
 
+from leopold_driver.processes.errand import run_errand
 from leopold_driver.session import own_tools
 from leopold_driver.session.activity import Denied, Option, Question, ToolCall
 from leopold_driver.session.options import SessionOptions
@@ -120,7 +120,7 @@ class Checkpoints:
             return Verdict(True)
         try:
             check = self._options.policy.check
-            verdict = await anyio.to_thread.run_sync(check, tool, tool_input, abandon_on_cancel=True)
+            verdict = await run_errand(lambda: check(tool, tool_input))
         except Exception as error:
             verdict = Verdict(False, f"This call could not be checked ({error!r}). Try another way.")
         if not verdict.allowed:
