@@ -1,0 +1,99 @@
+"""One tick: claim what is due, start it, and return without waiting."""
+
+import time
+from contextlib import ExitStack
+from subprocess import CalledProcessError
+from typing import BinaryIO
+
+from leopold_driver.leo import runs
+from leopold_driver.leo.config import Config, Task
+from leopold_driver.leo.schedule import claims
+from leopold_driver.leo.schedule.claims import Claim, Miss
+from leopold_driver.leo.schedule.due import local_time, next_run
+from leopold_driver.leo.schedule.launch import launch, lifeline_path, take_lifeline
+from leopold_driver.leo.schedule.log import log_path, log_problems
+from leopold_driver.telegram.outbox import Outbox
+
+
+def tick(config: Config, now: float | None = None) -> list[str]:
+    """Start the tasks that are due, and give their names. Any thread or process may call it at any time."""
+    with ExitStack() as held:
+        # Lifelines are taken inside the transaction, so no other tick sees a live claim without one.
+        with claims.TABLES.transaction(config.database) as db:
+            # Read only now: a tick that had to wait would look like a clock that was set back.
+            now = time.time() if now is None else now
+            dead = _take(config, claims.unsettled(db), held)
+            claims.forget_stopped(db, config)
+            found = [claims.claim_due(db, task, now) for task in config.tasks.values() if task.enabled]
+            fresh = _take(config, [claim for claim in found if isinstance(claim, Claim)], held)
+        started = [claim.task for claim, lifeline in fresh.items() if _start(config, claim, lifeline, now)]
+        for miss in found:
+            if isinstance(miss, Miss):
+                runs.record_missed(config, miss.task, miss.due, miss.why)
+        for claim in dead:
+            give_up(config, claim, f"its process ended before the run began; see {log_path(config)}")
+    _start_flush(config)
+    log_problems(log_path(config), config.broken.values())
+    return started
+
+
+def outlook(config: Config, task: Task, now: float) -> str:
+    """What the ticks to come will do with the task, in words."""
+    if not task.enabled:
+        return "disabled"
+    if (due := next_run(task, now)) is not None:
+        held = task.schedule and runs.backing_off(config, task.name, due)
+        note = ", but it will be skipped: backing off after repeated failures" if held else ""
+        return f"next run {local_time(due, task.timezone)}{note}"
+    if task.at is None:
+        return "never due"
+    with claims.TABLES.transaction(config.database) as db:
+        return "no further runs" if claims.claimed(db, task.name, task.at) else "due now"
+
+
+async def run_claim(config: Config, number: int) -> None:
+    """The work of a process that a tick started."""
+    from leopold_driver.leo.run import run_configured
+
+    with claims.TABLES.transaction(config.database) as db:
+        claim = next((claim for claim in claims.unsettled(db) if claim.id == number), None)
+    if claim is None:
+        return
+    if task := config.tasks.get(claim.task):
+        await run_configured(config, task, due=claim.due)
+        _close(config, claim)
+    else:
+        give_up(config, claim, config.broken.get(claim.task, "the task was removed as it was starting"))
+
+
+def give_up(config: Config, claim: Claim, why: str) -> None:
+    runs.record_missed(config, claim.task, claim.due, why)
+    _close(config, claim)
+
+
+def _close(config: Config, claim: Claim) -> None:
+    claims.settle(config, claim)
+    lifeline_path(config, claim.id).unlink(missing_ok=True)
+
+
+def _take(config: Config, wanted: list[Claim], held: ExitStack) -> dict[Claim, BinaryIO]:
+    """Those of the claims that no living process holds, each with its lifeline."""
+    return {claim: held.enter_context(line) for claim in wanted if (line := take_lifeline(config, claim.id))}
+
+
+def _start(config: Config, claim: Claim, lifeline: BinaryIO, now: float) -> bool:
+    if config.tasks[claim.task].schedule and runs.backing_off(config, claim.task, now):
+        give_up(config, claim, "backing off after repeated failures")
+        return False
+    try:
+        launch(config, lifeline, "cron", "run-claim", str(claim.id))
+    except (OSError, CalledProcessError) as error:
+        give_up(config, claim, f"its process could not be started: {error}")
+        return False
+    return True
+
+
+def _start_flush(config: Config) -> None:
+    if config.telegram and Outbox(config.database).has_due() and (line := take_lifeline(config, "flush")):
+        with line:
+            launch(config, line, "cron", "flush")
