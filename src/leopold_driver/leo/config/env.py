@@ -1,5 +1,6 @@
 """state/env: the credentials and PATH that cron and services do not provide."""
 
+import io
 import os
 import re
 import shlex
@@ -85,13 +86,14 @@ def _lines(config: Config) -> list[str]:
 
 def _unquoted(text: str) -> str | None:
     """A shell's reading of one word. Unlike in shlex, only a # after a space starts a comment."""
-    lexer = shlex.shlex(text, posix=True)
+    rest = io.StringIO(text)
+    lexer = shlex.shlex(rest, posix=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     try:
         word = lexer.get_token() or ""
     except ValueError:
         return None
-    return word if lexer.instream.read(len(text)).strip()[:1] in ("", "#") and "\0" not in word else None
+    return word if rest.read().strip()[:1] in ("", "#") and "\0" not in word else None
 
 
 def _rewrite(config: Config, values: Mapping[str, str], drop: tuple[str, ...] = ()) -> None:
