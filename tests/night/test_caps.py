@@ -33,18 +33,10 @@ def test_every_role_counts_against_the_budget_and_going_on_needs_more(project, m
     assert (first.stop_reason, len(model.requests)) == ("budget", 1)
     assert "--new-run" in first.detail
     assert drive(1) == ("budget", [])
+    assert drive(1, new_run=True) == ("budget", ["worker"])
 
     model.script = cast({"a": [ask(), bash("touch a"), report()]})
     assert drive(3) == ("budget", ["worker", "judge"])
     assert drive(6) == ("budget", ["worker"] * 3)
     assert drive(7) == ("finished", ["reviewer"])
     assert here.decisions.count("## D") == 1
-
-
-def test_a_new_run_counts_from_zero(project, model):
-    here = project("- [ ] a")
-    model.script = cast()
-    first = here.drive(budget_usd=0.0001)
-
-    assert here.drive(budget_usd=0.0001, new_run=True).cost_usd == first.cost_usd
-    assert len(model.requests) == 2

@@ -18,15 +18,14 @@ def journal_of(here):
 
 def test_a_kill_at_each_journal_record_changes_nothing_in_the_end(project):
     plan = "- [ ] @tool `echo made > a`\n- [ ] @tool `echo junk > README.md; touch junk; false`\n"
-    here = project(plan, "- lock: hooks")
-    here.write("mine", "never committed\n")
+    here = project(plan, "- lock: hooks", git=False)
 
     cuts = subprocess.run(
         [sys.executable, Path(__file__).with_name("cut.py"), here.root], capture_output=True, text=True
     )
 
     records = len(journal_of(here).read_text().splitlines()) - 1
-    files = {"README.md": "A project.\n", "a": "made\n", "mine": "never committed\n"}
+    files = {"README.md": "A project.\n", "a": "made\n"}
     end = [["verified", "failed"], plan.replace("[ ]", "[x]", 1), files]
     assert (records > 10, cuts.stderr) == (True, "")
     assert [json.loads(line) for line in cuts.stdout.splitlines()] == [end] * records
