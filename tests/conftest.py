@@ -51,3 +51,12 @@ def project(tmp_path):
     from rig import Project
 
     return lambda *arguments, **more: Project(tmp_path / "my project", *arguments, **more)
+
+
+@pytest.fixture
+def telegram():
+    """A strict Bot API on loopback. Give its `api_url` and `token` to whatever sends."""
+    from fake_telegram import FakeTelegram
+
+    with FakeTelegram() as fake:
+        yield fake
