@@ -1,6 +1,7 @@
 """`leo task add`: asking for what the flags leave open, and making the prompt file."""
 
 import re
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,9 +12,10 @@ from leopold_driver.leo.config import keys
 from leopold_driver.leo.config.document import Node
 from leopold_driver.leo.config.edit import add_task
 from leopold_driver.leo.config.errors import ConfigError, quoted
-from leopold_driver.leo.config.times import parse_moment, parse_schedule
+from leopold_driver.leo.config.times import in_zone, parse_moment, parse_schedule, parse_zone
 from leopold_driver.leo.config.values import Config
 from leopold_driver.person import Person, PersonLeft
+from leopold_driver.text import fenced
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,9 @@ async def complete(new: NewTask, config: Config, person: Person) -> NewTask:
         name = _free(name, config) if name else None
         name = name or await _ask(person, "What is the task's name?", lambda text: _free(text, config))
         if not fields.keys() & {"schedule", "at"}:
-            zone = fields.get("timezone", config.timezone)
+            zone = parse_zone(fields.get("timezone", config.timezone))
             question = f"When does it run? Give a schedule (30 7 * * MON-FRI) or a date and time, in {zone}."
-            fields |= await _ask(person, question, _when)
+            fields |= await _ask(person, question, lambda text: _when(text, zone))
         if not fields.keys() & {"prompt", "prompt_file"}:
             question = "Which file in the workspace holds its prompt?"
             fields["prompt_file"] = await person.ask(question, default=f"tasks/{name}.md")
@@ -74,6 +76,8 @@ def create(new: NewTask, config: Config) -> Path | None:
     """Add the task. Gives its prompt file, if that had to be made."""
     fields = {**new.fields, "enabled": new.fields.get("enabled", True)}
     name = _free(new.name or "", config)
+    if "at" in fields:
+        _check_ahead(fields["at"], parse_zone(fields.get("timezone", config.timezone)))
     file = _prompt_file(config, fields) if "prompt_file" in fields else None
     text = fields.pop("prompt", "") if file else ""
     if file is None or (file.is_file() and not text):
@@ -102,7 +106,7 @@ async def _ask(person: Person, question: str, check: Callable[[str], Any], defau
             return check(await person.ask(question, default=default))
         except ConfigError as error:
             # What the person typed is quoted in it, and `*` is Markdown.
-            person.tell(re.sub(r"([\\`*_\[<&])", r"\\\1", str(error)))
+            person.tell(fenced(str(error)))
 
 
 def _free(name: str, config: Config) -> str:
@@ -111,12 +115,17 @@ def _free(name: str, config: Config) -> str:
     return keys.task_name(name)
 
 
-def _when(text: str) -> dict[str, str]:
+def _when(text: str, zone: str) -> dict[str, str]:
     text = text.strip("\"'")
     if re.match("[0-9]{4}-", text):
-        parse_moment(text)
+        _check_ahead(text, zone)
         return {"at": text}
     return {"schedule": parse_schedule(text)}
+
+
+def _check_ahead(text: str, zone: str) -> None:
+    if in_zone(parse_moment(text), zone) <= time.time():
+        raise ConfigError(f"{quoted(text)} has already passed in {zone}; give a time that is still to come")
 
 
 def _model(text: str) -> str:

@@ -1,5 +1,6 @@
 """Edits to leo.yaml. Each is locked, checked before it is written, and written whole or not at all."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -63,6 +64,11 @@ class _Draft:
 
     def set(self, route: Sequence[str], value: Any) -> None:
         self._check_route(route)
+        meant = _meaning_of(value)
+        try:
+            json.dumps(meant, ensure_ascii=False).encode()
+        except UnicodeEncodeError:
+            raise ConfigError("this text is not UTF-8, so it cannot be saved", self.path) from None
         if value is None:
             source = splice.drop(self.source, self.root, route)
         else:
@@ -70,7 +76,7 @@ class _Draft:
         check_size(source.encode(), self.path)
         with suppress(ConfigError):
             root = parse(source, self.path)
-            if _meaning(root) == _changed(_meaning(self.root), route, _meaning_of(value)):
+            if _meaning(root) == _changed(_meaning(self.root), route, meant):
                 self.source, self.root = source, root
                 return
         raise ConfigError(

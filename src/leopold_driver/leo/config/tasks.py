@@ -4,11 +4,11 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from leopold_driver.leo.config import keys
 from leopold_driver.leo.config.document import Node
 from leopold_driver.leo.config.errors import ConfigError, placed, quoted, suggestion
+from leopold_driver.leo.config.times import in_zone
 from leopold_driver.leo.config.values import Config, Settings, Task
 
 _AS_GIVEN = (
@@ -105,7 +105,7 @@ class TaskReader:
         return Task(
             name=name,
             schedule=given.get("schedule"),
-            at=at.replace(tzinfo=at.tzinfo or ZoneInfo(zone)).timestamp() if at else None,
+            at=in_zone(at, zone) if at else None,
             timezone=zone,
             workspace=workspace,
             prompt_file=workspace / given["prompt_file"] if "prompt_file" in given else None,

@@ -82,3 +82,8 @@ def parse_moment(text: str) -> datetime:
         if re.match(r"2[0-9]{3}-[0-9]{2}-[0-9]{2}[Tt ][0-9]{1,2}:", text):
             return datetime.fromisoformat(re.sub(r"(?<=[T ])(?=[0-9]:)", "0", text.upper()))
     raise ConfigError(f'{quoted(text)} is not a date and time; write it as "2030-01-31 09:00"')
+
+
+def in_zone(moment: datetime, zone: str) -> float:
+    """Seconds since the epoch. The moment's own offset, if it has one, beats the zone."""
+    return moment.replace(tzinfo=moment.tzinfo or ZoneInfo(zone)).timestamp()
