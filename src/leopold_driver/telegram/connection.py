@@ -35,7 +35,8 @@ class _Scrubber(logging.Filter):
 
     def scrub(self, text: str) -> str:
         for secret in sorted(self.secrets, key=len, reverse=True):
-            text = text.replace(secret, "<token>")
+            # The library changes the case of Telegram's messages.
+            text = re.sub(re.escape(secret), "<token>", text, flags=re.IGNORECASE)
         return text
 
     def filter(self, record: logging.LogRecord) -> bool:
@@ -119,6 +120,8 @@ def _translate(error: library.TelegramError) -> errors.TelegramError:
             return _forbidden(said)
         case library.BadRequest():
             return _bad_request(said)
+        case library.NetworkError() if "too large" in said.lower():
+            return errors.Refused("the server refused the message as too large")
     return errors.Unreachable(f"Telegram could not be reached ({said})")
 
 

@@ -2,6 +2,7 @@
 
 import html
 import re
+import string
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -33,7 +34,8 @@ class _Parser(MarkdownIt):
 
 
 # HTML and the definitions of reference links are read as ordinary text, since neither would be shown.
-_PARSER = _Parser("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
+_PARSER = _Parser("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_PARSER.disable(["reference", "text_join"])
 
 
 def chunks(markdown: str) -> list[Chunk]:
@@ -119,6 +121,9 @@ def _inline(node: Node, before: str, after: str) -> Chunk:
     match node.type:
         case "softbreak" | "hardbreak":
             return Chunk("\n")
+        case "text_special" if node.markup == "\\\\" or (node.markup == "\\." and not before.isdigit()):
+            # A Windows path or a regular expression, far more often than an escape.
+            return Chunk(node.markup)
         case "code_inline":
             return _style(Chunk(node.content), "code")
         case "link" | "image":
@@ -135,8 +140,9 @@ def _meant_literally(markup: str, before: str, inner: str, after: str) -> bool:
     """Marks that are code or arithmetic: `__init__`, `2*3*4`, `src/*/*.py`."""
     if markup == "__":
         return inner.isidentifier()
-    in_a_word = re.fullmatch("[A-Za-z0-9/]", before) or re.fullmatch("[0-9/]", after)
-    return bool(in_a_word) or not any(map(str.isalnum, inner))
+    in_a_word = re.fullmatch("[A-Za-z0-9]{2}", before + after)
+    in_a_path = before == "/" and inner.startswith(("/", "."))
+    return bool(in_a_word or in_a_path or not inner.strip(string.punctuation))
 
 
 def _link(node: Node) -> Chunk:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from leopold_driver.telegram.formatting import chunks, unstyled
 from leopold_driver.telegram.splitting import split
@@ -28,8 +28,7 @@ def noted(note: str, part: Part) -> list[Part]:
     """The part with a line above it."""
     shift = len(note) + 2
     entities = tuple(
-        Entity(each.kind, each.start + shift, each.end + shift, each.url, each.language)
-        for each in part.chunk.entities
+        replace(each, start=each.start + shift, end=each.end + shift) for each in part.chunk.entities
     )
     return _parts(split(Chunk(f"{note}\n\n{part.chunk.text}", entities)), part.with_file)
 

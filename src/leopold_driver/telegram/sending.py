@@ -204,3 +204,4 @@ async def _in_thread(work: Callable[[], T]) -> T:
     # Shielded, since an id that came back and was not saved means a message sent twice.
     with anyio.CancelScope(shield=True):
         return await anyio.to_thread.run_sync(work)
+    raise AssertionError("nothing cancels this scope")
