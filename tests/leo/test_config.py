@@ -76,6 +76,10 @@ def test_a_file_saved_on_windows_means_the_same(load):
     assert load("\ufeff" + OLDER.replace("\n", "\r\n")) == load(OLDER)
 
 
+def test_a_topic_is_found_in_any_letter_case(load):
+    assert load(OLDER.replace("topic: alerts", "topic: Alerts")) == load(OLDER)
+
+
 def test_empty_values_inherit_and_lists_replace(load):
     tasks = load(f"""{OLDER}
   empty: {{{MINIMAL}, model: "", max_turns: 0, allowed_tools: [], timeout: ~}}
@@ -192,6 +196,8 @@ FAULTS = [
     ("tasks:\n  a:\n    schedule: @daily", ":3: .*needs quotes"),
     ("telegram: {bot_token: ${A}}", ":1: .*needs quotes"),
     ("agent: {name: ../x}", ":1: name in agent"),
+    ("```yaml\nagent: {}\n```", ":1: .*Markdown"),
+    ("telegram:\n  chat_id:\xa01\n  group_id: 2", ":2: a no-break"),
     ("a: &a [*a]", ":1: this alias has no anchor"),
     ("agent: {}\n---\ntasks: {a: b}", ":3: a second YAML document"),
     ("\n\x07", ":2: .*control"),

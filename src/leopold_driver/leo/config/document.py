@@ -143,6 +143,7 @@ _STAR = 'a value that starts with * needs quotes, as in "*/5 * * * *"'
 _TRAPS = (
     (r"^ *\t", "this line is indented with a tab; use spaces"),
     (r"^ *[\xa0\u3000]", "this line is indented with a no-break or wide space; use plain spaces"),
+    (r"^```", "remove this line, which is left from a Markdown code block"),
     (r"[:,\[-]\s+\*[^\w]", _STAR),
     (r":\s+@", 'a value that starts with @ needs quotes, as in "@daily"'),
     (r"[{\[].*[\s\[]\$\{", "inside brackets, ${NAME} needs quotes"),
@@ -155,6 +156,11 @@ def _syntax_error(error: yaml.YAMLError, source: str, path: Path) -> ConfigError
         line = source.count("\n", 0, found.start()) + 1 if found else None
         return ConfigError("YAML allows no control characters; remove this one", path, line)
     number = error.problem_mark.line + 1
+    # YAML takes such a line for text, and stumbles only further down.
+    if found := re.search(r"(?m)^ *[\w-]+:[\xa0\u3000]", source):
+        line = source.count("\n", 0, found.start()) + 1
+        if line <= number:
+            return ConfigError("a no-break or wide space follows this colon; use a plain space", path, line)
     text = "".join(source.splitlines()[number - 1 : number])
     for pattern, cause in _TRAPS:
         if re.search(pattern, text[:500]):

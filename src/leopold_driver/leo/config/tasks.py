@@ -118,6 +118,8 @@ class TaskReader:
     def _topic(self, topic: str | None, line: int) -> str | None:
         if topic is None or topic in self._topics:
             return topic
+        if len(same := [name for name in self._topics if name.casefold() == topic.casefold()]) == 1:
+            return same[0]
         if self._topics:
             hint = suggestion(topic, self._topics) or f"; telegram.topics has {', '.join(self._topics)}"
             raise ConfigError(f"unknown topic {quoted(topic)}{hint}", self._path, line)
