@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from leopold_driver.driver.loop import drive
     from leopold_driver.errors import BriefError, LeopoldError, UsageError
     from leopold_driver.gate import Gate
+    from leopold_driver.leo.run import run_task
     from leopold_driver.session import (
         ContextFullError,
         CrashedError,
@@ -48,6 +49,7 @@ __all__ = [
     "Verdict",
     "drive",
     "open_session",
+    "run_task",
 ]
 
 # Each is imported on first use, so that a command pays only for what it needs.
@@ -59,6 +61,7 @@ _HOMES = {
     "UsageError": "errors",
     "drive": "driver.loop",
     "open_session": "api",
+    "run_task": "leo.run",
 }
 
 if not TYPE_CHECKING:

@@ -56,6 +56,7 @@ class Checkpoints:
             hooks={
                 "UserPromptSubmit": always(self._before_turn),
                 "PreToolUse": always(self._before_tool),
+                "PostToolUse": always(self._after_tool) if self._options.redact else [],
                 "Stop": always(self._before_request),  # A reminder to report may follow.
                 "PostToolBatch": always(self._before_request),  # type: ignore[dict-item]
             },
@@ -96,6 +97,13 @@ class Checkpoints:
                 "permissionDecisionReason": verdict.reason,
             }
         }
+
+    async def _after_tool(self, event: Any, *_: object) -> HookJSONOutput:
+        assert self._options.redact is not None
+        output = _each_text(event["tool_response"], self._options.redact)
+        if output == event["tool_response"]:
+            return {}
+        return {"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedToolOutput": output}}
 
     async def _can_use_tool(
         self, tool: str, tool_input: dict[str, Any], context: ToolPermissionContext
@@ -142,6 +150,14 @@ class Checkpoints:
             return PermissionResultDeny(message=_HALTED)
         answers = {asked.question.text: asked.answer for asked in questions}
         return PermissionResultAllow(updated_input={**tool_input, "answers": answers})
+
+
+def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _each_text(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_each_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def _question(raw: Mapping[str, Any]) -> Question:

@@ -40,13 +40,17 @@ def arguments(options: SessionOptions, session_id: str) -> list[str]:
         "output-format": "stream-json",
         "permission-prompt-tool": "stdio",
         "permission-mode": "default",  # Whatever mode the user's settings name.
-        "settings": json.dumps(_SETTINGS),
+        "settings": json.dumps({**options.settings, **_SETTINGS}),
+        "agent": options.agent,
+        "agents": options.agents_file,
         "resume" if options.resume else "session-id": session_id,
         "model": options.model or None,
         "system-prompt": options.system_prompt,
         "append-system-prompt": options.append_system_prompt or None,
         "tools": None if options.tools is None else ",".join(options.tools),
         "disallowedTools": ",".join(options.disallowed_tools) or None,
+        # Naming them puts them on offer. It allows nothing, since our hook still rules on each call.
+        "allowedTools": "Grep,Glob" if options.search_tools else None,
         "json-schema": schema,
         "mcp-config": json.dumps(_OWN_SERVERS) if options.own_tools else None,
         "max-turns": options.max_turns,
@@ -63,6 +67,7 @@ def arguments(options: SessionOptions, session_id: str) -> list[str]:
     }
     return [
         *(f"--{name}={value}" for name, value in values.items() if value is not None),
+        *([f"--mcp-config={options.mcp_config}"] if options.mcp_config else []),
         *(f"--{name}" for name, on in switches.items() if on),
     ]
 

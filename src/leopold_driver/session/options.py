@@ -1,6 +1,6 @@
 """What a session is opened with."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -51,6 +51,22 @@ class SessionOptions:
     own_tools: Sequence[OwnTool] = ()
     project_context: bool = True
     """Whether to load CLAUDE.md, skills, MCP servers, plugins and hooks. The login works either way."""
+
+    agent: str | None = None
+    """The agent whose prompt and memory take the place of Claude Code's own."""
+
+    agents_file: Path | None = None
+    """Agents' definitions as JSON. They outrank any of the same name in `.claude/agents`."""
+
+    mcp_config: Path | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Claude Code's settings, which outrank the user's. They go on the command line, and `env` is ours."""
+
+    search_tools: bool = False
+    """Whether to add Grep and Glob to the usual set, which leaves searching to Bash."""
+
+    redact: Callable[[str], str] | None = None
+    """Applied to each text in a successful tool call's result, before the model sees it."""
 
     reply_type: "type[BaseModel] | None" = None
     max_turns: int | None = None

@@ -1,0 +1,52 @@
+"""From Leo to the owner's Telegram, always by way of the outbox."""
+
+from leopold_driver.errors import UsageError
+from leopold_driver.leo.config.values import Config, Task, Telegram
+from leopold_driver.leo.redaction import redact
+from leopold_driver.telegram import Address, Delivery, Outbox
+
+
+def address_of(telegram: Telegram, task: Task) -> Address:
+    return Address(task.chat_id or telegram.home_chat, task.topic_id)
+
+
+def queue(config: Config, address: Address, text: str, *, source: str) -> int:
+    return Outbox(config.database).add(address, redact(config, text), source=source)
+
+
+async def flush_outbox(config: Config) -> None:
+    """Send what is due. Whatever Telegram does not take now is left for a later flush."""
+    outbox = Outbox(config.database)
+    if config.telegram and outbox.has_due():
+        from leopold_driver.telegram import BotClient
+
+        async with BotClient(config.telegram.bot_token, config.telegram.api_url) as client:
+            await outbox.flush(client)
+
+
+async def deliver(config: Config, message: int) -> Delivery:
+    await flush_outbox(config)
+    return Outbox(config.database).delivery(message)
+
+
+async def send_now(config: Config, text: str, *, topic: str | None = None) -> Delivery:
+    telegram = config.telegram
+    if telegram is None:
+        raise UsageError(f"{config.path}: there is no `telegram` section to send with. Run `leo setup`.")
+    if topic is not None and topic not in telegram.topics:
+        known = ", ".join(telegram.topics) or "none"
+        raise UsageError(f'{config.path}: there is no topic "{topic}". `telegram.topics` has: {known}.')
+    if not text.strip():
+        raise UsageError("There is nothing to send: the text is blank.")
+    address = Address(telegram.home_chat, None if topic is None else telegram.topics[topic])
+    return await deliver(config, queue(config, address, text, source="notify"))
+
+
+def in_words(delivery: Delivery) -> str:
+    """Nothing, if it was delivered."""
+    cause = f" ({delivery.detail.rstrip('.')})" if delivery.detail else ""
+    return {
+        "delivered": "",
+        "waiting": f"Not delivered yet{cause}. It waits in the outbox for the next tick.",
+        "refused": f"Telegram refused the message{cause}. Run `leo doctor`.",
+    }[delivery.state]

@@ -1,0 +1,42 @@
+"""The logs in the state folder."""
+
+import os
+from datetime import datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from leopold_driver.leo.config.values import Config
+from leopold_driver.leo.redaction import redact
+from leopold_driver.text import printable
+
+LARGEST_BYTES = 5 << 20
+_OLDER_LOGS = 3
+
+
+def file_name(name: str) -> str:
+    """A task's name as the start of a file's, and no other task's."""
+    return name.replace("%", "%25").replace("/", "%2F")
+
+
+class Log:
+    """For one writer at a time."""
+
+    def __init__(self, config: Config, name: str) -> None:
+        self._config = config
+        self.path = config.state / f"{file_name(name)}.log"
+
+    def write(self, text: str) -> None:
+        now = datetime.now(ZoneInfo(self._config.timezone))
+        entry = printable(redact(self._config, text)).replace("\n", "\n    ")
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if self.path.exists() and self.path.stat().st_size >= LARGEST_BYTES:
+            self._rotate()
+        descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        with open(descriptor, "a", encoding="utf-8") as file:
+            file.write(f"{now:%Y-%m-%d %H:%M:%S %Z} {entry}\n")
+
+    def _rotate(self) -> None:
+        paths = [self.path, *(Path(f"{self.path}.{age}") for age in range(1, _OLDER_LOGS + 1))]
+        for age in reversed(range(_OLDER_LOGS)):
+            if paths[age].exists():
+                paths[age].replace(paths[age + 1])

@@ -1,0 +1,171 @@
+"""A ruling on each of the agent's tool calls."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from leopold_driver.gate import Gate
+from leopold_driver.gate.places import Change, within
+from leopold_driver.gate.rules.tools import FILE_TOOLS, SHELL_TOOLS
+from leopold_driver.gate.shell.marks import shown
+from leopold_driver.gate.shell.state import prefixes
+from leopold_driver.leo.config.values import Config, Settings
+from leopold_driver.leo.permissions.effects import Effects, effects_of
+from leopold_driver.leo.permissions.places import Controls, Secrets
+from leopold_driver.leo.permissions.rules import READERS, Rule, parse_rules
+from leopold_driver.session import Verdict
+
+_ALWAYS = {
+    *READERS,
+    *("WebFetch", "WebSearch", "ToolSearch", "AskUserQuestion", "WaitForMcpServers"),
+    *("ListMcpResourcesTool", "ReadMcpResourceTool"),
+    *("TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput", "TaskStop"),
+}
+_BYPASS = "bypass_permissions: true"
+
+
+@dataclass(frozen=True)
+class Ruling(Verdict):
+    askable: bool = False
+    """Whether the config merely does not allow the call, so that the owner may. Otherwise it is "never"."""
+
+
+_ALLOWED = Ruling(True)
+
+
+class Permissions:
+    """A session's policy. It reads the disk, never writes, and can be shared by threads."""
+
+    def __init__(
+        self,
+        config: Config,
+        settings: Settings,
+        *,
+        workspace: Path,
+        memory: Path,
+        claude: Path,
+        servers: Sequence[str],
+    ) -> None:
+        self._mode = settings.permission_mode
+        self._workspace = os.path.realpath(workspace)
+        self._writable = (self._workspace, os.path.realpath(memory))
+        self._allowed = parse_rules(settings.allowed_tools, "allowed_tools")
+        self._disallowed = parse_rules(settings.disallowed_tools, "disallowed_tools")
+        self._servers = [Rule("", f"mcp__{server}", None) for server in servers]
+        self._deny = prefixes(_commands(self._disallowed))
+        self._secrets = Secrets(config)
+        self._controls = Controls(config, settings, memory, claude)
+
+    @property
+    def unsearchable(self) -> list[str]:
+        """Deny rules for Claude Code itself, which then leaves those files out of its searches."""
+        globs = [re.sub(r"[][*?\\]", r"\\\g<0>", path) for path in self._secrets.files]
+        globs += (r.glob(self._workspace) for r in self._disallowed if r.tool == "Read" and r.detail)
+        return [f"Read(/{glob})" for glob in globs]
+
+    def check(self, tool: str, tool_input: Mapping[str, Any], /) -> Ruling:
+        effects = effects_of(tool, tool_input, self._workspace, self._deny)
+        if never := self._secret(effects) or self._disallowing(tool, tool_input, effects):
+            return Ruling(False, never)
+        if self._mode == "bypassPermissions":
+            return _ALLOWED
+        if never := self._control(effects):
+            return Ruling(False, never)
+        if self._mode == "plan" and tool not in _ALWAYS:
+            return Ruling(False, f"{tool} is not allowed: `permission_mode: plan` in leo.yaml only reads.")
+        if tool in _ALWAYS or any(server.names(tool) for server in self._servers):
+            return _ALLOWED
+        rules = [rule for rule in self._allowed if rule.names(tool)]
+        if tool in FILE_TOOLS:
+            return self._write(tool, tool_input, effects, rules)
+        if tool in SHELL_TOOLS:
+            lacking = _lacking(effects, rules)
+        else:
+            lacking = None if any(rule.covers_fields(tool, tool_input) for rule in rules) else tool
+        return self._needs(lacking) if lacking else self._behind_gate(tool, tool_input)
+
+    def _secret(self, effects: Effects) -> str | None:
+        for path in (*effects.read, *(path for path, _ in effects.changed)):
+            if self._secrets.holds(path):
+                return f"{shown(path)} holds the owner's credentials. No setting allows using it."
+        for folder in effects.swept:
+            for path in self._secrets.below(folder):
+                return (
+                    f"That would also read {path}, which holds the owner's credentials. No setting allows "
+                    "that. Name the files or subfolders that you mean, or search with the Grep tool."
+                )
+        return None
+
+    def _disallowing(self, tool: str, fields: Mapping[str, Any], effects: Effects) -> str | None:
+        for rule in self._disallowed:
+            if self._touches(rule, tool, fields, effects):
+                return f"`{rule.text}` is in `disallowed_tools` in leo.yaml. Do without it."
+        return (
+            "That command is in `disallowed_tools` in leo.yaml. Do without it." if effects.forbidden else None
+        )
+
+    def _touches(self, rule: Rule, tool: str, fields: Mapping[str, Any], effects: Effects) -> bool:
+        if rule.detail is None:
+            return rule.names(tool)
+        if rule.tool in SHELL_TOOLS:
+            unclear = rule.names(tool) and not effects.complete
+            return unclear or any(map(rule.covers_command, effects.every_command))
+        if rule.tool in READERS or rule.tool in FILE_TOOLS:
+            paths = effects.read if rule.tool in READERS else {path for path, _ in effects.changed}
+            return any(rule.covers_path(os.path.realpath(path), self._workspace) for path in paths)
+        return rule.names(tool) and rule.covers_fields(tool, fields)
+
+    def _control(self, effects: Effects) -> str | None:
+        for path, change in effects.changed:
+            if self._controls.include(path, below=change in (Change.REMOVE, Change.UNLINK)):
+                return (
+                    f"{shown(path)} has a say in what you may do, so only the owner changes it, or a task "
+                    f"with `{_BYPASS}`. Tell the owner what you would change."
+                )
+        return None
+
+    def _write(self, tool: str, fields: Mapping[str, Any], effects: Effects, rules: list[Rule]) -> Ruling:
+        for path, _ in effects.changed:
+            real = os.path.realpath(path)
+            if "/.git/" in f"{real.casefold()}/":
+                return self._not_allowed(f"{real} is one of git's own files.", _BYPASS)
+            named = any(rule.detail and rule.covers_path(real, self._workspace) for rule in rules)
+            if not (named or any(within(real, folder) for folder in self._writable)):
+                if any(rule.detail is None for rule in rules) and self._gate.check(tool, fields).allowed:
+                    continue
+                return self._needs(f"Edit(/{os.path.dirname(real).rstrip('/')}/**)")
+        return _ALLOWED
+
+    @cached_property
+    def _gate(self) -> Gate:
+        return Gate(self._workspace, allow=_commands(self._allowed))
+
+    def _behind_gate(self, tool: str, fields: Mapping[str, Any]) -> Ruling:
+        verdict = self._gate.check(tool, fields)
+        return _ALLOWED if verdict.allowed else self._not_allowed(verdict.reason, _BYPASS)
+
+    def _needs(self, rule: str) -> Ruling:
+        return self._not_allowed("This call is not allowed.", f'allowed_tools: ["{rule}"]')
+
+    def _not_allowed(self, why: str, setting: str) -> Ruling:
+        reason = f"{why} The owner can allow it with `{setting}` in leo.yaml."
+        return Ruling(False, reason, askable=self._mode != "dontAsk")
+
+
+def _commands(rules: Sequence[Rule]) -> list[str]:
+    return [rule.detail for rule in rules if rule.tool == "Bash" and rule.detail]
+
+
+def _lacking(effects: Effects, rules: Sequence[Rule]) -> str | None:
+    """A rule that the script needs. Each of its commands must be covered, however they are joined."""
+    if any(rule.detail is None for rule in rules):
+        return None
+    for words in effects.commands:
+        if words[0] != "cd" and not any(rule.covers_command(words) for rule in rules):
+            verb = [word for word in words[1:2] if re.fullmatch("[a-z][a-z-]*", word)]
+            return f"Bash({shown(' '.join([words[0], *verb]))}:*)"
+    return None if rules and effects.complete and not effects.sets_environment else "Bash"

@@ -1,0 +1,150 @@
+"""One run of a task, from its prompt to the owner's phone."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import anyio
+
+from leopold_driver.errors import LeopoldError
+from leopold_driver.leo import delivery, runs
+from leopold_driver.leo.agent import channels_of
+from leopold_driver.leo.attempts import Attempts
+from leopold_driver.leo.config import load_config
+from leopold_driver.leo.config.values import Config, Task
+from leopold_driver.leo.logs import Log, file_name
+from leopold_driver.leo.redaction import redact
+from leopold_driver.leo.runs import Ending
+from leopold_driver.leo.silence import is_empty_checklist, is_silent
+from leopold_driver.leo.task_prompt import instructions_of, prompt_for
+from leopold_driver.prompts import render
+
+# An assistant that has stopped working looks just like one with nothing to say.
+_FAILURES_ALWAYS_TOLD = 3
+
+
+@dataclass(frozen=True)
+class TaskResult:
+    ok: bool
+    """Whether the task did its work, and its report was not refused."""
+
+    text: str = ""
+    """The report; empty if there was nothing to say."""
+
+    cost_usd: float = 0.0
+    delivered: bool = False
+    """Whether Telegram has taken the whole report."""
+
+    detail: str = ""
+    """Why it failed, or why nothing was delivered."""
+
+
+async def run_task(
+    name: str, *, config: str | Path | None = None, workspace: str | Path | None = None
+) -> TaskResult:
+    """Run a task of leo.yaml now. A bad config or name raises `UsageError`; a failed run is a result."""
+    loaded = await anyio.to_thread.run_sync(load_config, config, workspace)
+    return await run_configured(loaded, loaded.task(name))
+
+
+async def run_configured(config: Config, task: Task, *, due: float | None = None) -> TaskResult:
+    with _only_run(config, task) as alone:
+        if not alone:
+            why = f"An earlier run of {task.name} is still going, so this one did not start."
+            await anyio.to_thread.run_sync(runs.record_unstarted, config, task.name, Ending.BUSY, due, why)
+            return TaskResult(False, detail=why)
+        return await _Run(config, task, runs.begin(config, task.name, due)).carry_out()
+
+
+@contextmanager
+def _only_run(config: Config, task: Task) -> Iterator[bool]:
+    config.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (config.state / "locks").mkdir(exist_ok=True)
+    with (config.state / "locks" / f"task-{file_name(task.name)}").open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            alone = False
+        else:
+            alone = True
+        yield alone
+
+
+class _Run:
+    def __init__(self, config: Config, task: Task, number: int) -> None:
+        self._config = config
+        self._task = task
+        self._number = number
+        self._log = Log(config, task.name)
+        self._attempts = Attempts(config, task, number, self._log)
+
+    async def carry_out(self) -> TaskResult:
+        result = await self._work()
+        if result.detail:
+            self._log.write(result.detail)
+        self._log.write(f"Run {self._number} ended, and cost ${self._attempts.cost_usd:.4f}.")
+        return replace(result, cost_usd=self._attempts.cost_usd)
+
+    async def _work(self) -> TaskResult:
+        config, task = self._config, self._task
+        try:
+            self._log.write(f"Run {self._number} began.")
+            instructions = instructions_of(task)
+            if is_empty_checklist(instructions):
+                self._finish(Ending.EMPTY)
+                return TaskResult(True, detail="The prompt has nothing to do in it, so no model was called.")
+            text = redact(config, await self._attempts.answer(prompt_for(config, task, instructions)))
+        except Exception as error:
+            expected = isinstance(error, LeopoldError | OSError)
+            return await self._fail(redact(config, str(error) if expected else repr(error)))
+        except BaseException:
+            self._finish(Ending.INTERRUPTED)
+            self._log.write(f"Run {self._number} was interrupted.")
+            raise
+        if is_silent(text):
+            self._finish(Ending.SILENT)
+            self._log.write(text)
+            return TaskResult(True, detail="There was nothing to report.")
+        return await self._report(text)
+
+    async def _report(self, text: str) -> TaskResult:
+        config, task = self._config, self._task
+        self._log.write(text)
+        if config.telegram is None:
+            self._finish(Ending.REPORTED)
+            nowhere = f"Nothing was sent: {config.path} gives it neither `telegram` nor `channels`."
+            return TaskResult(True, text, detail="" if task.channels or task.dev_channels else nowhere)
+        message = delivery.queue(config, delivery.address_of(config.telegram, task), text, source=task.name)
+        self._finish(Ending.REPORTED, message=message)
+        sent = await delivery.deliver(config, message)
+        return TaskResult(
+            sent.state != "refused", text, delivered=sent.state == "delivered", detail=delivery.in_words(sent)
+        )
+
+    async def _fail(self, why: str) -> TaskResult:
+        self._finish(Ending.FAILED, why)
+        failures = runs.failures_in_a_row(self._config, self._task.name)
+        wanted = self._task.notify_on_fail or len(failures) >= _FAILURES_ALWAYS_TOLD
+        if wanted and not any(failure.notified for failure in failures):
+            try:
+                await self._notify(why, len(failures))
+            except LeopoldError as error:
+                self._log.write(f"The owner could not be told of the failure: {error}")
+        return TaskResult(False, detail=why)
+
+    async def _notify(self, why: str, failures: int) -> None:
+        config, task = self._config, self._task
+        notice = render("leo_failure_notice", name=task.name, why=why, failures=failures)
+        if config.telegram:
+            address = delivery.address_of(config.telegram, task)
+            delivery.queue(config, address, notice, source=task.name)
+            runs.note_notified(config, self._number)
+            await delivery.flush_outbox(config)
+        elif task.notify_on_fail and (channels := channels_of(config, (*task.channels, *task.dev_channels))):
+            await self._attempts.errand(render("leo_failure", channels=channels, notice=notice))
+            runs.note_notified(config, self._number)
+
+    def _finish(self, outcome: Ending, detail: str = "", message: int | None = None) -> None:
+        runs.finish(self._config, self._number, outcome, detail, message)

@@ -1,0 +1,136 @@
+"""What became of each run of a task."""
+
+import os
+import time
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import takewhile
+
+from leopold_driver.database import Tables
+from leopold_driver.leo.config.values import Config
+
+_FIRST_PAUSE = 10 * 60.0
+_LONGEST_PAUSE = 6 * 3600.0
+
+_TABLES = Tables(
+    "runs",
+    [
+        [
+            """CREATE TABLE runs (
+                id INTEGER PRIMARY KEY, task TEXT NOT NULL, outcome TEXT NOT NULL, started REAL NOT NULL,
+                ended REAL, due REAL, detail TEXT NOT NULL DEFAULT '', cost_usd REAL NOT NULL DEFAULT 0,
+                tries INTEGER NOT NULL DEFAULT 0, message INTEGER, notified INTEGER NOT NULL DEFAULT 0,
+                pid INTEGER
+            )""",
+            "CREATE INDEX runs_by_task ON runs (task, id)",
+        ]
+    ],
+)
+
+
+class Ending(StrEnum):
+    RUNNING = "running"
+    REPORTED = "reported"
+    SILENT = "silent"
+    EMPTY = "empty"  # Its checklist was, so no model was called.
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"
+    BUSY = "busy"  # An earlier run was still going.
+    MISSED = "missed"
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    task: str
+    outcome: str
+    started: float
+    ended: float | None
+    due: float | None
+    detail: str
+    cost_usd: float
+    tries: int
+    # Its report's id in the outbox.
+    message: int | None
+    # Whether the owner was told of its failure.
+    notified: bool
+    pid: int | None
+
+
+def begin(config: Config, task_name: str, due: float | None) -> int:
+    """The caller holds the task's lock, so any run that still says it is running was killed."""
+    with _TABLES.transaction(config.database) as database:
+        database.execute(
+            "UPDATE runs SET outcome = ? WHERE task = ? AND outcome = ?",
+            (Ending.INTERRUPTED, task_name, Ending.RUNNING),
+        )
+        row = database.execute(
+            "INSERT INTO runs (task, outcome, started, due, pid) VALUES (?, ?, ?, ?, ?)",
+            (task_name, Ending.RUNNING, time.time(), due, os.getpid()),
+        )
+        return row.lastrowid or 0
+
+
+def note_spend(config: Config, run: int, cost_usd: float, tries: int) -> None:
+    with _TABLES.transaction(config.database) as database:
+        database.execute("UPDATE runs SET cost_usd = ?, tries = ? WHERE id = ?", (cost_usd, tries, run))
+
+
+def note_notified(config: Config, run: int) -> None:
+    with _TABLES.transaction(config.database) as database:
+        database.execute("UPDATE runs SET notified = 1 WHERE id = ?", (run,))
+
+
+def finish(config: Config, run: int, outcome: Ending, detail: str = "", message: int | None = None) -> None:
+    with _TABLES.transaction(config.database) as database:
+        database.execute(
+            "UPDATE runs SET outcome = ?, ended = ?, detail = ?, message = ? WHERE id = ?",
+            (outcome, time.time(), detail, message, run),
+        )
+
+
+def record_missed(config: Config, task_name: str, due: float, why: str) -> None:
+    record_unstarted(config, task_name, Ending.MISSED, due, why)
+
+
+def record_unstarted(config: Config, task_name: str, outcome: Ending, due: float | None, why: str) -> None:
+    now = time.time()
+    with _TABLES.transaction(config.database) as database:
+        database.execute(
+            "INSERT INTO runs (task, outcome, started, ended, due, detail) VALUES (?, ?, ?, ?, ?, ?)",
+            (task_name, outcome, now, now, due, why),
+        )
+
+
+def recent(config: Config, task_name: str | None = None, limit: int = 20) -> list[Run]:
+    """The newest first."""
+    if not config.database.exists():
+        return []
+    with _TABLES.transaction(config.database) as database:
+        rows = database.execute(
+            "SELECT * FROM runs WHERE :task IS NULL OR task = :task ORDER BY id DESC LIMIT :limit",
+            {"task": task_name, "limit": limit},
+        )
+        return [Run(**row) for row in rows]
+
+
+def failures_in_a_row(config: Config, task_name: str) -> list[Run]:
+    """The failed runs since the last one that worked, the newest first."""
+    with _TABLES.transaction(config.database) as database:
+        rows = database.execute(
+            "SELECT * FROM runs WHERE task = ? AND outcome IN (?, ?, ?, ?) ORDER BY id DESC",
+            (task_name, Ending.FAILED, Ending.REPORTED, Ending.SILENT, Ending.EMPTY),
+        )
+        return [Run(**row) for row in takewhile(lambda row: row["outcome"] == Ending.FAILED, rows)]
+
+
+def pause_after(failures: int) -> float:
+    """One failure may be chance, and costs the task no scheduled run."""
+    return 0.0 if failures < 2 else min(_FIRST_PAUSE * 2.0 ** min(failures - 2, 16), _LONGEST_PAUSE)
+
+
+def backing_off(config: Config, task_name: str, now: float) -> bool:
+    """Whether a scheduled run should be left out, because the last ones failed."""
+    failures = failures_in_a_row(config, task_name)
+    pause = pause_after(len(failures))
+    return pause > 0 and now < (failures[0].ended or 0) + pause

@@ -1,0 +1,80 @@
+"""A scratch Leo home, and the `leo` command."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import anyio
+import yaml
+
+from leopold_driver import run_task
+from leopold_driver.leo.config import load_config
+
+LEO = str(Path(sys.executable).with_name("leo"))
+# As the Go Leo wrote it: the `tools` line names no MCP tool.
+AGENT_FILE = """---
+name: leo
+description: A personal assistant
+model: opus
+memory: user
+tools: Read, Write, Edit, Bash, Grep, Glob, WebSearch, WebFetch
+---
+You are Leo, a lighthouse keeper at heart.
+"""
+
+
+class Leo:
+    """`Leo(home, {"bot_token": ..., "chat_id": ..., "api_url": ...}, silent=True)`.
+
+    It has one task, `heartbeat`, which the keywords add to. `sections` replaces whole parts of leo.yaml.
+    """
+
+    def __init__(self, home, telegram=None, *, sections=None, **task):
+        self.home = home
+        self.workspace = home / "my leo"
+        self.path = self.workspace / "leo.yaml"
+        self.agent_file = home / ".claude/agents/leo.md"
+        heartbeat = {"schedule": "0,30 7-22 * * *", "prompt_file": "HEARTBEAT.md"}
+        document = {
+            "agent": {"name": "leo", "workspace": str(self.workspace)},
+            **({"telegram": telegram} if telegram else {}),
+            "tasks": {"heartbeat": heartbeat | task},
+            **(sections or {}),
+        }
+        self.write(self.path, yaml.safe_dump(document, sort_keys=False)).chmod(0o600)
+        self.write(self.agent_file, AGENT_FILE)
+        self.write("HEARTBEAT.md", "# Heartbeat\n\n- Check the tide.\n")
+        self.write("USER.md", "The owner sails on Sundays.\n")
+
+    @property
+    def config(self):
+        return load_config(self.path)
+
+    def write(self, name, text):
+        path = self.workspace / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def read(self, name):
+        return (self.workspace / name).read_text()
+
+    def run(self, name="heartbeat"):
+        """In this process, which saves importing the SDK again."""
+        return anyio.run(lambda: run_task(name, config=self.path))
+
+    def command(self, *arguments, stdin=""):
+        return subprocess.run(
+            [LEO, *arguments], cwd=self.workspace, input=stdin, capture_output=True, text=True
+        )
+
+    def start(self, *arguments):
+        """`leo` in a process of its own. Use it in a `with`."""
+        return subprocess.Popen(
+            [LEO, *arguments],
+            cwd=self.workspace,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
