@@ -35,7 +35,7 @@ def drive_in_a_fork(last_record=None):
             os.kill(os.getpid(), signal.SIGKILL)
 
     Journal.append = append_then_die
-    result = anyio.run(drive, Brief.load(WORKSPACE / ".leopold"))
+    result = anyio.run(drive, Brief.load(WORKSPACE / ".leopold", workspace=WORKSPACE))
     if last_record is None:
         files = {path.name: path.read_text() for path in WORKSPACE.iterdir() if path.is_file()}
         plan = (WORKSPACE / ".leopold/PLAN.md").read_text()

@@ -18,7 +18,7 @@ def journal_of(here):
 
 def test_a_kill_at_each_journal_record_changes_nothing_in_the_end(project):
     plan = "- [ ] @tool `echo made > a`\n- [ ] @tool `echo junk > README.md; touch junk; false`\n"
-    here = project(plan, "- lock: hooks", git=False)
+    here = project(plan, "- lock: hooks")
 
     cuts = subprocess.run(
         [sys.executable, Path(__file__).with_name("cut.py"), here.root], capture_output=True, text=True
