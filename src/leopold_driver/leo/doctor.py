@@ -1,0 +1,272 @@
+"""Whether Leo's tasks would run and be delivered, and what to do if not. It sends nothing."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import anyio
+
+from leopold_driver.driver.doctor import Finding, Level, claude_binary, examine_claude
+from leopold_driver.errors import LeopoldError
+from leopold_driver.leo.config import Config, Telegram, load_config
+from leopold_driver.leo.config.env import read_env
+from leopold_driver.leo.persona import load_persona
+from leopold_driver.leo.schedule import crontab
+from leopold_driver.leo.setup import mcp
+from leopold_driver.leo.setup.workspace import memory_file
+from leopold_driver.leo.silence import is_empty_checklist
+from leopold_driver.leo.task_prompt import instructions_of
+from leopold_driver.telegram import BadToken, BotClient, Identity, Outbox, TelegramError
+from leopold_driver.text import counted, duration, one_line
+
+_CRONS_PATH = "/usr/bin:/bin"
+_PATIENCE_SECONDS = 20
+_SETUP = "Run `leo setup`, which keeps what is there."
+
+
+def examine(path: Path | None, workspace: Path | None) -> Iterator[Finding]:
+    try:
+        config = load_config(path, workspace)
+    except (LeopoldError, OSError) as error:
+        yield Finding("Config", Level.PROBLEM, str(error))
+        return
+    checks: dict[str, Callable[[Config], Iterator[Finding]]] = {
+        "Config": _config,
+        "Tasks": _tasks,
+        "File modes": _modes,
+        "Agent file": _agent_file,
+        "Memory": _memory,
+        "MCP servers": _servers,
+        "Login": _login,
+        "Telegram": _telegram,
+        "Schedule": _schedule,
+        "Outbox": _outbox,
+    }
+    for subject, check in checks.items():
+        try:
+            yield from check(config)
+        except (LeopoldError, OSError) as error:
+            yield Finding(subject, Level.PROBLEM, str(error))
+
+
+def _config(config: Config) -> Iterator[Finding]:
+    yield Finding("Config", Level.FINE, f"{config.path}, for {config.name}")
+    told_under_telegram = (config.telegram and config.telegram.problem) or ""
+    for notice in config.notices:
+        if notice not in told_under_telegram:
+            yield Finding("Config", Level.WARNING, notice)
+    if not config.workspace.is_dir():
+        yield Finding("Workspace", Level.PROBLEM, f"{config.workspace} is not a folder.", _SETUP)
+    elif not os.access(config.state if config.state.exists() else config.state.parent, os.W_OK):
+        yield Finding("Workspace", Level.PROBLEM, f"{config.state} cannot be written to.", "Make it yours.")
+
+
+def _tasks(config: Config) -> Iterator[Finding]:
+    for name, message in config.broken.items():
+        yield Finding(
+            "Tasks", Level.PROBLEM, message, f"Mend that line, or `leo task remove {shlex.quote(name)}`."
+        )
+    ready = []
+    for task in config.tasks.values():
+        try:
+            instructions = instructions_of(task)
+        except LeopoldError as error:
+            level = Level.PROBLEM if task.enabled else Level.WARNING
+            yield Finding(
+                "Tasks", level, f"{task.name}: {error}", "Write the file, or correct `prompt_file`."
+            )
+            continue
+        if task.enabled and is_empty_checklist(instructions):
+            detail = f"{task.name} has nothing to do, so its runs are skipped."
+            yield Finding("Tasks", Level.WARNING, detail, f"Fill in {task.prompt_file or 'its prompt'}.")
+        elif task.enabled:
+            ready.append(task.name)
+    if ready:
+        yield Finding("Tasks", Level.FINE, f"Ready: {one_line(', '.join(ready), 200)}")
+    elif not config.broken and not any(task.enabled for task in config.tasks.values()):
+        yield Finding(
+            "Tasks", Level.WARNING, "None is enabled.", "Run `leo task add`, or `leo task enable NAME`."
+        )
+
+
+def _modes(config: Config) -> Iterator[Finding]:
+    """Loading the config has given notice of leo.yaml and state/env."""
+    servers = mcp.servers_file(config.workspace)
+    if config.state.is_dir() and config.state.stat().st_mode & 0o077:
+        detail = f"Other users may read the logs and messages in {config.state}."
+        yield Finding("File modes", Level.WARNING, detail, f"chmod 700 {shlex.quote(str(config.state))}")
+    if (
+        servers.is_file()
+        and servers.stat().st_mode & 0o077
+        and b"".join(servers.read_bytes().split()) != b'{"mcpServers":{}}'
+    ):
+        detail = f"Other users may read any keys in {servers}."
+        yield Finding("File modes", Level.WARNING, detail, f"chmod 600 {shlex.quote(str(servers))}")
+
+
+def _agent_file(config: Config) -> Iterator[Finding]:
+    persona, path = load_persona(config), config.agent_file
+    if not persona.prompt:
+        yield Finding(
+            "Agent file", Level.WARNING, f"{path} is missing or empty: there is no persona.", _SETUP
+        )
+    elif (tools := persona.listed("tools")) and "*" not in tools:
+        detail = (
+            f"The `tools:` line of {path} limits Claude Code's tools to {one_line(', '.join(tools), 200)}."
+        )
+        yield Finding("Agent file", Level.WARNING, detail, "Delete the line, unless you mean that.")
+    else:
+        yield Finding("Agent file", Level.FINE, str(path))
+
+
+def _memory(config: Config) -> Iterator[Finding]:
+    link, memory = config.workspace / "MEMORY.md", memory_file(config)
+    if os.path.realpath(link) == os.path.realpath(memory):
+        yield Finding("Memory", Level.FINE, str(memory))
+    elif link.exists():
+        remedy = "Run `leo setup`, which joins the two."
+        yield Finding("Memory", Level.WARNING, f"The agent is given {memory}, and never {link}.", remedy)
+    else:
+        yield Finding("Memory", Level.WARNING, f"{link} is not a link to {memory}.", _SETUP)
+
+
+def _servers(config: Config) -> Iterator[Finding]:
+    path = mcp.servers_file(config.workspace)
+    servers, search = mcp.read_servers(path), _crons_environment(config)["PATH"]
+    sound = []
+    for name, server in servers.items():
+        command = str(server.get("command") or "")
+        # Claude Code fills in `${...}` itself, and starts a server in the workspace.
+        program = str(config.workspace / command) if os.sep in command else command
+        if not command and not server.get("url"):
+            yield Finding("MCP servers", Level.WARNING, f"{name} has no `command` or `url`.", f"Mend {path}.")
+        elif command and "${" not in command and not shutil.which(program, path=search):
+            remedy = (
+                "Run `leo cron install`, to save this PATH."
+                if shutil.which(program)
+                else f"Install it, or mend {path}."
+            )
+            yield Finding(
+                "MCP servers", Level.WARNING, f"Under cron, {name} would not find `{command}`.", remedy
+            )
+        else:
+            sound.append(name)
+    if sound or not servers:
+        yield Finding("MCP servers", Level.FINE, f"{', '.join(sound)} (not started)" if sound else "None.")
+
+
+def _crons_environment(config: Config) -> dict[str, str]:
+    saved = read_env(config)
+    search = os.pathsep.join(filter(None, (saved.get("PATH"), _CRONS_PATH)))
+    return {"HOME": str(Path.home()), **saved, "PATH": search}
+
+
+def _login(config: Config) -> Iterator[Finding]:
+    cwd = config.workspace if config.workspace.is_dir() else config.path.parent
+    here = examine_claude(cwd)
+    yield (program := next(here))
+    if program.level is not Level.FINE:
+        return
+    login = _crons_login(config, cwd)
+    if login is None:
+        yield Finding("Login", Level.WARNING, "Claude Code did not say.", "Try `claude auth status`.")
+    elif not login and (shell := next(here)).level is Level.FINE:
+        level = Level.PROBLEM if crontab.installed(config) else Level.WARNING
+        remedy = f"Run `leo cron install` from this shell, which saves its login in {config.env_file}."
+        yield Finding("Login", level, "This shell has a login, but cron would have none.", remedy)
+    elif not login:
+        yield Finding("Login", shell.level, shell.detail, f"{shell.remedy} Then run `leo cron install`.")
+    elif sys.platform == "darwin" and login == "claude.ai":
+        remedy = "Run `claude setup-token`, export CLAUDE_CODE_OAUTH_TOKEN, and run `leo cron install`."
+        yield Finding("Login", Level.WARNING, "It is in the Keychain, which cron may not open.", remedy)
+    else:
+        yield Finding(
+            "Login", Level.FINE, f"Cron would find one ({login}). Whether it is valid is not tested."
+        )
+
+
+def _crons_login(config: Config, cwd: Path) -> str | None:
+    """The kind of login, which is empty if there is none. None if Claude Code gave no answer."""
+    try:
+        said = subprocess.run(
+            [claude_binary() or "claude", "auth", "status"],
+            cwd=cwd,
+            env=_crons_environment(config) | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"},
+            input=b"",
+            capture_output=True,
+            timeout=_PATIENCE_SECONDS,
+        )
+        login = json.loads(said.stdout)
+        return str(login.get("apiKeySource") or login["authMethod"]) if login["loggedIn"] else ""
+    except (OSError, subprocess.TimeoutExpired, ValueError, KeyError, TypeError):
+        return None
+
+
+def _telegram(config: Config) -> Iterator[Finding]:
+    if (telegram := config.telegram) is None:
+        yield Finding("Telegram", Level.WARNING, "It is off, so Leo itself delivers nothing.", _SETUP)
+        return
+    if telegram.problem:
+        yield Finding("Telegram", Level.PROBLEM, telegram.problem)
+        return
+    saved = read_env(config)
+    if stale := [
+        name for name in config.variables if saved.get(name) != (os.environ.get(name) or saved.get(name))
+    ]:
+        level = Level.PROBLEM if crontab.installed(config) else Level.WARNING
+        detail = f"Cron would not have this shell's {', '.join(stale)}."
+        yield Finding("Telegram", level, detail, "Run `leo cron install` from this shell.")
+    try:
+        bot = anyio.run(_identity, telegram)
+    except BadToken as error:
+        yield Finding("Telegram", Level.PROBLEM, f"{error}.", "Or run `leo setup`, which checks the new one.")
+    except TelegramError as error:
+        yield Finding(
+            "Telegram", Level.PROBLEM, f"{error}.", "Check the network, and `telegram.api_url` if set."
+        )
+    else:
+        yield Finding("Telegram", Level.FINE, f"@{bot.username} answers. `leo notify test` tries the chat.")
+
+
+async def _identity(telegram: Telegram) -> Identity:
+    async with BotClient(telegram.bot_token, telegram.api_url) as client:
+        return await client.me()
+
+
+def _schedule(config: Config) -> Iterator[Finding]:
+    if crontab.installed(config):
+        yield Finding("Schedule", Level.FINE, "The crontab has the line for this config.")
+    else:
+        remedy = "Run `leo cron install`, which also replaces a block that is out of date or the Go Leo's."
+        if not shutil.which("crontab"):
+            remedy = (
+                "Install cron and run `leo cron install`, or have `leo tick` run each minute another way."
+            )
+        yield Finding("Schedule", Level.WARNING, "No crontab line runs this Leo's tasks.", remedy)
+
+
+def _outbox(config: Config) -> Iterator[Finding]:
+    outbox = Outbox(config.database)
+    undelivered = outbox.undelivered()
+    for state, verb, remedy in (
+        ("waiting", "waiting", "Mend the cause; each tick tries again."),
+        (
+            "refused",
+            "refused for good",
+            f"Mend the cause. A task's reply is also in its log, in {config.state}.",
+        ),
+    ):
+        if entries := [entry for entry in undelivered if entry.state == state]:
+            last = entries[-1]
+            cause = outbox.delivery(last.id).detail or "not tried yet"
+            age = duration(time.time() - last.time)
+            detail = f"{counted(len(entries), 'message')} {verb}, the last from {age} ago: {cause}"
+            yield Finding("Outbox", Level.WARNING, detail, remedy)
+    if not undelivered:
+        yield Finding("Outbox", Level.FINE, "Nothing is waiting.")

@@ -1,0 +1,1 @@
+"""Making an assistant. `workspace` and `mcp` ask nothing; `wizard` holds the questions."""
