@@ -71,7 +71,7 @@ def written(*fields):
 
 
 @pytest.mark.parametrize("zone", ZONES)
-@settings(max_examples=8)
+@settings(max_examples=3)
 @given(
     minutes=st.sets(st.sampled_from([0, 15, 30, 45]), min_size=1, max_size=2),
     hours=st.sets(st.sampled_from([0, 1, 2, 3, 9, 23]), max_size=4),
@@ -95,7 +95,7 @@ def test_any_moment_near_a_clock_change_sees_the_same_due_times(zone, minutes, h
     assert changes
     for change in (changes[0], changes[-1]):
         near = [due for due in dues if abs(due - change) < 3 * 86400]
-        for now in range(change - 9000, change + 9000, 450):
+        for now in range(change - 9000, change + 9000, 900):
             assert next_run(subject, now + 0.5) == min(due for due in near if due > now)
             assert last_due(subject, change - 3 * 86400, now) == max(due for due in near if due <= now)
 

@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
+from leopold_driver.cli.leo.__main__ import run_tick
 from leopold_driver.cli.leo.options import Where, located, remember
 from leopold_driver.cli.terminal import new_app, say
-from leopold_driver.errors import LeopoldError
 from leopold_driver.leo.config import load_config
 
 LogOption = Annotated[
     Path | None,
-    typer.Option("--log", help="Write an error to this file, once while it lasts, instead of printing it."),
+    typer.Option("--log", help="Print nothing, and write an error to this file once while it lasts."),
 ]
 
 
@@ -76,19 +76,7 @@ def show(where: Where) -> None:
 @located
 def tick(where: Where, log: LogOption = None) -> None:
     """Start the tasks that are due, and return. Cron calls this each minute."""
-    from leopold_driver.leo import schedule
-    from leopold_driver.leo.schedule.log import log_problems
-
-    try:
-        started = schedule.tick(load_config(where.config, where.workspace))
-    except (LeopoldError, OSError) as error:
-        if log is None:
-            raise
-        log_problems(log, [str(error)])
-        raise typer.Exit(1) from None
-    if log is None:
-        for name in started:
-            say(f"Started {name}.")
+    raise typer.Exit(run_tick(where.config, where.workspace, log))
 
 
 @located

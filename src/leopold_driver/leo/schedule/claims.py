@@ -14,7 +14,7 @@ from leopold_driver.text import duration
 
 # Cron calls once a minute, and not on the dot, so this much is on time even with `catch_up: 0`.
 _ON_TIME = 120.0
-_CLAIMS_KEPT = 2000
+KEPT = 2000
 
 TABLES = Tables(
     "schedule",
@@ -64,7 +64,7 @@ def claim_due(db: sqlite3.Connection, task: Task, now: float) -> Claim | Miss | 
     db.execute(
         """DELETE FROM claims WHERE task = :task AND settled
            AND id <= (SELECT id FROM claims WHERE task = :task ORDER BY id DESC LIMIT 1 OFFSET :kept)""",
-        {"task": task.name, "kept": _CLAIMS_KEPT},
+        {"task": task.name, "kept": KEPT},
     )
     return Claim(number, task.name, due)
 

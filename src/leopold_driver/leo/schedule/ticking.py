@@ -12,7 +12,7 @@ from leopold_driver.leo.schedule.claims import Claim, Miss
 from leopold_driver.leo.schedule.due import local_time, next_run
 from leopold_driver.leo.schedule.launch import launch, lifeline_path, take_lifeline
 from leopold_driver.leo.schedule.log import log_path, log_problems
-from leopold_driver.telegram.outbox import Outbox
+from leopold_driver.telegram import Outbox
 
 
 def tick(config: Config, now: float | None = None) -> list[str]:
@@ -31,7 +31,7 @@ def tick(config: Config, now: float | None = None) -> list[str]:
             if isinstance(miss, Miss):
                 runs.record_missed(config, miss.task, miss.due, miss.why)
         for claim in dead:
-            give_up(config, claim, f"its process ended before the run began; see {log_path(config)}")
+            _give_up(config, claim, f"its process ended before the run began; see {log_path(config)}")
     _start_flush(config)
     log_problems(log_path(config), config.broken.values())
     return started
@@ -63,11 +63,13 @@ async def run_claim(config: Config, number: int) -> None:
         await run_configured(config, task, due=claim.due)
         _close(config, claim)
     else:
-        give_up(config, claim, config.broken.get(claim.task, "the task was removed as it was starting"))
+        _give_up(config, claim, config.broken.get(claim.task, "the task was removed as it was starting"))
 
 
-def give_up(config: Config, claim: Claim, why: str) -> None:
-    runs.record_missed(config, claim.task, claim.due, why)
+def _give_up(config: Config, claim: Claim, why: str) -> None:
+    """A run that had begun has its own entry in the history, and gets no second one."""
+    if all(run.due != claim.due for run in runs.recent(config, claim.task, claims.KEPT)):
+        runs.record_missed(config, claim.task, claim.due, why)
     _close(config, claim)
 
 
@@ -83,12 +85,12 @@ def _take(config: Config, wanted: list[Claim], held: ExitStack) -> dict[Claim, B
 
 def _start(config: Config, claim: Claim, lifeline: BinaryIO, now: float) -> bool:
     if config.tasks[claim.task].schedule and runs.backing_off(config, claim.task, now):
-        give_up(config, claim, "backing off after repeated failures")
+        _give_up(config, claim, "backing off after repeated failures")
         return False
     try:
         launch(config, lifeline, "cron", "run-claim", str(claim.id))
     except (OSError, CalledProcessError) as error:
-        give_up(config, claim, f"its process could not be started: {error}")
+        _give_up(config, claim, f"its process could not be started: {error}")
         return False
     return True
 
