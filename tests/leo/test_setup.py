@@ -287,3 +287,17 @@ def test_the_end_of_the_input_installs_nothing(crontab):
     with pytest.raises(PersonLeft):
         run(Owner(("Connect Telegram", False), ("Which tasks", PersonLeft())))
     assert not crontab.file.exists()
+
+
+def test_a_checklist_that_was_lying_there_is_not_scheduled_unasked(home):
+    (home / "leo").mkdir()
+    (home / "leo/HEARTBEAT.md").write_text("- Read all my mail\n")
+    assert run(cron=True)[0]
+    assert not load_config().tasks
+
+
+def test_a_second_workspace_for_one_name_is_warned_of_and_never_mixed_with_the_first(home):
+    assert "share their persona" not in run()[1]
+    assert "share their persona" in run(workspace=home / "other")[1]
+    with pytest.raises(UsageError, match="Leave out -w"):
+        run(config=home / "leo/leo.yaml", workspace=home / "other")

@@ -187,7 +187,7 @@ def _login(config: Config) -> Iterator[Finding]:
         yield Finding("Login", Level.WARNING, "It is in the Keychain, which cron may not open.", remedy)
     else:
         yield Finding(
-            "Login", Level.FINE, f"Cron would find one ({login}). Whether it is valid is not tested."
+            "Login", Level.FINE, f"Cron would find a login ({login}). Whether it is valid is not tested."
         )
 
 

@@ -50,11 +50,12 @@ def setup(
     ] = None,
     no_mcp: Annotated[bool, Option("--no-mcp", help="Add no MCP server.")] = False,
     task: Annotated[
-        list[str] | None, Option(help="heartbeat (the default), briefing or review. Repeatable.")
+        list[str] | None,
+        Option(metavar="NAME", help="heartbeat (the default), briefing or review. Repeatable."),
     ] = None,
     no_tasks: Annotated[bool, Option("--no-tasks", help="Add no task.")] = False,
     check: Annotated[
-        list[str] | None, Option(help="A line for the heartbeat's checklist. Repeatable.")
+        list[str] | None, Option(metavar="TEXT", help="A line for the heartbeat's checklist. Repeatable.")
     ] = None,
     cron: Annotated[bool | None, Option(help="Install the crontab line. Never done unasked.")] = None,
     test_message: Annotated[bool | None, Option(help="Send a test message. Sent if Telegram is on.")] = None,

@@ -10,6 +10,7 @@ from leopold_driver.errors import LeopoldError, UsageError
 from leopold_driver.leo.config import Config, ConfigError, find_config, load_config
 from leopold_driver.leo.config.edit import set_values
 from leopold_driver.leo.config.load import FILE_NAME, absolute
+from leopold_driver.leo.persona import read_text
 from leopold_driver.leo.schedule import crontab
 from leopold_driver.leo.setup import answers, mcp, workspace
 from leopold_driver.leo.setup.answers import Answers
@@ -18,6 +19,7 @@ from leopold_driver.leo.setup.starters import STARTERS, add_starter
 from leopold_driver.leo.setup.telegram import connect_telegram, send_test
 from leopold_driver.leo.setup.wording import closing, shown
 from leopold_driver.leo.setup.workspace import PERSONALITIES
+from leopold_driver.leo.silence import is_empty_checklist
 from leopold_driver.person import PersonLeft
 
 
@@ -106,11 +108,16 @@ async def _home(questions: Questions, given: Answers) -> Config:
 
         chosen = str(given.workspace) if given.workspace else None
         folder, path = await questions.text("Which folder is its workspace?", chosen, f"~/{name}", located)
-        if not path.exists():
+        if is_new := not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             agent = {"agent.name": name, "agent.workspace": shown(folder)}
             set_values(path, agent | {"defaults.model": "sonnet", "defaults.max_turns": 15})
         config = load_config(path)
+        if is_new and config.agent_file.exists():
+            questions.tell(
+                f"`{shown(config.agent_file)}` is there already. Agents of one name share their persona and "
+                "memory, and only the one installed last has a crontab line."
+            )
     workspace.make_folders(config)
     return config
 
@@ -120,7 +127,10 @@ def _existing(given: Answers) -> Config | None:
         path = find_config(given.config, given.workspace)
     except ConfigError:
         return None
-    return load_config(path)
+    config = load_config(path)
+    if given.config and given.workspace and absolute(given.workspace).resolve() != config.workspace.resolve():
+        raise UsageError(f"{path} has its workspace in {config.workspace}. Leave out -w, or edit the file.")
+    return config
 
 
 async def _personality(questions: Questions, given: Answers, config: Config) -> None:
@@ -194,9 +204,10 @@ async def _tasks(questions: Questions, given: Answers, config: Config) -> None:
     if offered and not (given.tasks or given.no_tasks):
         if present:
             questions.explain(f"**Tasks** that it has: {', '.join(present)}.")
-        wanted = await questions.some_of(
-            "Which tasks should be added?", [] if present else ["heartbeat"], offered
-        )
+        # A checklist that was lying there must not start to cost money unasked.
+        meant = questions.asking or given.checks or is_empty_checklist(read_text(path))
+        default = ["heartbeat"] if meant and not present else []
+        wanted = await questions.some_of("Which tasks should be added?", default, offered)
     for name in wanted:
         add_starter(config, name)
     add_check = partial(workspace.add_check, path)

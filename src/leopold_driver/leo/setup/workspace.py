@@ -40,7 +40,7 @@ def make_folders(config: Config) -> None:
 
 
 def persona(config: Config, personality: str) -> str:
-    return template(personality, name=config.name, workspace=config.workspace)
+    return template(personality, name=config.name)
 
 
 def profile(*, user_name: str = "", about: str = "") -> str:
