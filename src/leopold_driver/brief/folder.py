@@ -46,6 +46,11 @@ class Brief:
         plan = read_plan(plan_path)
         companions = [_named(folder, name) for name in _COMPANIONS]
         notices = list(plan.notices)
+        notices += (
+            f"{plan_path}:{item.line}: your answer alone ticks a @human item, so its @check is not run"
+            for item in plan.items
+            if item.human and item.checks and not item.ticked
+        )
         if plan_path.name.lower() != _PLAN.lower():
             if unread := [file.name for file in companions if file.exists()]:
                 notices.append(

@@ -7,7 +7,7 @@ import typer
 
 from leopold_driver.cli.terminal import BriefArgument, GivenBrief, ItemNumber, console, say
 from leopold_driver.driver.remote import with_ledger
-from leopold_driver.driver.status import load_as_driven, read_history
+from leopold_driver.driver.status import command_for, load_as_driven, read_history
 from leopold_driver.text import one_line, printable
 
 
@@ -46,5 +46,7 @@ def undo(path: GivenBrief, number: ItemNumber) -> None:
     item = undoing.numbered(brief.plan, number)
     paths = with_ledger(brief, "undo", lambda ledger: undoing.undo(ledger, item))
     say(f"Item {item.number} is open again, and the next drive starts it afresh.")
+    if item.key in read_history(brief).aside:
+        say(f"Its set-aside work will not be used. Until then: {command_for(brief, 'diff', item.number)}")
     for changed in paths:
         say(f"  undone: {changed}")

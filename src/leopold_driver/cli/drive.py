@@ -10,7 +10,7 @@ from leopold_driver.brief import KEYS, Brief
 from leopold_driver.cli import plan_view
 from leopold_driver.cli.terminal import BriefArgument, JsonFlag, console, print_json, say
 from leopold_driver.driver.states import StopReason
-from leopold_driver.driver.status import Status, load_as_driven, preview, read_status
+from leopold_driver.driver.status import Status, as_resumed, load_as_driven, preview, read_status
 
 _EXIT_CODES = {
     StopReason.FINISHED: 0,
@@ -55,7 +55,7 @@ def drive(
 
     A flag named after a guardrail beats the value in GUARDRAILS.md.
     """
-    brief = Brief.load(path, **overrides)
+    brief = as_resumed(Brief.load(path, **overrides), new_run=new_run)
     if dry_run:
         _dry_run(brief, new_run=new_run, as_json=as_json)
         return

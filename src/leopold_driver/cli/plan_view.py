@@ -56,7 +56,15 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
             f" and {duration(rules.item_timeout)}; {duration(rules.check_timeout)} a check"
         ),
     )
-    yield "Rules", f"on_escalation: {rules.on_escalation}; overage: {rules.overage}"
+    yield "Rules", f"on_escalation: {rules.on_escalation}; overage: {rules.overage}; lock: {rules.lock}"
+    commits = rules.auto_commit or brief.allow_git_path.exists()
+    yield (
+        "Git",
+        "the driver commits each finished item, and never pushes" if commits else "nothing is committed",
+    )
+    yield "Edits", "what you change in the workspace while an item runs counts as that item's work"
+    if brief.stop_path.exists():
+        yield "Stopped", f"nothing runs until you remove {brief.stop_path}"
     for name, patterns in (("Protect", rules.protect), ("Allow", rules.allow), ("Deny", rules.deny)):
         if patterns:
             yield name, ", ".join(patterns)

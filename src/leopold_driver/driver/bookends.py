@@ -41,7 +41,9 @@ async def begin(ledger: Ledger, new_run: bool, began: float) -> Run:
     if starts_afresh(brief, history, new_run) and (new_run or not history.workspace or not plan.all_ticked):
         ledger.record(Kind.RUN_STARTED, workspace=str(brief.workspace))
     open_boxes = [box.key for box in plan.plan.boxes if not box.ticked]
-    ledger.record(Kind.DRIVE_STARTED, lock=run.guard.summary, open=open_boxes)
+    ledger.record(
+        Kind.DRIVE_STARTED, lock=run.guard.summary, open=open_boxes, budget_usd=brief.guardrails.budget_usd
+    )
     for notice in brief.notices:
         ledger.notice(notice)
     custody.keep_witness(run)

@@ -69,6 +69,7 @@ async def review_prompt(
         diff=await run.diff(work.base, work.tree, _REVIEW_DIFF_BYTES),
         checks=checks,
         flags=flags,
+        outline=_outline(run, item),
         red=run.history.red,
         decisions=_binding(run, item),
     )

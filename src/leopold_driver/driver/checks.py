@@ -71,7 +71,8 @@ async def verify_pending(run: Run, *, just_passed: bool) -> None:
     """Tick each pending item, if the verification commands and its own checks pass on the tree as it is."""
     states = run.plan.states
     pending = [item for item in run.plan.plan.items if states[item.key] is State.PENDING]
-    if pending:
+    # A half-done item's work is in the tree, and may yet be taken out.
+    if pending and State.RUNNING not in states.values():
         async with between_items(run):
             await _verify(run, pending, just_passed)
 

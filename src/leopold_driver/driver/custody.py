@@ -17,6 +17,8 @@ from leopold_driver.driver.states import EARNED, State, Stop, StopReason
 from leopold_driver.driver.status import command_for
 from leopold_driver.processes.errand import run_errand
 
+_NAMED_PATHS = 20
+
 
 async def take_up(run: Run, item: Item) -> None:
     """Snapshot the workspace, and bring back the item's set-aside work if it still applies."""
@@ -35,16 +37,17 @@ async def take_up(run: Run, item: Item) -> None:
     )
 
 
-async def record_claim(run: Run, item: Item, claim: Claim) -> None:
+async def record_claim(run: Run, item: Item, summary: str, notes: str) -> Claim:
     """Note the worker's word that it is done, with the tree that it speaks of."""
     base = run.history.items[item.key].base
-    work = {"base": base, "tree": await run.snapshot(base), "terms": item.fingerprint}
-    run.ledger.record(Kind.REPORTED, item, status="done", **vars(claim), **work)
+    claim = Claim(summary, notes, await run.snapshot(base))
+    run.ledger.record(Kind.REPORTED, item, status="done", **vars(claim), base=base, terms=item.fingerprint)
+    return claim
 
 
 async def standing_claim(run: Run, item: Item) -> Claim | None:
     """A claim that an earlier drive did not live to prove, if the item and its work are as they were."""
-    progress, snapshots = run.history.items[item.key], run.ledger.snapshots
+    progress = run.history.items[item.key]
     if not progress.begun:
         return None
     events = await anyio.to_thread.run_sync(read_journal, run.ledger.folder.journal)
@@ -52,11 +55,11 @@ async def standing_claim(run: Run, item: Item) -> Claim | None:
     if last.kind != Kind.REPORTED or last.data.get("terms") != item.fingerprint:
         return None
     claimed, now = last.data["tree"], await run.snapshot(progress.base)
-    work = await anyio.to_thread.run_sync(snapshots.changes, last.data["base"], claimed)
-    since = await anyio.to_thread.run_sync(snapshots.changes, claimed, now)
+    work = await run.changes(last.data["base"], claimed)
+    since = await run.changes(claimed, now)
     if {change.path for change in work} & {change.path for change in since}:
         return None
-    return Claim(last.data["summary"], last.data["notes"])
+    return Claim(last.data["summary"], last.data["notes"], now)
 
 
 def _bears_on_claim(event: Event, item: Item) -> bool:
@@ -74,6 +77,7 @@ def _bears_on_claim(event: Event, item: Item) -> bool:
 
 
 async def land(run: Run, item: Item, earned: Earned) -> None:
+    await run.plan.refresh()
     tick = {"tick": [item.key, *item.inner]} if earned.state in EARNED else {}
     await run.ledger.enact(
         Kind.ITEM_LANDED,
@@ -81,6 +85,7 @@ async def land(run: Run, item: Item, earned: Earned) -> None:
         state=earned.state,
         why=earned.why,
         text=item.text,
+        fingerprint=item.fingerprint,
         tree=earned.tree,
         notes=earned.notes,
         green=earned.green,
@@ -91,7 +96,15 @@ async def land(run: Run, item: Item, earned: Earned) -> None:
 async def set_aside(run: Run, item: Item, held: Held) -> None:
     base = run.history.items[item.key].base
     tree = await run.snapshot(base)
-    await hold(run, item, held, **({"move": [tree, base]} if tree != base else {}))
+    if tree == base:
+        await hold(run, item, held)
+        return
+    await hold(run, item, held, move=[tree, base])
+    # Nothing can tell the owner's edits during an item from the item's own, so each path is named.
+    paths = [change.path for change in await run.changes(base, tree)]
+    more = f" and {len(paths) - _NAMED_PATHS} more" if len(paths) > _NAMED_PATHS else ""
+    where = command_for(run.brief, "diff", item.number)
+    run.ledger.notice(f"Set aside the changes to {', '.join(paths[:_NAMED_PATHS])}{more}. See {where}", item)
 
 
 async def hold(run: Run, item: Item, held: Held, **move: list[str]) -> None:
@@ -129,7 +142,7 @@ async def resume(run: Run) -> None:
     for item in under_way:
         progress = run.history.items[item.key]
         now = await _first_look(run, progress.base)
-        changes = await anyio.to_thread.run_sync(snapshots.changes, progress.paused_at or progress.base, now)
+        changes = await run.changes(progress.paused_at or progress.base, now)
         owners = [
             change.path
             for change in changes

@@ -10,7 +10,8 @@ class Claim:
     """The worker says that it is done. Nothing has been checked yet."""
 
     summary: str
-    notes: str = ""
+    notes: str
+    tree: str
 
 
 @dataclass(frozen=True)

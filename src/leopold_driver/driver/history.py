@@ -48,6 +48,8 @@ class Progress:
     # Whether the workspace may already hold some of its work.
     begun: bool = False
     failed_attempts: int = 0
+    # Once a reviewer has refused it, only a reviewer can pass it.
+    refused: bool = False
     feedback: str = ""
     summary: str = ""
     # Set-aside work that no longer applies, for the worker to read.
@@ -66,6 +68,7 @@ class History:
     """The state of a brief's latest run, and the work and decisions that outlive runs."""
 
     workspace: Path | None = None
+    budget_usd: float | None = None
     decisions: list[Decision] = field(default_factory=list)
     # For each decision's number: its item's key, and how many landings came before it.
     decided_for: dict[int, str] = field(default_factory=dict)
@@ -115,6 +118,7 @@ class History:
                 self._start_run(Path(data["workspace"]))
             case Kind.DRIVE_STARTED:
                 self.stop_reason, self.detail, self.unearned = None, "", set(data["open"])
+                self.budget_usd = data["budget_usd"]
                 self.reopen_failed()
             case Kind.DRIVE_ENDED:
                 self.stop_reason, self.detail = StopReason(data["reason"]), data["detail"]
@@ -146,7 +150,10 @@ class History:
         self.decided_for[decision.number] = data.get("key", "")
         self.landings_before[decision.number] = len(self.landings)
         if "overrules" in data:
-            self.overruled.add(data["overrules"])
+            rulings = [
+                past for past in self.decisions[:-1] if (past.by, past.fork) == ("owner", decision.fork)
+            ]
+            self.overruled |= {data["overrules"], *(past.number for past in rulings)}
         if "message_id" in data:
             self.messages.add(data["message_id"])
 
@@ -176,7 +183,10 @@ class History:
             self.aside, self.landings, under_way = {}, [], {}
         self.workspace = workspace
         self.items = defaultdict(Progress, under_way)
-        self.notes, self.baseline, self.red = [], {}, {}
+        self.notes = []
+        # A baseline taken on half-done work would excuse what that work has broken.
+        if not under_way:
+            self.baseline, self.red = {}, {}
         self.cost_usd, self.uncosted_turns = 0.0, 0
 
     def _add_to_item(self, key: str, event: Event) -> None:
@@ -203,12 +213,14 @@ class History:
             case Kind.ATTEMPT_FAILED:
                 item.failed_attempts += 1
                 item.feedback = data["feedback"]
+            case Kind.REVIEWED:
+                item.refused = not data["approved"]
             case Kind.REPORTED:
                 item.summary = data["summary"]
             case Kind.SPENT:
                 item.cost_usd += data["usd"]
             case Kind.ITEM_LANDED:
-                item.feedback = ""
+                item.feedback, item.fingerprint = "", data["fingerprint"]
                 self._land(key, event)
                 if data["notes"]:
                     self.notes.append(data["notes"])
@@ -222,9 +234,12 @@ class History:
                         StopReason.NEEDS_OWNER,
                         "Drive again to redo what you reopened.",
                     )
-                self.aside.pop(key, None)
+                if key in self.aside:
+                    self.spoiled.add(self.aside[key])
                 for undone in data["undone"]:
                     self.landings[undone].undone = True
+                # What was undone may be what had turned a red command green.
+                self.baseline = {line: ok for line, ok in self.baseline.items() if ok or line in self.red}
             case Kind.ITEM_SET_ASIDE:
                 item.fingerprint, item.needs = data["fingerprint"], tuple(data["needs"])
                 item.fork, item.options = data["fork"], tuple(data["options"])
@@ -232,6 +247,8 @@ class History:
                     self.aside[key] = Work(item.base, data["move"][0])
                     if data.get("spoiled"):
                         self.spoiled.add(self.aside[key])
+                    else:
+                        self.spoiled.discard(self.aside[key])
                 elif item.patch:
                     self.aside[key] = item.patch
 

@@ -36,6 +36,8 @@ class Life:
         # An item that names a red command as its own check has taken it on.
         self._excused = set(run.history.red) - set(item.checks)
         self._asked_for_green = False
+        self._worked = False
+        self._last_seen = ""
 
     async def live(self) -> State:
         run, item = self._run, self._item
@@ -43,6 +45,7 @@ class Life:
             await custody.hold(run, item, Held(State.PARKED, "This one is yours to do.", fork=item.text))
             return State.PARKED
         await custody.take_up(run, item)
+        self._last_seen = self._progress.paused_at or ""
         ending = await (self._run_tool(item.tool) if item.tool else self._work())
         if breach := await run.guard.audit():
             raise await custody.breached(run, breach)
@@ -93,11 +96,12 @@ class Life:
         if not isinstance(claim, Claim):
             return claim
         run, item, base = self._run, self._item, self._progress.base
-        # Looked at before the checks, whose own droppings are no sign of work.
-        needs_review = run.brief.guardrails.review or await run.snapshot(base) == base
+        # What the checks themselves leave behind is no sign of work.
+        self._worked |= claim.tree != self._last_seen
+        in_doubt = not self._worked or claim.tree == base or self._progress.refused
         checks = await run_checks(run, item, commands_for(run, item))
         self._excused -= {check.command for check in checks if check.passed}
-        tree = await run.snapshot(base)
+        tree = self._last_seen = await run.snapshot(base) if checks else claim.tree
         if setback := await self._trespass(tree):
             return setback
         state = earned_by(checks, self._excused)
@@ -108,9 +112,11 @@ class Life:
             )
         if state is State.PENDING and not self._asked_for_green and self._is_last():
             self._asked_for_green = True
-            return await self._prove(await worker.go_on(render("turn_green", checks=checks)), worker)
+            return await self._prove(
+                await worker.try_also(render("turn_green", checks=checks), claim), worker
+            )
         flags = await self._flag(tree)
-        if (needs_review or flags) and (
+        if (run.brief.guardrails.review or in_doubt or flags) and (
             setback := await review(run, item, claim, Work(base, tree), checks, flags)
         ):
             return setback
@@ -120,9 +126,7 @@ class Life:
         globs = self._run.brief.guardrails.protect
         if not globs:
             return None
-        changes = await anyio.to_thread.run_sync(
-            self._run.ledger.snapshots.changes, self._progress.base, tree
-        )
+        changes = await self._run.changes(self._progress.base, tree)
         paths = [change.path for change in changes if protected(globs, change.path)]
         if not paths:
             return None

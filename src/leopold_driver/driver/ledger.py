@@ -52,7 +52,7 @@ class Ledger:
         self.history = History.of(read_journal(self.folder.journal))
         self._journal = Journal(self.folder.journal)
         self._listeners = listeners
-        self._one_at_a_time = anyio.Lock()
+        self.one_at_a_time = anyio.Lock()
 
     def tell(self, kind: Kind, item: Item | None = None, /, **data: Any) -> None:
         """Pass on what is of no use tomorrow."""
@@ -70,7 +70,7 @@ class Ledger:
         `move` takes the workspace from one snapshot to another, `tick` and `untick` name boxes, and
         `decision` is given its number and added to DECISIONS.md.
         """
-        async with self._one_at_a_time:
+        async with self.one_at_a_time:
             # Only the last step is made good after a crash, so none may follow one that failed.
             await self.finish_step()
             if "decision" in data:

@@ -1,5 +1,7 @@
 """The plan during a drive: the owner's edits count, but an item's terms and the ticks are the driver's."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -9,8 +11,9 @@ from leopold_driver.brief import Item, Plan, read_plan
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.schedule import item_states
-from leopold_driver.driver.states import TICKED, State
+from leopold_driver.driver.states import TICKED, State, Stop, StopReason
 from leopold_driver.errors import BriefError
+from leopold_driver.text import one_line
 
 
 def unearned_ticks(before: Plan, after: Plan, unearned: set[str]) -> list[Item]:
@@ -27,10 +30,30 @@ def unearned_ticks(before: Plan, after: Plan, unearned: set[str]) -> list[Item]:
     ]
 
 
+def shuffled_twins(before: Plan, after: Plan, unearned: set[str]) -> str | None:
+    """The text of boxes that are told apart only by their order, if that order is no longer what it was."""
+
+    def twins(plan: Plan, is_open: Callable[[Item], bool]) -> dict[str, list[object]]:
+        found: dict[str, list[object]] = defaultdict(list)
+        for box in plan.boxes:
+            found[box.text].append((box.headings, box.body.partition("\n")[2].lower(), is_open(box)))
+        return found
+
+    if len(before.boxes) == len(after.boxes):
+        return None
+    old, new = twins(before, lambda box: box.key in unearned), twins(after, lambda box: not box.ticked)
+    for text, were in old.items():
+        are = new.get(text, [])
+        if len(were) != len(are) and any(was != now for was, now in zip(were, are, strict=False)):
+            return text
+    return None
+
+
 class LivePlan:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._terms: dict[str, Item] = {}
+        self._said: set[str] = set()
         self.plan = ledger.brief.plan
 
     @property
@@ -43,9 +66,16 @@ class LivePlan:
 
     async def refresh(self, *, distrust_ticks: bool = True) -> None:
         """Read the file again, and reopen each box that the driver did not tick."""
+        unearned = self._ledger.history.unearned
         plan = await self._read()
-        history = self._ledger.history
-        if distrust_ticks and (boxes := unearned_ticks(self.plan, plan, history.unearned)):
+        if distrust_ticks and (text := shuffled_twins(self.plan, plan, unearned)):
+            self.plan, self._terms = plan, {}
+            raise Stop(
+                StopReason.NEEDS_OWNER,
+                f'Several boxes say "{one_line(text, 80)}", and one was added or removed during the run,'
+                " so it is no longer sure which is which. Look at their ticks, then drive again.",
+            )
+        if distrust_ticks and (boxes := unearned_ticks(self.plan, plan, unearned)):
             await self._ledger.enact(
                 Kind.BOXES_REOPENED,
                 untick=[box.key for box in boxes],
@@ -53,21 +83,36 @@ class LivePlan:
                 " during a run only the driver ticks.",
             )
             plan = await self._read()
-        history.unearned.update(box.key for box in plan.boxes if not box.ticked)
+        for item in self.plan.items:
+            if item.key in unearned and not plan.find(item.key):
+                self._say_once(f"This open item was reworded or left the plan during the run: {item.text}")
+        unearned.update(box.key for box in plan.boxes if not box.ticked)
         self.plan = Plan(tuple(map(self._on_fixed_terms, plan.boxes)))
 
     async def _read(self) -> Plan:
-        path = self._ledger.brief.plan_path
-        read = partial(read_plan, path, strict=False)
-        try:
-            return await anyio.to_thread.run_sync(read)
-        except BriefError:
-            # An editor may be half-way through saving.
-            await anyio.sleep(0.5)
-            return await anyio.to_thread.run_sync(read)
+        read = partial(read_plan, self._ledger.brief.plan_path, strict=False)
+        # Read in the middle of another job's tick, the file would seem to disagree with the journal.
+        async with self._ledger.one_at_a_time:
+            try:
+                return await anyio.to_thread.run_sync(read)
+            except BriefError:
+                # An editor may be half-way through saving.
+                await anyio.sleep(0.5)
+                return await anyio.to_thread.run_sync(read)
 
     def _on_fixed_terms(self, box: Item) -> Item:
         if box.ticked:
             return box
         first = self._terms.setdefault(box.key, box)
-        return replace(box, checks=first.checks, after=first.after, tool=first.tool, human=first.human)
+        if (first.checks, first.after) == (box.checks, box.after):
+            return box
+        if first.checks != box.checks:
+            self._say_once(
+                f"The checks of this item were edited, which counts from the next drive: {box.text}"
+            )
+        return replace(box, checks=first.checks, after=first.after)
+
+    def _say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self._ledger.notice(message)

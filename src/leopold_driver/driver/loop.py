@@ -1,5 +1,6 @@
 """The loop."""
 
+import inspect
 import time
 import traceback
 from collections.abc import Awaitable, Callable
@@ -21,9 +22,9 @@ from leopold_driver.driver.rulings import take_answers
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.schedule import next_item
 from leopold_driver.driver.states import EARNED, State, Stop, StopReason
-from leopold_driver.driver.status import Status
+from leopold_driver.driver.status import Status, as_resumed
 from leopold_driver.driver.watch import ASKED_TO_STOP, glance, stay_awake, watch
-from leopold_driver.errors import LeopoldError
+from leopold_driver.errors import LeopoldError, UsageError
 
 
 async def drive(brief: Brief, *, on_event: Listener | None = None, new_run: bool = False) -> Status:
@@ -32,6 +33,11 @@ async def drive(brief: Brief, *, on_event: Listener | None = None, new_run: bool
     The last run is resumed unless it finished or `new_run` is given. Cancelling stops the run with its work
     kept. `on_event` is called on the event loop; its errors are logged and never stop the run.
     """
+    if inspect.iscoroutinefunction(on_event):
+        raise UsageError(
+            "on_event is called, not awaited. Give a plain function, such as a queue's put_nowait."
+        )
+    brief = as_resumed(brief, new_run=new_run)
     began, notifier = time.time(), Notifier(brief)
     with StateFolder(brief.plan_path).claim(brief.workspace, "drive"):
         run = await begin(Ledger(brief, [notifier.hear, *filter(None, [on_event])]), new_run, began)
@@ -48,7 +54,8 @@ async def drive(brief: Brief, *, on_event: Listener | None = None, new_run: bool
 
 
 async def _work_through_plan(run: Run) -> None:
-    glance(run)
+    if not run.plan.all_ticked:
+        glance(run)
     await custody.resume(run)
     await verify_pending(run, just_passed=False)
     if run.auto_commit:

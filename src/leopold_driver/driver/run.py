@@ -12,6 +12,7 @@ from leopold_driver.driver.guard import Guard
 from leopold_driver.driver.history import History
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.live_plan import LivePlan
+from leopold_driver.driver.snapshots import Change
 from leopold_driver.driver.states import Stop
 from leopold_driver.gate import Gate
 
@@ -52,6 +53,9 @@ class Run:
 
     async def snapshot(self, since: str | None = None) -> str:
         return await anyio.to_thread.run_sync(self.ledger.snapshots.take, since)
+
+    async def changes(self, base: str, tree: str) -> list[Change]:
+        return await anyio.to_thread.run_sync(self.ledger.snapshots.changes, base, tree)
 
     async def diff(self, base: str, tree: str, limit: int, paths: list[str] | None = None) -> str:
         snapshots = self.ledger.snapshots

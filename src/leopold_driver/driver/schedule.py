@@ -24,10 +24,10 @@ def _own_state(item: Item, history: History) -> State:
     suspect = history.stop_reason is None and item.key in history.unearned and not item.human
     if item.ticked and not suspect:
         return progress.state if progress.state in EARNED else State.DONE
-    if progress.state in (State.RUNNING, State.PENDING, State.FAILED):
+    if progress.state in (State.RUNNING, State.FAILED):
         return progress.state
-    if progress.state is State.PARKED and progress.fingerprint == item.fingerprint:
-        return State.PARKED
+    if progress.state in (State.PARKED, State.PENDING) and progress.fingerprint == item.fingerprint:
+        return progress.state
     return State.OPEN
 
 

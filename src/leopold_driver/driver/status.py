@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from leopold_driver.driver.history import History, Progress
 from leopold_driver.driver.journal import read_journal
 from leopold_driver.driver.schedule import item_states, needs_of, unmet
 from leopold_driver.driver.states import State, StopReason
+from leopold_driver.errors import UsageError
 
 _ORDER = (
     *(State.VERIFIED, State.UNVERIFIED, State.DONE, State.RUNNING),
@@ -101,7 +102,8 @@ def load_as_driven(path: Path | None) -> Brief:
     """The brief with the workspace of its last run, which a flag or the current folder may have chosen."""
     events = read_journal(StateFolder(locate_plan(path)).journal)
     last = next((event for event in reversed(events) if event.kind == Kind.RUN_STARTED), None)
-    return Brief.load(path, workspace=last and last.data["workspace"])
+    workspace = last and last.data["workspace"]
+    return Brief.load(path, workspace=workspace if workspace and Path(workspace).is_dir() else None)
 
 
 def read_status(brief: Brief) -> Status:
@@ -112,6 +114,20 @@ def read_status(brief: Brief) -> Status:
 
 def starts_afresh(brief: Brief, history: History, new_run: bool) -> bool:
     return new_run or history.workspace != brief.workspace or history.stop_reason is StopReason.FINISHED
+
+
+def as_resumed(brief: Brief, *, new_run: bool) -> Brief:
+    """The brief with the workspace and budget of the run that it resumes, where it names none itself."""
+    history, rules = read_history(brief), brief.guardrails
+    if new_run or history.workspace is None or history.stop_reason is StopReason.FINISHED:
+        return brief
+    if history.workspace != brief.workspace and (rules.workspace or not history.workspace.is_dir()):
+        raise UsageError(
+            f"This brief has an unfinished run in {history.workspace}. Give that as --workspace to go on with"
+            f" it, or give --new-run to leave it and start in {brief.workspace}."
+        )
+    budget = rules.budget_usd or history.budget_usd
+    return replace(brief, workspace=history.workspace, guardrails=replace(rules, budget_usd=budget))
 
 
 def preview(brief: Brief, *, new_run: bool) -> Status:

@@ -35,7 +35,7 @@ def changes_of(brief: Brief, history: History, item: Item) -> list[Shown]:
     works = [("in the workspace", landing.work) for landing in history.landings_of(item.key)]
     progress = history.items[item.key]
     if aside := history.aside.get(item.key):
-        works.append(("set aside", aside))
+        works.append(("discarded" if aside in history.spoiled else "set aside", aside))
     elif progress.state is State.RUNNING and progress.paused_at:
         works.append(("unfinished, in the workspace", Work(progress.base, progress.paused_at)))
     return [Shown(item, where, snapshots.diff(work.base, work.tree, binary=True)) for where, work in works]

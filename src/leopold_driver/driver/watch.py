@@ -40,10 +40,10 @@ def glance(run: Run) -> None:
 
 async def watch(run: Run) -> None:
     while True:
+        await anyio.sleep(_GLANCE_SECONDS)
         glance(run)
         await take_answers(run.ledger, run.plan.plan)
         run.ledger.folder.witness.touch()
-        await anyio.sleep(_GLANCE_SECONDS)
 
 
 async def stay_awake(run: Run) -> None:

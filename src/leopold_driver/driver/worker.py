@@ -71,6 +71,11 @@ class Worker:
             return await self.go_on(self._run.history.items[self._item.key].feedback)
         return await standing_claim(self._run, self._item) or await self.go_on("")
 
+    async def try_also(self, text: str, claim: Claim) -> Claim:
+        """Ask for more than the item. However that goes, the claim for the item itself stands."""
+        ending, self._held = await self.go_on(text), None
+        return ending if isinstance(ending, Claim) else await self._claim(claim.summary, claim.notes)
+
     async def go_on(self, text: str) -> Claim | Setback | Held:
         if self.conversation.session is None:
             listed = (await self.conversation.live_session()).skills
@@ -112,12 +117,13 @@ class Worker:
         if report.status != "done":
             self._run.ledger.record(Kind.REPORTED, self._item, status=report.status, summary=report.summary)
             return self._blocked(report) if report.status == "blocked" else None
+        notes = " ".join(report.notes) if isinstance(report.notes, list) else report.notes
+        return await self._claim(report.summary, notes or "")
+
+    async def _claim(self, summary: str, notes: str) -> Claim:
         if self.conversation.session:
             await self.conversation.session.settle(min(_GRACE_SECONDS, self._time_left()))
-        notes = " ".join(report.notes) if isinstance(report.notes, list) else report.notes
-        claim = Claim(report.summary, notes or "")
-        await record_claim(self._run, self._item, claim)
-        return claim
+        return await record_claim(self._run, self._item, summary, notes)
 
     def _blocked(self, report: WorkerReport) -> Setback | Held:
         if not report.needs:

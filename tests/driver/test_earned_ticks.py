@@ -1,0 +1,117 @@
+"""Roundabout ways to an unearned tick, a lost edit or a surprise bill."""
+
+import pytest
+
+from leopold_driver import UsageError
+from leopold_driver.testing import Hang
+from rig import bash, cast, conversations, heard_by, report, states, verdict
+
+
+def stopped_in(here, command):
+    """A worker that runs the command, and is then stopped by the kill switch."""
+
+    def part(request):
+        yield bash(command)
+        here.write(".leopold/STOP", "")
+        yield Hang()
+
+    return part
+
+
+def test_half_done_work_does_not_verify_a_pending_item(project, model):
+    here = project("- [ ] @tool touch a\n- [ ] cheat\n", "- max_attempts: 1", verify=["test -f green"])
+    model.script = cast({"cheat": stopped_in(here, "touch green")})
+    assert states(here.drive()) == ["pending", "open"]
+    (here.brief / "STOP").unlink()
+
+    model.script = cast({"cheat": [report()]}, reviewer=verdict(False))
+
+    assert states(here.drive()) == ["pending", "failed"]
+
+
+def test_a_new_run_does_not_excuse_what_half_done_work_broke(project, model):
+    here = project("- [ ] wreck\n", "- max_attempts: 1", verify=["test -f README.md"])
+    model.script = cast({"wreck": stopped_in(here, "rm README.md")})
+    here.drive()
+    (here.brief / "STOP").unlink()
+
+    model.script = cast({"wreck": [report()] * 2})
+
+    assert states(here.drive(new_run=True)) == ["failed"]
+
+
+def test_a_checks_own_output_is_not_taken_for_work(project, model):
+    here = project("- [ ] idle\n      @check test -f stamp || ! touch stamp\n", "- review: off")
+    model.script = cast({"idle": [report()] * 3}, reviewer=verdict(False, "nothing was done"))
+
+    assert states(here.drive()) == ["failed"]
+    assert conversations(model, "reviewer") == 2
+
+
+def test_a_pending_item_that_the_owner_extends_is_worked_again(project, model):
+    here = project("- [ ] one\n", "- review: off", verify=["test -f green"])
+    model.script = cast({"one": [bash("touch one"), report(), report("blocked", "Not mine to mend.")]})
+    assert states(here.drive()) == ["pending"]
+    assert here.has("one")
+    here.write(".leopold/PLAN.md", "- [ ] one\n  - [ ] and a half\n")
+    here.write("green", "")
+
+    model.script = cast()
+
+    assert states(here.drive()) == ["verified", "done"]
+    assert "and a half" in heard_by(model, "worker")[-1].prompt
+
+
+def test_removing_one_of_several_boxes_with_one_text_ticks_no_other(project, model):
+    first, rest = "# A\n- [x] test\n", "# B\n- [ ] test\n# C\n- [ ] test\n      @check false\n"
+    here = project(first + rest, "- review: off")
+
+    def worker(request):
+        here.write(".leopold/PLAN.md", rest)
+        return [bash("touch tested"), report()]
+
+    model.script = cast({"test": worker})
+
+    assert here.drive().stop_reason == "needs_owner"
+    assert here.plan == rest
+
+
+def test_an_open_item_that_leaves_the_plan_is_reported(project, model):
+    here = project("- [ ] one\n- [ ] hard\n", "- review: off")
+
+    def worker(request):
+        here.write(".leopold/PLAN.md", "- [ ] one\n")
+        return [bash("touch one"), report()]
+
+    model.script = cast({"one": worker})
+    here.drive()
+
+    assert [str(event) for event in here.heard("notice")] == [
+        "This open item was reworded or left the plan during the run: hard"
+    ]
+
+
+def test_set_aside_paths_are_named_and_can_still_be_read_after_an_undo(project):
+    here = project("- [ ] @tool `test -f go || ! echo mine > notes`\n")
+    here.drive()
+
+    assert "notes" in str(here.heard("notice")[0])
+    assert here.leopold("undo", "1").returncode == 0
+    assert "+mine" in here.leopold("diff", "1").stdout
+    here.write("go", "")
+    assert here.drive().stop_reason == "finished"
+    assert not here.has("notes")
+
+
+def test_a_resumed_run_keeps_its_workspace_and_its_budget(project, model, tmp_path):
+    here, elsewhere = project("- [ ] one\n"), tmp_path / "elsewhere"
+    elsewhere.mkdir()
+    model.script = cast()
+    assert here.drive(workspace=elsewhere, budget_usd=0.0001).stop_reason == "budget"
+    model.requests.clear()
+
+    assert (here.drive().stop_reason, model.requests) == ("budget", [])
+    with pytest.raises(UsageError, match="unfinished run in"):
+        here.drive(workspace=here.root)
+    assert here.drive(budget_usd=5).stop_reason == "finished"
+    assert ((elsewhere / "one").exists(), here.has("one")) == (True, False)
