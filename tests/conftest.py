@@ -31,7 +31,7 @@ def home(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def model(home, monkeypatch):
+def model(home, monkeypatch, tmp_path_factory):
     """Every test runs in a scratch HOME, with Claude Code pointed at this model. Set `model.script`."""
     with ScriptedModel(lambda request: Say("This test has no script.")) as scripted:
         environment = scripted.environment(home)
@@ -42,6 +42,8 @@ def model(home, monkeypatch):
         for name, value in environment.items():
             if os.environ.get(name) != value:
                 monkeypatch.setenv(name, value)
+        # A brief with no repository takes the current folder as its workspace.
+        monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
         yield scripted
 
 

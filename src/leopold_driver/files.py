@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import stat
 from pathlib import Path
 
@@ -24,6 +25,14 @@ def replace_file(path: Path, content: bytes, *, mode: int | None = None) -> None
     finally:
         draft.unlink(missing_ok=True)
     sync_folder(target.parent)
+
+
+def remove_tree(path: Path) -> None:
+    """Remove something of our own making, as far as it can be removed. A symlink is not followed."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def sync_folder(folder: Path) -> None:

@@ -64,9 +64,10 @@ def git(
     env: Mapping[str, str] | None = None,
     ok: Collection[int] = (0,),
     isolated: bool = False,
+    wrapper: Sequence[str] = (),
 ) -> bytes:
     """Run git and return its output. An exit status outside `ok` raises `GitError`."""
-    with _start(args, cwd, env, isolated) as process:
+    with _start(args, cwd, env, isolated, wrapper) as process:
         output, complaint = process.communicate(stdin)
     if process.returncode not in ok:
         raise _failure(args, cwd, process.returncode, complaint)
@@ -97,13 +98,18 @@ def split_paths(output: bytes) -> list[str]:
 
 @contextmanager
 def _start(
-    args: Sequence[str | Path], cwd: Path, env: Mapping[str, str] | None, isolated: bool
+    args: Sequence[str | Path],
+    cwd: Path,
+    env: Mapping[str, str] | None,
+    isolated: bool,
+    wrapper: Sequence[str] = (),
 ) -> Iterator[subprocess.Popen[bytes]]:
     try:
         process = subprocess.Popen(
             # A file-system monitor would start a daemon and write inside .git.
-            ["git", "-c", "core.fsmonitor=false", *args],
-            cwd=cwd,
+            [*wrapper, "git", *(("-C", cwd) if wrapper else ()), "-c", "core.fsmonitor=false", *args],
+            # The folder may exist only in the wrapper's view.
+            cwd="/" if wrapper else cwd,
             env={**_environment(isolated), **(env or {})},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

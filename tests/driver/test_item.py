@@ -3,7 +3,8 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leopold_driver.driver.checks import Check, earned_by
+from leopold_driver.driver.checks import earned_by
+from leopold_driver.driver.endings import Check
 from leopold_driver.testing import Call, Say
 from rig import bash, cast, conversations, heard_by, in_turn, report, states, verdict
 

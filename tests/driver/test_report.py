@@ -171,14 +171,14 @@ def test_a_run_is_reported_while_it_goes_and_after_a_kill(project):
     [
         (Event(Kind.DRIVE_ENDED, 0, None, {"reason": "breach"}), "git lock breached"),
         (
-            Event(Kind.NOTICE, 0, None, {"message": "Git was changed from outside the run, which goes on"}),
+            Event(Kind.NOTICE, 0, None, {"git_changed": True}),
             "git changed from outside the run",
         ),
         (Event(Kind.COMMITTED, 0, None, {"message": "item 1 is already committed"}), "git untouched"),
     ],
 )
 def test_git_is_untouched_only_if_nothing_in_the_run_touched_it(later, said):
-    started = Event(Kind.DRIVE_STARTED, 0, None, {"lock": "the gate"})
+    started = Event(Kind.DRIVE_STARTED, 0, None, {"has_git": True})
     ended = Event(Kind.DRIVE_ENDED, 0, None, {"reason": "finished"})
     assert git_outcome([started, later, ended], running=False) == said
 

@@ -1,6 +1,5 @@
 import shutil
 import subprocess
-import sys
 
 from leopold_driver import Brief
 from leopold_driver.driver.folder import StateFolder
@@ -9,8 +8,7 @@ from leopold_driver.testing import Call, Fail, Hang, Say
 from pty_rig import CTRL_C, Pty, pasted
 from rig import CHARTER, CLAUSE, LEOPOLD, ask, bash, cast, in_turn, report, states, wait_for
 
-_MAIN = "from leopold_driver.cli import brief, leopold as cli; cli.app.command()(brief.brief); cli.main()"
-BRIEF = (sys.executable, "-c", _MAIN, "brief")
+BRIEF = (LEOPOLD, "brief")
 PLAN = """\
 - [ ] Greet
       @check grep -q hello greeting.txt

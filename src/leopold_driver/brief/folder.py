@@ -44,7 +44,7 @@ class Brief:
         plan_path = locate_plan(path)
         folder = plan_path.parent
         plan = read_plan(plan_path)
-        companions = [_named(folder, name) for name in _COMPANIONS]
+        companions = [file_named(folder, name) for name in _COMPANIONS]
         notices = list(plan.notices)
         notices += (
             f"{plan_path}:{item.line}: your answer alone ticks a @human item, so its @check is not run"
@@ -63,7 +63,7 @@ class Brief:
         parse_blocks(charter, charter_path)
         guardrails = with_overrides(parse_guardrails(rules, rules_path), overrides)
         decisions, report, stop, allow_git = (
-            _named(folder, name) for name in ("DECISIONS.md", "REPORT.md", "STOP", "ALLOW_GIT")
+            file_named(folder, name) for name in ("DECISIONS.md", "REPORT.md", "STOP", "ALLOW_GIT")
         )
         if plan_path in (decisions, report):
             raise BriefError("the driver writes a file of this name; give the plan another", plan_path)
@@ -75,7 +75,9 @@ class Brief:
             report_path=report,
             stop_path=stop,
             allow_git_path=allow_git,
-            workspace=_workspace(guardrails, rules_path, overridden=overrides.get("workspace") is not None),
+            workspace=find_workspace(
+                guardrails, rules_path, overridden=overrides.get("workspace") is not None
+            ),
             mission=mission,
             charter=charter,
             guardrails=guardrails,
@@ -98,7 +100,7 @@ def locate_plan(path: str | Path | None = None) -> Path:
     else:
         raise BriefError("no such brief; give a folder that holds PLAN.md, or a Markdown checklist", given)
     for candidate in (folder, folder / _DEFAULT_FOLDER):
-        if candidate.is_dir() and (plan := _named(candidate, _PLAN)).is_file():
+        if candidate.is_dir() and (plan := file_named(candidate, _PLAN)).is_file():
             return plan
     raise BriefError(f"has no {_PLAN}; write one, or give the path of a Markdown checklist", folder)
 
@@ -111,7 +113,7 @@ def _nearest_brief() -> Path:
     raise BriefError(f"no {_DEFAULT_FOLDER}/ folder in {here} or above it; give the path of a brief")
 
 
-def _named(folder: Path, name: str) -> Path:
+def file_named(folder: Path, name: str) -> Path:
     """The file of this name in any letter case, or where it would be."""
     try:
         found = sorted(e for e in folder.iterdir() if e.name.lower() == name.lower() and not e.is_dir())
@@ -127,7 +129,7 @@ def _read_optional(path: Path) -> str:
     return normalise(read_text(path)) if os.path.lexists(path) else ""
 
 
-def _workspace(guardrails: Guardrails, rules_path: Path, *, overridden: bool) -> Path:
+def find_workspace(guardrails: Guardrails, rules_path: Path, *, overridden: bool) -> Path:
     folder = rules_path.parent
     place: tuple[Path | None, int | None] = (None, None)
     if guardrails.workspace is None:

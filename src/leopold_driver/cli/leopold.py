@@ -1,5 +1,6 @@
 """The `leopold` command."""
 
+from leopold_driver.cli.brief import brief
 from leopold_driver.cli.changes import diff, undo
 from leopold_driver.cli.commit import commit
 from leopold_driver.cli.demo import demo
@@ -13,6 +14,7 @@ from leopold_driver.cli.terminal import new_app, run_app, version
 app = new_app("Run Claude Code through a plan unattended, with git locked and every tick checked.")
 for command in (
     demo,
+    brief,
     rehearse,
     drive,
     status,

@@ -57,6 +57,8 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
         ),
     )
     yield "Rules", f"on_escalation: {rules.on_escalation}; overage: {rules.overage}; lock: {rules.lock}"
+    if rules.jobs > 1:
+        yield "Jobs", f"up to {rules.jobs} items at once, each in a private copy"
     commits = rules.auto_commit or brief.allow_git_path.exists()
     yield (
         "Git",

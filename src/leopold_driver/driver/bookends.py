@@ -15,6 +15,7 @@ from leopold_driver.driver.caps import Caps
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.folder import state_root
 from leopold_driver.driver.guard import Guard
+from leopold_driver.driver.jobs import remove_copies, shelve_copies
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.live_plan import LivePlan
 from leopold_driver.driver.notify import Notifier
@@ -42,10 +43,16 @@ async def begin(ledger: Ledger, new_run: bool, began: float) -> Run:
         ledger.record(Kind.RUN_STARTED, workspace=str(brief.workspace))
     open_boxes = [box.key for box in plan.plan.boxes if not box.ticked]
     ledger.record(
-        Kind.DRIVE_STARTED, lock=run.guard.summary, open=open_boxes, budget_usd=brief.guardrails.budget_usd
+        Kind.DRIVE_STARTED,
+        lock=run.guard.lock.summary,
+        has_git=bool(run.guard.lock.repositories),
+        open=open_boxes,
+        budget_usd=brief.guardrails.budget_usd,
     )
     for notice in brief.notices:
         ledger.notice(notice)
+    if run.jobs < brief.guardrails.jobs:
+        ledger.notice("Several jobs need the lock's kernel layer, so this drive runs one item at a time.")
     custody.keep_witness(run)
     return run
 
@@ -82,6 +89,10 @@ async def end(run: Run, notifier: Notifier) -> Status:
         await run.ledger.finish_step()
     with _tolerated(run):
         await custody.pause(run)
+    hurried = stop.reason in (StopReason.STOPPED, StopReason.INTERRUPTED)
+    with _tolerated(run):
+        # Removing large copies takes time, and the next drive can do it.
+        await (shelve_copies(run) if hurried else remove_copies(run))
     with _tolerated(run):
         if breach := await run.guard.audit():
             stop = await custody.breached(run, breach)
@@ -93,7 +104,6 @@ async def end(run: Run, notifier: Notifier) -> Status:
     status = replace(status, stop_reason=stop.reason, detail=stop.detail)
     with _tolerated(run):
         await anyio.to_thread.run_sync(write_report, run.brief, run.plan.plan, status)
-    hurried = stop.reason in (StopReason.STOPPED, StopReason.INTERRUPTED)
     await notifier.close(run, status, patience=2 if hurried else 30)
     return status
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from leopold_driver.brief import Decision, Item
-from leopold_driver.driver.checks import Check, commands_for
-from leopold_driver.driver.endings import Claim
+from leopold_driver.driver.checks import commands_for
+from leopold_driver.driver.endings import Check, Claim
 from leopold_driver.driver.goalposts import Flag
 from leopold_driver.driver.history import Work
 from leopold_driver.driver.run import Run
@@ -33,7 +33,7 @@ async def worker_prompt(run: Run, item: Item, skills: Mapping[str, str]) -> str:
     progress = run.history.items[item.key]
     so_far = patch = ""
     if progress.begun:
-        so_far = await run.diff(progress.base, await run.snapshot(progress.base), _WORKER_DIFF_BYTES)
+        so_far = await run.diff(progress.base, await run.snapshot_of(item), _WORKER_DIFF_BYTES)
     if progress.patch:
         patch = await run.diff(progress.patch.base, progress.patch.tree, _WORKER_DIFF_BYTES)
     commands = commands_for(run, item)

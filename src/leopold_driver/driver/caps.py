@@ -56,6 +56,10 @@ class Caps:
         if self.ends_at is not None and time.time() >= self.ends_at:
             raise Stop(StopReason.TIME, "The run's time is up (time_budget or until). Drive again to go on.")
 
+    def start_attempt(self, spent: float) -> None:
+        self.check_before_attempt(spent)
+        self.attempts += 1
+
     def check_before_attempt(self, spent: float) -> None:
         if not self.can_spend(spent):
             raise self.out_of_budget(spent)

@@ -1,25 +1,17 @@
 """Running the checks, and what their results earn."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from leopold_driver.brief import Item
-from leopold_driver.driver.custody import between_items
+from leopold_driver.driver.custody import between_items, under_way
+from leopold_driver.driver.endings import Check
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import State
 from leopold_driver.gate import git_objection
 from leopold_driver.processes import run_command
 from leopold_driver.text import duration
-
-
-@dataclass(frozen=True)
-class Check:
-    command: str
-    passed: bool
-    result: str
-    output: str
-    seconds: float
 
 
 def earned_by(checks: Sequence[Check], excused: Collection[str]) -> State | None:
@@ -39,7 +31,7 @@ async def run_one(run: Run, item: Item | None, command: str, timeout: float) -> 
     if objection := git_objection(run.gate, command):
         return Check(command, False, "not run, since git is locked", objection, 0.0)
     ran = await run_command(
-        command, cwd=run.brief.workspace, timeout=timeout, confinement=run.guard.confinement
+        command, cwd=run.brief.workspace, timeout=timeout, confinement=run.confinement_of(item)
     )
     result = f"timed out after {duration(timeout)}" if ran.timed_out else f"exit {ran.exit_code}"
     return Check(command, ran.passed, result, ran.output, round(ran.seconds, 2))
@@ -72,7 +64,7 @@ async def verify_pending(run: Run, *, just_passed: bool) -> None:
     states = run.plan.states
     pending = [item for item in run.plan.plan.items if states[item.key] is State.PENDING]
     # A half-done item's work is in the tree, and may yet be taken out.
-    if pending and State.RUNNING not in states.values():
+    if pending and not under_way(run):
         async with between_items(run):
             await _verify(run, pending, just_passed)
 

@@ -131,7 +131,7 @@ class Conversation:
             self._options,
             resume=resume,
             allow_overage=run.brief.guardrails.overage == "allow",
-            confinement=run.guard.confinement,
+            confinement=run.confinement_of(self._item),
             on_activity=self._on_activity,
             may_continue=lambda: run.caps.can_spend(run.history.cost_usd),
         )

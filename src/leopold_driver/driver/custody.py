@@ -24,23 +24,31 @@ async def take_up(run: Run, item: Item) -> None:
     """Snapshot the workspace, and bring back the item's set-aside work if it still applies."""
     if run.history.items[item.key].state is State.RUNNING:
         return
-    base = await _first_look(run)
-    move, patch = {}, None
+    async with run.holding_workspace():
+        base = tree = await _first_look(run)
+    patch, copy = None, run.copies.get(item.key)
     if (aside := run.history.aside.get(item.key)) and aside not in run.history.spoiled:
         merged = await anyio.to_thread.run_sync(run.ledger.snapshots.merge, aside.base, base, aside.tree)
-        if merged.conflicts:
-            patch = astuple(aside)
-        else:
-            move = {"move": [base, merged.tree]}
+        tree, patch = (base, astuple(aside)) if merged.conflicts else (merged.tree, None)
+    where = {"copy": copy.name} if copy else {"move": [base, tree]} if tree != base else {}
     await run.ledger.enact(
-        Kind.ITEM_STARTED, item, state=State.RUNNING, text=item.text, base=base, patch=patch, **move
+        Kind.ITEM_STARTED,
+        item,
+        state=State.RUNNING,
+        text=item.text,
+        base=base,
+        tree=tree,
+        patch=patch,
+        **where,
     )
+    if copy:
+        await anyio.to_thread.run_sync(copy.show, tree, abandon_on_cancel=True)
 
 
 async def record_claim(run: Run, item: Item, summary: str, notes: str) -> Claim:
     """Note the worker's word that it is done, with the tree that it speaks of."""
     base = run.history.items[item.key].base
-    claim = Claim(summary, notes, await run.snapshot(base))
+    claim = Claim(summary, notes, await run.snapshot_of(item))
     run.ledger.record(Kind.REPORTED, item, status="done", **vars(claim), base=base, terms=item.fingerprint)
     return claim
 
@@ -54,7 +62,7 @@ async def standing_claim(run: Run, item: Item) -> Claim | None:
     last = next(event for event in reversed(events) if _bears_on_claim(event, item))
     if last.kind != Kind.REPORTED or last.data.get("terms") != item.fingerprint:
         return None
-    claimed, now = last.data["tree"], await run.snapshot(progress.base)
+    claimed, now = last.data["tree"], await run.snapshot_of(item)
     work = await run.changes(last.data["base"], claimed)
     since = await run.changes(claimed, now)
     if {change.path for change in work} & {change.path for change in since}:
@@ -79,6 +87,8 @@ def _bears_on_claim(event: Event, item: Item) -> bool:
 async def land(run: Run, item: Item, earned: Earned) -> None:
     await run.plan.refresh()
     tick = {"tick": [item.key, *item.inner]} if earned.state in EARNED else {}
+    copy = run.copies.get(item.key)
+    move = {"move": [run.history.items[item.key].base, earned.tree]} if copy else {}
     await run.ledger.enact(
         Kind.ITEM_LANDED,
         item,
@@ -87,19 +97,23 @@ async def land(run: Run, item: Item, earned: Earned) -> None:
         text=item.text,
         fingerprint=item.fingerprint,
         tree=earned.tree,
-        notes=earned.notes,
-        green=earned.green,
+        notes=earned.claim.notes,
+        green=[check.command for check in earned.checks if check.passed],
         **tick,
+        **move,
     )
+    if copy:
+        await anyio.to_thread.run_sync(copy.hand_over)
 
 
 async def set_aside(run: Run, item: Item, held: Held) -> None:
-    base = run.history.items[item.key].base
-    tree = await run.snapshot(base)
-    if tree == base:
-        await hold(run, item, held)
+    progress, in_copy = run.history.items[item.key], item.key in run.copies
+    # While `paused_at` is set, a copy may be half-way to that snapshot.
+    base, tree = progress.base, (in_copy and progress.paused_at) or await run.snapshot_of(item)
+    if tree == base or in_copy:
+        await hold(run, item, held, **({"work": [base, tree]} if tree != base else {}))
         return
-    await hold(run, item, held, move=[tree, base])
+    await hold(run, item, held, work=[base, tree], move=[tree, base])
     # Nothing can tell the owner's edits during an item from the item's own, so each path is named.
     paths = [change.path for change in await run.changes(base, tree)]
     more = f" and {len(paths) - _NAMED_PATHS} more" if len(paths) > _NAMED_PATHS else ""
@@ -107,9 +121,9 @@ async def set_aside(run: Run, item: Item, held: Held) -> None:
     run.ledger.notice(f"Set aside the changes to {', '.join(paths[:_NAMED_PATHS])}{more}. See {where}", item)
 
 
-async def hold(run: Run, item: Item, held: Held, **move: list[str]) -> None:
+async def hold(run: Run, item: Item, held: Held, **trees: list[str]) -> None:
     await run.ledger.enact(
-        Kind.ITEM_SET_ASIDE, item, **vars(held), text=item.text, fingerprint=item.fingerprint, **move
+        Kind.ITEM_SET_ASIDE, item, **vars(held), text=item.text, fingerprint=item.fingerprint, **trees
     )
 
 
@@ -117,7 +131,7 @@ async def pause(run: Run) -> None:
     """Note the tree as the drive leaves it, so that the next can tell the owner's edits from the item's."""
     if _last_witness(run).exists():
         return  # This drive never got as far as telling them apart, so the next must.
-    for item in _under_way(run):
+    for item in under_way(run):
         progress = run.history.items[item.key]
         if progress.paused_at is None:
             run.ledger.record(Kind.ITEM_PAUSED, item, tree=await run.snapshot(progress.base))
@@ -134,12 +148,12 @@ async def resume(run: Run) -> None:
     """Move a half-done item's base under what the owner has changed since, so no rollback takes that out."""
     snapshots, witness = run.ledger.snapshots, _last_witness(run)
     last_alive = witness.stat().st_mtime if witness.exists() else 0.0
-    under_way = _under_way(run)
+    begun = under_way(run)
     for key, progress in run.history.items.items():
-        if progress.state is State.RUNNING and all(key != item.key for item in under_way):
+        if progress.state is State.RUNNING and all(key != item.key for item in begun):
             message = "An item that was under way is no longer open in the plan. Its edits stay in place."
             run.ledger.record(Kind.NOTICE, key=key, state=State.OPEN, message=message)
-    for item in under_way:
+    for item in begun:
         progress = run.history.items[item.key]
         now = await _first_look(run, progress.base)
         changes = await run.changes(progress.paused_at or progress.base, now)
@@ -166,9 +180,9 @@ async def between_items(run: Run) -> AsyncIterator[None]:
 
 async def breached(run: Run, breach: Breach, before: str | None = None) -> Stop:
     """Put the files back, or say how to. A breach beats any other reason to stop."""
-    under_way, advice = _under_way(run), []
+    begun, advice = under_way(run), []
     with anyio.CancelScope(shield=True):
-        for item in under_way:
+        for item in begun:
             if breach.head_moved:
                 undo = command_for(run.brief, "undo", item.number)
                 advice.append(f"`{undo}` puts the files back as they were.")
@@ -176,7 +190,7 @@ async def breached(run: Run, breach: Breach, before: str | None = None) -> Stop:
                 held = Held(State.FAILED, "git was changed while it ran", spoiled=breach.wiped)
                 await set_aside(run, item, held)
                 advice.append(f"The files are back as they were before item {item.number}.")
-        if before and breach.wiped and not under_way:
+        if before and breach.wiped and not begun:
             if breach.head_moved:
                 store = run.ledger.folder.snapshots(run.brief.workspace)
                 advice.append(
@@ -200,9 +214,11 @@ def _last_witness(run: Run) -> Path:
     return run.ledger.folder.witness.with_suffix(".last")
 
 
-def _under_way(run: Run) -> list[Item]:
+def under_way(run: Run) -> list[Item]:
+    """The unfinished items whose edits are in the workspace itself."""
     states = run.plan.states
-    return [item for item in run.plan.plan.items if states[item.key] is State.RUNNING]
+    running = (item for item in run.plan.plan.items if states[item.key] is State.RUNNING)
+    return [item for item in running if not run.history.items[item.key].copy]
 
 
 def _changed_after(path: Path, moment: float) -> bool:

@@ -6,6 +6,15 @@ from leopold_driver.driver.states import State
 
 
 @dataclass(frozen=True)
+class Check:
+    command: str
+    passed: bool
+    result: str
+    output: str
+    seconds: float
+
+
+@dataclass(frozen=True)
 class Claim:
     """The worker says that it is done. Nothing has been checked yet."""
 
@@ -20,6 +29,8 @@ class Setback:
 
     why: str
     feedback: str
+    # If so, it uses up no attempt.
+    blameless: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,5 +53,5 @@ class Earned:
     state: State
     why: str
     tree: str
-    notes: str
-    green: tuple[str, ...]
+    claim: Claim
+    checks: tuple[Check, ...]

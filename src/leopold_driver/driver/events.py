@@ -18,6 +18,7 @@ class Kind(StrEnum):
     ITEM_STARTED = "item_started"
     ITEM_PAUSED = "item_paused"
     ITEM_RESUMED = "item_resumed"
+    ITEM_REBASED = "item_rebased"
     ATTEMPT_STARTED = "attempt_started"
     ATTEMPT_FAILED = "attempt_failed"
     TURN_STARTED = "turn_started"
@@ -75,10 +76,12 @@ def _describe(event: Event) -> str:
             return "paused, with its work so far left in place"
         case Kind.ITEM_RESUMED:
             return f"resumed: {data['text']}"
+        case Kind.ITEM_REBASED:
+            return "merging with what has landed meanwhile"
         case Kind.ATTEMPT_STARTED:
             return f"attempt {data['attempt']} of {data['of']}"
         case Kind.ATTEMPT_FAILED:
-            return f"attempt failed: {data['why']}"
+            return f"{'back to the worker' if data.get('blameless') else 'attempt failed'}: {data['why']}"
         case Kind.TURN_STARTED:
             return f"the {data['role']} is at work"
         case Kind.TURN_ENDED:

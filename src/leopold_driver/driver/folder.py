@@ -35,6 +35,7 @@ class StateFolder:
         self._plan_path = plan_path
         self.path = state_root() / "briefs" / _digest(plan_path)
         self.journal = self.path / "journal.jsonl"
+        self.copies = self.path / "copies"
         self.inbox = self.path / "inbox"
         # Its time is the last moment at which a process of the run could have changed a file.
         self.witness = self.path / "witness"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import anyio
 
+from leopold_driver.driver.events import Kind
 from leopold_driver.driver.folder import state_root
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.gate.environment import SHELL_ENVIRONMENT
@@ -31,12 +32,11 @@ class Guard:
         lock = prepare_lock(
             brief.workspace, brief.guardrails.lock, folder, brief.folder, brief.files, state_root()
         )
-        self.summary = lock.summary
+        self.lock = lock
         self.confinement = Confinement(
             lock.wrapper, {**_AGENT_ENVIRONMENT, **lock.env}, lock.unset, ledger.folder.witness
         )
         self._ledger = ledger
-        self._kernel = lock.kernel
         self._audit = Audit(lock.repositories, folder, keep_index=not lock.kernel)
 
     async def audit(self) -> Breach | None:
@@ -46,8 +46,9 @@ class Guard:
             findings = await anyio.to_thread.run_sync(self._audit.look)
         if not findings:
             return None
-        if self._kernel:
-            self._ledger.notice(f"Git was changed from outside the run, which goes on: {findings}")
+        if self.lock.kernel:
+            message = f"Git was changed from outside the run, which goes on: {findings}"
+            self._ledger.record(Kind.NOTICE, git_changed=True, message=message)
             return None
         return Breach(str(findings), findings.head_moved, findings.wiped)
 

@@ -43,6 +43,8 @@ class Progress:
     state: State = State.OPEN
     why: str = ""
     base: str = ""
+    # The name of the private copy that it works in, if it is one of several jobs.
+    copy: str | None = None
     # The workspace as the item last left it; None while it may be making edits that no snapshot shows.
     paused_at: str | None = None
     # Whether the workspace may already hold some of its work.
@@ -175,7 +177,9 @@ class History:
     def _start_run(self, workspace: Path) -> None:
         # A half-done item's edits are still in the workspace, and must stay known as its own.
         under_way = {
-            key: Progress(State.RUNNING, base=item.base, paused_at=item.paused_at, begun=item.begun)
+            key: Progress(
+                State.RUNNING, base=item.base, copy=item.copy, paused_at=item.paused_at, begun=item.begun
+            )
             for key, item in self.items.items()
             if item.state is State.RUNNING
         }
@@ -198,9 +202,9 @@ class History:
         match event.kind:
             case Kind.ITEM_STARTED:
                 item.base, item.failed_attempts, item.needs = data["base"], 0, ()
-                item.paused_at = data["move"][1] if "move" in data else item.base
+                item.paused_at, item.copy = data["tree"], data.get("copy")
                 item.patch = Work(*data["patch"]) if data["patch"] else None
-                item.begun = "move" in data
+                item.begun = item.paused_at != item.base
                 self.aside.pop(key, None)
             case Kind.ATTEMPT_STARTED:
                 item.paused_at = None
@@ -208,10 +212,10 @@ class History:
                 item.begun = True
             case Kind.ITEM_PAUSED:
                 item.paused_at = data["tree"]
-            case Kind.ITEM_RESUMED:
+            case Kind.ITEM_RESUMED | Kind.ITEM_REBASED:
                 item.base, item.paused_at = data["base"], data["tree"]
             case Kind.ATTEMPT_FAILED:
-                item.failed_attempts += 1
+                item.failed_attempts += not data.get("blameless")
                 item.feedback = data["feedback"]
             case Kind.REVIEWED:
                 item.refused = not data["approved"]
@@ -243,8 +247,8 @@ class History:
             case Kind.ITEM_SET_ASIDE:
                 item.fingerprint, item.needs = data["fingerprint"], tuple(data["needs"])
                 item.fork, item.options = data["fork"], tuple(data["options"])
-                if "move" in data:
-                    self.aside[key] = Work(item.base, data["move"][0])
+                if "work" in data:
+                    self.aside[key] = Work(*data["work"])
                     if data.get("spoiled"):
                         self.spoiled.add(self.aside[key])
                     else:

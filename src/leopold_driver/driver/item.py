@@ -1,14 +1,14 @@
 """One item's life: snapshot, worker, checks, review, tick."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import anyio
 
 from leopold_driver.brief import Item
 from leopold_driver.brief.skills import STUCK
-from leopold_driver.driver import custody
+from leopold_driver.driver import custody, jobs
 from leopold_driver.driver.checks import (
-    Check,
     commands_for,
     earned_by,
     record_check,
@@ -16,12 +16,13 @@ from leopold_driver.driver.checks import (
     run_one,
     verify_pending,
 )
-from leopold_driver.driver.endings import Claim, Earned, Held, Setback
+from leopold_driver.driver.endings import Check, Claim, Earned, Held, Setback
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.goalposts import Flag, moved_goalposts
 from leopold_driver.driver.history import Work
 from leopold_driver.driver.review import review
 from leopold_driver.driver.run import Run
+from leopold_driver.driver.schedule import is_last
 from leopold_driver.driver.states import State
 from leopold_driver.driver.worker import Worker, hire
 from leopold_driver.gate import protected
@@ -38,6 +39,7 @@ class Life:
         self._asked_for_green = False
         self._worked = False
         self._last_seen = ""
+        self._skill_when_stuck: str | None = None
 
     async def live(self) -> State:
         run, item = self._run, self._item
@@ -47,14 +49,9 @@ class Life:
         await custody.take_up(run, item)
         self._last_seen = self._progress.paused_at or ""
         ending = await (self._run_tool(item.tool) if item.tool else self._work())
-        if breach := await run.guard.audit():
-            raise await custody.breached(run, breach)
         if isinstance(ending, Held):
+            await self._audit()
             await custody.set_aside(run, item, ending)
-        else:
-            await custody.land(run, item, ending)
-            if ending.state is State.VERIFIED:
-                await verify_pending(run, just_passed=True)
         return ending.state
 
     async def _work(self) -> Earned | Held:
@@ -63,74 +60,107 @@ class Life:
         why = "its attempts are used up"
         async with hire(run, item) as worker:
             while progress.failed_attempts < most:
-                run.caps.check_before_attempt(run.history.cost_usd)
+                run.caps.start_attempt(run.history.cost_usd)
                 run.ledger.record(Kind.ATTEMPT_STARTED, item, attempt=progress.failed_attempts + 1, of=most)
-                ending = await self._prove(await worker.attempt(), worker)
-                if isinstance(ending, Held):
-                    return ending
-                run.caps.attempts += 1
-                if isinstance(ending, Earned):
+                ending = await self._attempt(worker)
+                if isinstance(ending, Held) or (isinstance(ending, Setback) and ending.blameless):
+                    run.caps.attempts -= 1
+                if not isinstance(ending, Setback):
                     return ending
                 why = ending.why
-                run.ledger.record(Kind.ATTEMPT_FAILED, item, why=why, feedback=ending.feedback)
+                run.ledger.record(Kind.ATTEMPT_FAILED, item, **vars(ending))
         return Held(State.FAILED, why)
+
+    async def _attempt(self, worker: Worker) -> Earned | Setback | Held:
+        claim = await worker.attempt()
+        if not isinstance(claim, Claim):
+            return claim
+        self._skill_when_stuck = worker.skills.get(STUCK)
+        earned = await self._check(claim)
+        if isinstance(earned, Earned) and earned.state is State.PENDING and self._may_ask_for_green():
+            claim = await worker.try_also(render("turn_green", checks=earned.checks), claim)
+            earned = await self._check(claim)
+        if isinstance(earned, Setback):
+            return earned
+        return await self._review(earned) or await self._land(earned)
 
     async def _run_tool(self, command: str) -> Earned | Held:
         """A command gets one attempt: with no worker to mend anything, a second would only repeat it."""
         run, item = self._run, self._item
-        run.caps.attempts += 1
+        run.caps.start_attempt(run.history.cost_usd)
         run.ledger.record(Kind.ATTEMPT_STARTED, item, attempt=1, of=1)
         ran = await run_one(run, item, command, run.brief.guardrails.item_timeout)
         record_check(run, Kind.CHECKED, item, ran)
         if not ran.passed:
             return Held(State.FAILED, _red([ran]))
-        checks = [ran, *await run_checks(run, item, commands_for(run, item))]
-        tree = await run.snapshot(self._progress.base)
-        if setback := await self._trespass(tree):
-            return Held(State.FAILED, setback.why)
-        await self._flag(tree)
-        state = earned_by(checks, self._excused)
-        return _earned(state, tree, "", checks) if state else Held(State.FAILED, _red(checks))
+        ending = await self._check(Claim("", "", ""), already=[ran])
+        if isinstance(ending, Earned):
+            await self._flag(ending.tree)
+            ending = await self._land(ending)
+        return ending if isinstance(ending, Earned) else Held(State.FAILED, ending.why)
 
-    async def _prove(self, claim: Claim | Setback | Held, worker: Worker) -> Earned | Setback | Held:
-        if not isinstance(claim, Claim):
-            return claim
-        run, item, base = self._run, self._item, self._progress.base
+    async def _check(self, claim: Claim, already: Sequence[Check] = ()) -> Earned | Setback:
+        """What the claim earns if the reviewer approves."""
+        run, item = self._run, self._item
         # What the checks themselves leave behind is no sign of work.
         self._worked |= claim.tree != self._last_seen
-        in_doubt = not self._worked or claim.tree == base or self._progress.refused
-        checks = await run_checks(run, item, commands_for(run, item))
-        self._excused -= {check.command for check in checks if check.passed}
-        tree = self._last_seen = await run.snapshot(base) if checks else claim.tree
+        checks = (*already, *await run_checks(run, item, commands_for(run, item)))
+        self._excused &= run.history.red.keys() - {check.command for check in checks if check.passed}
+        tree = self._last_seen = await run.snapshot_of(item) if checks else claim.tree
         if setback := await self._trespass(tree):
             return setback
-        state = earned_by(checks, self._excused)
-        if state is None:
-            skill = worker.skills.get(STUCK)
-            return Setback(
-                _red(checks), render("checks_failed", checks=checks, excused=self._excused, skill=skill)
-            )
-        if state is State.PENDING and not self._asked_for_green and self._is_last():
-            self._asked_for_green = True
-            return await self._prove(
-                await worker.try_also(render("turn_green", checks=checks), claim), worker
-            )
-        flags = await self._flag(tree)
-        if (run.brief.guardrails.review or in_doubt or flags) and (
-            setback := await review(run, item, claim, Work(base, tree), checks, flags)
-        ):
-            return setback
-        return _earned(state, tree, claim.notes, checks)
+        if state := earned_by(checks, self._excused):
+            return Earned(state, _why(state, checks), tree, claim, checks)
+        feedback = render("checks_failed", checks=checks, excused=self._excused, skill=self._skill_when_stuck)
+        return Setback(_red(checks), feedback)
+
+    async def _review(self, earned: Earned) -> Setback | None:
+        run, base = self._run, self._progress.base
+        flags = await self._flag(earned.tree)
+        in_doubt = flags or self._progress.refused or not self._worked or earned.claim.tree == base
+        if not (run.brief.guardrails.review or in_doubt):
+            return None
+        return await review(run, self._item, earned.claim, Work(base, earned.tree), earned.checks, flags)
+
+    async def _land(self, earned: Earned) -> Earned | Setback:
+        run, item = self._run, self._item
+        async with run.holding_workspace():
+            merged = await self._merge(earned) if item.key in run.copies else earned
+            if isinstance(merged, Earned):
+                await self._audit()
+                await custody.land(run, item, merged)
+                if merged.state is State.VERIFIED:
+                    await verify_pending(run, just_passed=True)
+            return merged
+
+    async def _merge(self, earned: Earned) -> Earned | Setback:
+        """Work from a copy earns its tick again, on top of whatever the workspace holds by now."""
+        run, progress = self._run, self._progress
+        now = await run.snapshot()
+        behind = now != progress.base
+        while behind:
+            if conflict := await jobs.rebase(run, self._item, earned.claim.tree, now):
+                return conflict
+            again = await self._check(replace(earned.claim, tree=progress.paused_at or now))
+            if isinstance(again, Setback):
+                return Setback(f"once merged, {again.why}", render("merged", feedback=again.feedback))
+            # The owner may have edited the same files while the checks ran.
+            earned, now = again, await run.snapshot()
+            behind = await jobs.overlap(run, progress.base, now, earned.tree)
+        return earned
+
+    async def _audit(self) -> None:
+        async with self._run.holding_workspace():
+            if breach := await self._run.guard.audit():
+                raise await custody.breached(self._run, breach)
 
     async def _trespass(self, tree: str) -> Setback | None:
-        globs = self._run.brief.guardrails.protect
-        if not globs:
-            return None
-        changes = await self._run.changes(self._progress.base, tree)
+        run, base, globs = self._run, self._progress.base, self._run.brief.guardrails.protect
+        changes = await run.changes(base, tree) if globs else []
         paths = [change.path for change in changes if protected(globs, change.path)]
         if not paths:
             return None
-        diff = await self._run.diff(self._progress.base, tree, 20_000, paths)
+        diff = await run.diff(base, tree, 20_000, paths)
         return Setback(f"it changed a protected path: {', '.join(paths)}", render("protected", diff=diff))
 
     async def _flag(self, tree: str) -> list[Flag]:
@@ -141,26 +171,18 @@ class Life:
             run.ledger.record(Kind.FLAGGED, self._item, flags=[vars(flag) for flag in flags])
         return flags
 
-    def _is_last(self) -> bool:
-        """Whether no other worker is sure to come, who might turn a red command green."""
-        plan = self._run.plan
-        states = plan.states | {self._item.key: State.PENDING}
-        return not any(
-            states[other.key] in (State.OPEN, State.WAITING)
-            and not (other.human or other.tool)
-            and not any(states.get(key) in (State.PARKED, State.FAILED) for key in other.after)
-            for other in plan.plan.items
-        )
+    def _may_ask_for_green(self) -> bool:
+        if self._asked_for_green or not is_last(self._item, self._run.plan.plan, self._run.plan.states):
+            return False
+        self._asked_for_green = True
+        return True
 
 
 def _red(checks: Sequence[Check]) -> str:
     return "; ".join(f"`{check.command}` failed ({check.result})" for check in checks if not check.passed)
 
 
-def _earned(state: State, tree: str, notes: str, checks: Sequence[Check]) -> Earned:
-    reasons = {
-        State.UNVERIFIED: "the brief has no check for it",
-        State.PENDING: f"{_red(checks)}, as it has since before the run",
-    }
-    green = tuple(check.command for check in checks if check.passed)
-    return Earned(state, reasons.get(state, ""), tree, notes, green)
+def _why(state: State, checks: Sequence[Check]) -> str:
+    if state is State.PENDING:
+        return f"{_red(checks)}, as it has since before the run"
+    return "the brief has no check for it" if state is State.UNVERIFIED else ""

@@ -5,10 +5,12 @@ import time
 import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
 import anyio
+from anyio.abc import TaskGroup
 
-from leopold_driver.brief import Brief
+from leopold_driver.brief import Brief, Item
 from leopold_driver.driver import custody
 from leopold_driver.driver.bookends import begin, end
 from leopold_driver.driver.checks import take_baseline, verify_pending
@@ -16,6 +18,7 @@ from leopold_driver.driver.commits import CannotCommit, commit_finished
 from leopold_driver.driver.events import Listener
 from leopold_driver.driver.folder import StateFolder
 from leopold_driver.driver.item import Life
+from leopold_driver.driver.jobs import placed, remove_copies
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.notify import Notifier
 from leopold_driver.driver.rulings import take_answers
@@ -25,6 +28,8 @@ from leopold_driver.driver.states import EARNED, State, Stop, StopReason
 from leopold_driver.driver.status import Status, as_resumed
 from leopold_driver.driver.watch import ASKED_TO_STOP, glance, stay_awake, watch
 from leopold_driver.errors import LeopoldError, UsageError
+
+_LOOK_AGAIN_SECONDS = 2.0
 
 
 async def drive(brief: Brief, *, on_event: Listener | None = None, new_run: bool = False) -> Status:
@@ -46,50 +51,87 @@ async def drive(brief: Brief, *, on_event: Listener | None = None, new_run: bool
                 async with anyio.create_task_group() as tasks:
                     for job in (watch, stay_awake, notifier.serve):
                         tasks.start_soon(_until_stopped, run, job)
-                    await _until_stopped(run, _work_through_plan)
+                    await _until_stopped(run, _Crew(tasks).work_through_plan)
         finally:
             with anyio.CancelScope(shield=True):
                 status = await end(run, notifier)
         return status
 
 
-async def _work_through_plan(run: Run) -> None:
-    if not run.plan.all_ticked:
-        glance(run)
-    await custody.resume(run)
-    await verify_pending(run, just_passed=False)
-    if run.auto_commit:
+class _Crew:
+    """Starts each item as soon as its needs are met and a job is free."""
+
+    def __init__(self, tasks: TaskGroup) -> None:
+        self._tasks = tasks
+        self._busy: set[str] = set()
+        self._freed = anyio.Event()
+        # Why no further item may start. Those under way are finished first.
+        self._closing: Stop | None = None
+
+    async def work_through_plan(self, run: Run) -> None:
+        if not run.plan.all_ticked:
+            glance(run)
+        await remove_copies(run)
+        await custody.resume(run)
+        await verify_pending(run, just_passed=False)
         await _commit(run)
-    while True:
-        await take_answers(run.ledger, run.plan.plan)
-        await run.plan.refresh()
-        item = next_item(run.plan.plan, run.plan.states)
-        if item is None:
-            break
+        while item := await self._next(run):
+            await take_baseline(run)
+            self._busy.add(item.key)
+            self._tasks.start_soon(_until_stopped, run, partial(self._job, item))
+        if run.plan.all_ticked:
+            raise Stop(StopReason.FINISHED, "Every box is ticked.")
+        raise self._closing or Stop(StopReason.NEEDS_OWNER, "All that could be done without you is done.")
+
+    async def _next(self, run: Run) -> Item | None:
+        while True:
+            self._freed = anyio.Event()
+            if len(self._busy) < run.jobs:
+                await take_answers(run.ledger, run.plan.plan)
+                await run.plan.refresh()
+                item = next_item(run.plan.plan, run.plan.states, self._busy)
+                if item and self._may_start(run):
+                    return item
+                if not self._busy:
+                    return None
+            # An answer, or an edit to the plan, may give a free job something to do.
+            with anyio.move_on_after(_LOOK_AGAIN_SECONDS):
+                await self._freed.wait()
+
+    def _may_start(self, run: Run) -> bool:
         glance(run)
         if run.stop_after_item:
-            raise Stop(StopReason.STOPPED, ASKED_TO_STOP)
-        run.caps.check_before_attempt(run.history.cost_usd)
-        await take_baseline(run)
-        state = await Life(run, item).live()
+            self._closing = Stop(StopReason.STOPPED, ASKED_TO_STOP)
+        try:
+            run.caps.check_before_attempt(run.history.cost_usd)
+        except Stop as cap:
+            self._closing = cap
+        return self._closing is None
+
+    async def _job(self, item: Item, run: Run) -> None:
+        async with placed(run, item):
+            state = await Life(run, item).live()
         run.caps.count(state)
-        if run.auto_commit and state in EARNED:
+        if state in EARNED:
             await _commit(run)
         if state is State.PARKED and run.brief.guardrails.on_escalation == "stop":
-            raise Stop(StopReason.NEEDS_OWNER, f"Item {item.number} needs you, and on_escalation is stop.")
-    if run.plan.all_ticked:
-        raise Stop(StopReason.FINISHED, "Every box is ticked.")
-    raise Stop(StopReason.NEEDS_OWNER, "All that could be done without you is done.")
+            why = f"Item {item.number} needs you, and on_escalation is stop."
+            self._closing = Stop(StopReason.NEEDS_OWNER, why)
+        self._busy.remove(item.key)
+        self._freed.set()
 
 
 async def _commit(run: Run) -> None:
-    # A stop between the commit and the audit's fresh start would look like a breach.
-    with anyio.CancelScope(shield=True):
-        try:
-            await commit_finished(run.ledger)
-        except CannotCommit as refusal:
-            run.ledger.notice(str(refusal))
-        await run.guard.accept()
+    if not run.auto_commit:
+        return
+    async with run.holding_workspace():
+        # A stop between the commit and the audit's fresh start would look like a breach.
+        with anyio.CancelScope(shield=True):
+            try:
+                await commit_finished(run.ledger)
+            except CannotCommit as refusal:
+                run.ledger.notice(str(refusal))
+            await run.guard.accept()
 
 
 async def _until_stopped(run: Run, job: Callable[[Run], Awaitable[None]]) -> None:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from leopold_driver.brief import Item
 from leopold_driver.driver.briefing import review_prompt
-from leopold_driver.driver.checks import Check
 from leopold_driver.driver.conversation import converse
-from leopold_driver.driver.endings import Claim, Setback
+from leopold_driver.driver.endings import Check, Claim, Setback
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.goalposts import Flag
 from leopold_driver.driver.history import Work

@@ -1,12 +1,15 @@
 """What every part of one drive shares."""
 
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 
 import anyio
 
 from leopold_driver.brief import Brief, Decision, Item
 from leopold_driver.driver.caps import Caps
+from leopold_driver.driver.copies import Copy
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.guard import Guard
 from leopold_driver.driver.history import History
@@ -15,6 +18,7 @@ from leopold_driver.driver.live_plan import LivePlan
 from leopold_driver.driver.snapshots import Change
 from leopold_driver.driver.states import Stop
 from leopold_driver.gate import Gate
+from leopold_driver.processes import Confinement
 
 
 @dataclass
@@ -31,6 +35,10 @@ class Run:
     began: float = 0.0
     stop: Stop | None = None
     stop_after_item: bool = False
+    # By item's key. An item that has none works in the workspace itself.
+    copies: dict[str, Copy] = field(default_factory=dict)
+    spare_copies: list[Copy] = field(default_factory=list)
+    _workspace_lock: anyio.Lock = field(default_factory=anyio.Lock)
 
     @property
     def brief(self) -> Brief:
@@ -39,6 +47,10 @@ class Run:
     @property
     def history(self) -> History:
         return self.ledger.history
+
+    @property
+    def jobs(self) -> int:
+        return self.brief.guardrails.jobs if self.guard.lock.kernel else 1
 
     @property
     def decisions(self) -> list[Decision]:
@@ -50,6 +62,22 @@ class Run:
         """End the drive from outside the loop's own task. The first reason stands."""
         self.stop = self.stop or stop
         self.scope.cancel()
+
+    @asynccontextmanager
+    async def holding_workspace(self) -> AsyncIterator[None]:
+        """Be the only job that reads or changes the workspace itself. A task may nest this."""
+        held = self._workspace_lock.statistics().owner == anyio.get_current_task()
+        async with nullcontext() if held else self._workspace_lock:
+            yield
+
+    def confinement_of(self, item: Item | None) -> Confinement:
+        copy = self.copies.get(item.key) if item else None
+        return (copy or self.guard).confinement
+
+    async def snapshot_of(self, item: Item) -> str:
+        """The item's files as they are now, wherever it works."""
+        snapshots = (self.copies.get(item.key) or self.ledger).snapshots
+        return await anyio.to_thread.run_sync(snapshots.take, self.history.items[item.key].base)
 
     async def snapshot(self, since: str | None = None) -> str:
         return await anyio.to_thread.run_sync(self.ledger.snapshots.take, since)

@@ -1,6 +1,6 @@
 """Where each item stands, and which comes next. Pure."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from leopold_driver.brief import Item, Plan
 from leopold_driver.driver.history import History, Progress
@@ -40,12 +40,26 @@ def unmet(keys: Iterable[str], states: Mapping[str, State]) -> list[str]:
     return [key for key in keys if states.get(key, State.DONE) not in SATISFYING]
 
 
-def next_item(plan: Plan, states: Mapping[str, State]) -> Item | None:
+def next_item(plan: Plan, states: Mapping[str, State], taken: Container[str]) -> Item | None:
     """An item that was cut short comes first, since its edits are still in the workspace."""
     for wanted in (State.RUNNING, State.OPEN):
-        if item := next((item for item in plan.items if states[item.key] is wanted), None):
-            return item
+        for item in plan.items:
+            if states[item.key] is wanted and item.key not in taken:
+                return item
     return None
+
+
+def is_last(item: Item, plan: Plan, states: Mapping[str, State]) -> bool:
+    """Whether no other worker is sure to come after this item's, who might turn a red command green."""
+
+    def is_coming(other: Item) -> bool:
+        if states[other.key] is State.RUNNING:
+            return other.number > item.number
+        stuck = any(states.get(key) in (State.PARKED, State.FAILED) for key in other.after)
+        return states[other.key] in (State.OPEN, State.WAITING) and not stuck
+
+    others = (other for other in plan.items if other.key != item.key and not (other.human or other.tool))
+    return not any(map(is_coming, others))
 
 
 def waits_for(keys: Iterable[str], target: str, plan: Plan, history: History) -> bool:

@@ -55,7 +55,7 @@ def status_of(plan: Plan, history: History, *, running: bool) -> Status:
         state, progress = states[item.key], history.items.get(item.key, Progress())
         why = progress.why if progress.state is state else ""
         if state is State.RUNNING and not running:
-            state, why = State.OPEN, "begun; its work so far is in the workspace"
+            state, why = State.OPEN, "begun; its work so far is kept"
         if state is State.WAITING and not why:
             others = filter(None, map(plan.find, unmet(needs_of(item, history), states)))
             why = f"after item {', '.join(str(other.number) for other in others)}"

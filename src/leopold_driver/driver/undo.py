@@ -47,7 +47,7 @@ async def undo(ledger: Ledger, item: Item, **more: object) -> list[str]:
     landings = history.landings_of(item.key)
     works = [landing.work for landing in landings]
     progress = history.items[item.key]
-    if progress.state is State.RUNNING:
+    if progress.state is State.RUNNING and not progress.copy:
         tree = progress.paused_at or await anyio.to_thread.run_sync(snapshots.take, progress.base)
         works.append(Work(progress.base, tree))
     if not works:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from leopold_driver.brief import Guardrails, locate_plan, parse_guardrails
-from leopold_driver.brief.folder import _named, _workspace
+from leopold_driver.brief.folder import file_named, find_workspace
 from leopold_driver.brief.markdown import BOM, normalise, read_text, write_bytes
 from leopold_driver.errors import BriefError
 from leopold_driver.interview.withheld import withhold
@@ -46,7 +46,7 @@ class Papers:
             return Guardrails()
 
     def workspace(self, guardrails: Guardrails | None = None) -> Path:
-        return _workspace(guardrails or self.guardrails, self.paths[GUARDRAILS], overridden=False)
+        return find_workspace(guardrails or self.guardrails, self.paths[GUARDRAILS], overridden=False)
 
     def write(self, texts: Mapping[str, str]) -> None:
         """Replace these files, keeping each one's BOM and line ends."""
@@ -59,7 +59,7 @@ class Papers:
 
 
 def paths_in(folder: Path) -> dict[str, Path]:
-    return {name: _named(folder, name) if folder.is_dir() else folder / name for name in NAMES}
+    return {name: file_named(folder, name) if folder.is_dir() else folder / name for name in NAMES}
 
 
 def find_folder(path: Path | None) -> Path:

@@ -8,8 +8,9 @@ from pydantic import BaseModel, Field
 
 from leopold_driver.brief import Brief, Item
 from leopold_driver.driver.bookends import equip
-from leopold_driver.driver.checks import Check, run_one
+from leopold_driver.driver.checks import run_one
 from leopold_driver.driver.conversation import converse
+from leopold_driver.driver.endings import Check
 from leopold_driver.driver.events import Event, Listener
 from leopold_driver.driver.folder import StateFolder
 from leopold_driver.driver.forks import Course, Judgement, judge

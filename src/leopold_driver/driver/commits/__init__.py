@@ -75,7 +75,7 @@ def _record(ledger: Ledger, made: Iterable[tuple[int, str]]) -> list[Commit]:
         if landing.commit is None:
             commit = Commit(sha, landing.number, subject_of(landing))
             message = f"committed item {commit.number} as {sha[:7]}: {commit.subject}"
-            ledger.record(Kind.COMMITTED, landing=landing.id, sha=sha, message=message)
+            ledger.record(Kind.COMMITTED, landing=landing.id, sha=sha, made_commit=True, message=message)
             commits.append(commit)
     return commits
 

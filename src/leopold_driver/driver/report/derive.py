@@ -19,11 +19,6 @@ from leopold_driver.driver.status import ItemStatus, Status, command_for, money,
 from leopold_driver.errors import UsageError
 from leopold_driver.text import counted, duration
 
-# The journal tells these apart by their words alone.
-_OWN_COMMIT = "committed item "
-_OWNERS_CHANGE = "Git was changed from outside the run"
-_NO_GIT = "there is no git here"
-
 _COUNTED_AS = {
     State.VERIFIED: "verified",
     State.UNVERIFIED: "ticked unverified",
@@ -75,20 +70,17 @@ def derive(brief: Brief, plan: Plan, status: Status, history: History, events: S
 
 def git_outcome(events: Sequence[Event], *, running: bool) -> str:
     """Git is called untouched only if every drive lived to make its last audit."""
-    starts = [event.data["lock"] for event in events if event.kind == Kind.DRIVE_STARTED]
+    starts = [event.data["has_git"] for event in events if event.kind == Kind.DRIVE_STARTED]
     ends = [event.data["reason"] for event in events if event.kind == Kind.DRIVE_ENDED]
-
-    def said(kind: Kind, opening: str) -> int:
-        return sum(event.kind == kind and event.data["message"].startswith(opening) for event in events)
 
     parts = []
     if StopReason.BREACH in ends:
         parts.append("git lock breached")
-    if said(Kind.NOTICE, _OWNERS_CHANGE):
+    if any("git_changed" in event.data for event in events):
         parts.append("git changed from outside the run")
-    if commits := said(Kind.COMMITTED, _OWN_COMMIT):
+    if commits := sum("made_commit" in event.data for event in events):
         parts.append(f"{counted(commits, 'commit')} by the driver")
-    if not parts and all(_NO_GIT in lock for lock in starts):
+    if not parts and not any(starts):
         return "no git here"
     if len(starts) - running > len(ends):
         parts.append("git not audited when the driver was killed")

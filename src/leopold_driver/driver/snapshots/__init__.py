@@ -13,7 +13,8 @@ from leopold_driver.driver.snapshots.compare import Change
 from leopold_driver.driver.snapshots.entries import MAX_FILE_BYTES, SnapshotError
 from leopold_driver.driver.snapshots.restore import Restore
 from leopold_driver.driver.snapshots.shorten import shorten
-from leopold_driver.driver.snapshots.store import FILES, Store
+from leopold_driver.driver.snapshots.store import FILES, Store, Surroundings
+from leopold_driver.driver.snapshots.walk import View
 
 __all__ = ["MAX_FILE_BYTES", "Change", "Merged", "SnapshotError", "Snapshots"]
 
@@ -33,17 +34,32 @@ class Snapshots:
     Keep one instance for a run: its first `take` reads every file, and later ones only what changed.
     """
 
-    def __init__(self, workspace: Path, store: Path, exclude: Sequence[Path] = ()) -> None:
+    def __init__(
+        self, workspace: Path, store: Path, exclude: Sequence[Path] = (), view: View | None = None
+    ) -> None:
         self._workspace = workspace.resolve()
         self._store = Store(store.resolve())
         self._excluded = _inside(self._workspace, [store, *exclude])
-        self._camera = Camera(self._workspace, self._store, self._excluded)
+        self._camera = Camera(self._workspace, view or View(self._workspace), self._store, self._excluded)
         self._lock = threading.Lock()
 
     @property
     def skipped(self) -> tuple[str, ...]:
         """What the last `take` could not hold, because it is too large or unreadable."""
         return self._camera.skipped
+
+    @property
+    def left_out(self) -> frozenset[str]:
+        """The ignored files and folders that the last `take` passed over."""
+        return self._camera.left_out
+
+    def of_copy(self, folder: Path, wrapper: tuple[str, ...]) -> "Snapshots":
+        """The same store, for a copy that `wrapper` shows at this workspace's path."""
+        view = View(self._workspace, wrapper) if wrapper else None
+        return Snapshots(folder, self._store.folder, [folder / path for path in self._excluded], view)
+
+    def surroundings(self, tree: str) -> Surroundings:
+        return self._store.surroundings(tree)
 
     def take(self, since: str | None = None) -> str:
         """What `since` held stays in and what it left out stays out, whatever the ignore rules now say."""

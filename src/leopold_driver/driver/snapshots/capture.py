@@ -15,7 +15,7 @@ from leopold_driver.driver.snapshots.entries import (
     within,
 )
 from leopold_driver.driver.snapshots.store import Store, Surroundings, Writer
-from leopold_driver.driver.snapshots.walk import Walk, join
+from leopold_driver.driver.snapshots.walk import View, Walk, join
 
 # A file this fresh could change again without its timestamps moving; the coarsest clocks tick every 2 s.
 SETTLE_NS = 2_100_000_000
@@ -30,9 +30,11 @@ class _Folder:
 
 
 class Camera:
-    def __init__(self, workspace: Path, store: Store, excluded: Collection[str]) -> None:
+    def __init__(self, workspace: Path, view: View, store: Store, excluded: Collection[str]) -> None:
         self.skipped: tuple[str, ...] = ()
         self._workspace = workspace
+        self.left_out: frozenset[str] = frozenset()
+        self._view = view
         self._store = store
         self._excluded = excluded
         self._last: str | None = None
@@ -42,7 +44,7 @@ class Camera:
         held = self._store.entries(since) if since else {}
         kept_out = self._store.surroundings(since).left_out if since else frozenset()
         self._store.create()
-        walk = Walk(self._workspace, self._store.folder, self._excluded, held, kept_out)
+        walk = Walk(self._workspace, self._view, self._store.folder, self._excluded, held, kept_out)
         walk.run()
         base = self._last or since
         stored = self._store.entries(base) if base else {}
@@ -57,6 +59,7 @@ class Camera:
             tree = writer.add_tree(entries, base)
         self._store.keep_surroundings(tree, _surroundings(walk, entries), replace=since is None)
         self._last, self._folders = tree, folders
+        self.left_out = frozenset(walk.left_out)
         still_skipped = walk.left_out.intersection(self.skipped)
         self.skipped = tuple(sorted(walk.unreadable | still_skipped if since else walk.unreadable))
         return tree

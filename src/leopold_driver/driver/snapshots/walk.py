@@ -15,11 +15,20 @@ Names = Mapping[str, set[str]]
 
 
 @dataclass(frozen=True)
+class View:
+    """Where git finds the files. For a job's copy, that is the workspace's path under the job's wrapper."""
+
+    root: Path
+    wrapper: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Rules:
     """The ignore rules that apply below `prefix`, as git sees them in `folder` with `options`."""
 
     folder: Path
     prefix: str
+    wrapper: tuple[str, ...]
     options: tuple[str, ...] = ()
 
     def ignored(self, paths: Collection[str]) -> set[str]:
@@ -31,6 +40,7 @@ class Rules:
             stdin=os.fsencode(question),
             env={"GIT_FLUSH": "0"},
             ok=(0, 1),
+            wrapper=self.wrapper,
         )
         return {self.prefix + path.removeprefix("./") for path in split_paths(answer)}
 
@@ -43,6 +53,7 @@ class Walk:
     """
 
     workspace: Path
+    view: View
     store: Path
     excluded: Collection[str]
     held: Collection[str]
@@ -136,13 +147,13 @@ class Walk:
                 raise
             return self._default_rules("")
         # A repository further up, such as one for dotfiles, may ignore the whole workspace.
-        if not (self.workspace / ".git").exists() and self._ignored_from_above():
+        if not (self.view.root / ".git").exists() and self._ignored_from_above():
             return self._default_rules("")
         return rules
 
     def _ignored_from_above(self) -> bool:
-        prefix = git("rev-parse", "--show-prefix", cwd=self.workspace).strip()
-        return bool(prefix and Rules(self.workspace.parent, "").ignored([self.workspace.name]))
+        prefix = git("rev-parse", "--show-prefix", cwd=self.view.root).strip()
+        return bool(prefix and Rules(self.view.root.parent, "", ()).ignored([self.view.root.name]))
 
     def _nested_rules(self, folder: str) -> Rules:
         try:
@@ -151,13 +162,15 @@ class Walk:
             return self._default_rules(folder)
 
     def _repository_rules(self, folder: str) -> Rules:
-        rules = Rules(self.workspace / folder, f"{folder}/" if folder else "")
-        self._tracked.append(_tracked_names(rules.prefix, git("ls-files", "-z", cwd=rules.folder)))
+        rules = Rules(self.view.root / folder, f"{folder}/" if folder else "", self.view.wrapper)
+        self._tracked.append(
+            _tracked_names(rules.prefix, git("ls-files", "-z", cwd=rules.folder, wrapper=rules.wrapper))
+        )
         return rules
 
     def _default_rules(self, folder: str) -> Rules:
         options = (f"--git-dir={self.store}", "--work-tree=.")
-        return Rules(self.workspace / folder, f"{folder}/" if folder else "", options)
+        return Rules(self.view.root / folder, f"{folder}/" if folder else "", self.view.wrapper, options)
 
 
 def join(folder: str, name: str) -> str:

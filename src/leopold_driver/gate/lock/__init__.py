@@ -8,7 +8,7 @@ from typing import Literal
 from leopold_driver.errors import LeopoldError
 from leopold_driver.gate.lock.audit import Audit, Findings
 from leopold_driver.gate.lock.config import LEAKING, install_config
-from leopold_driver.gate.lock.kernel import brief_places, kernel_obstacle, mounts, wrapper
+from leopold_driver.gate.lock.kernel import Mount, brief_places, kernel_obstacle, mounts, wrapper
 from leopold_driver.gate.lock.repositories import Repository, repositories_of
 
 __all__ = ["Audit", "Findings", "Lock", "kernel_obstacle", "prepare_lock"]
@@ -24,6 +24,7 @@ class Lock:
     env: Mapping[str, str]
     unset: tuple[str, ...]
     repositories: tuple[Repository, ...] = field(default=(), repr=False)
+    mounts: tuple[Mount, ...] = field(default=(), repr=False)
 
 
 def prepare_lock(
@@ -50,4 +51,5 @@ def prepare_lock(
         *(place for repository in repositories for place in repository.places),
     ]
     summary = f"the kernel (bubblewrap), with {layers}"
-    return Lock(True, summary, wrapper(mounts(workspace, read_only)), env, LEAKING, repositories)
+    mounted = mounts(workspace, read_only)
+    return Lock(True, summary, wrapper(mounted), env, LEAKING, repositories, mounted)

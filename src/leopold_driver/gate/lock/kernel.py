@@ -33,6 +33,19 @@ def mounts(workspace: Path, read_only: Iterable[Path]) -> tuple[Mount, ...]:
     return tuple(made)
 
 
+def with_copy(mounted: Sequence[Mount], workspace: Path, copy: Path, extra: Iterable[Mount]) -> list[Mount]:
+    """The same view, with `copy` in the workspace's place. What is locked inside it stays the original's."""
+    outer = [mount for mount in mounted if not mount.target.is_relative_to(workspace)]
+    inner = [mount for mount in mounted if workspace in mount.target.parents]
+    added = [
+        mount
+        for mount in extra
+        if workspace in mount.target.parents
+        and not any(mount.target.is_relative_to(locked.target) for locked in inner)
+    ]
+    return [*outer, Mount(copy, workspace, True), *added, *inner]
+
+
 def wrapper(mounted: Iterable[Mount]) -> tuple[str, ...]:
     binds = (
         word
