@@ -7,11 +7,11 @@ from itertools import pairwise
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pty_rig import ALT_ENTER, BACKSPACE, CTRL_C, CTRL_D, LEFT, Pty, pasted
 from rich.console import Console
 
 from leopold_driver.cli.dialogue import chosen
 from leopold_driver.cli.prose import Stream, show_markdown
+from pty_rig import ALT_ENTER, BACKSPACE, CTRL_C, CTRL_D, LEFT, Pty, pasted
 
 PROGRAM = """
 from leopold_driver.cli.dialogue import Terminal

@@ -115,3 +115,18 @@ def test_a_resumed_run_keeps_its_workspace_and_its_budget(project, model, tmp_pa
         here.drive(workspace=here.root)
     assert here.drive(budget_usd=5).stop_reason == "finished"
     assert ((elsewhere / "one").exists(), here.has("one")) == (True, False)
+
+
+def test_a_tool_that_was_cut_short_leaves_its_mark_once(project):
+    here = project("- [ ] @tool `echo once >> log`\n      @check test -f go || sleep 60\n")
+
+    def stop(event):
+        if event.kind == "checked":
+            here.write(".leopold/STOP", "")
+
+    assert here.drive(on_event=stop).stop_reason == "stopped"
+    (here.brief / "STOP").unlink()
+    here.write("go", "")
+
+    assert here.drive().stop_reason == "finished"
+    assert here.read("log") == "once\n"

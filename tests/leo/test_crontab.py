@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from fake_crontab import FakeCrontab, run_as_cron
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fake_crontab import FakeCrontab, run_as_cron
 from leopold_driver.errors import LeopoldError, UsageError
 from leopold_driver.leo.config import load_config
 from leopold_driver.leo.schedule import crontab

@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from fake_crontab import FakeCrontab
 
+from fake_crontab import FakeCrontab
 from leopold_driver.leo.config import load_config
 from leopold_driver.leo.config.edit import add_task, set_values
 from leopold_driver.leo.doctor import examine

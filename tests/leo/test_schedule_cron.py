@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
-from fake_crontab import FakeCrontab
 
+from fake_crontab import FakeCrontab
 from leopold_driver.leo import runs
 from leopold_driver.leo.config import load_config
 from leopold_driver.leo.schedule import crontab, tick

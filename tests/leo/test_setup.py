@@ -7,8 +7,8 @@ from pathlib import Path
 
 import anyio
 import pytest
-from fake_crontab import FakeCrontab
 
+from fake_crontab import FakeCrontab
 from leopold_driver.errors import UsageError
 from leopold_driver.leo.config import load_config
 from leopold_driver.leo.config.edit import set_values

@@ -88,6 +88,9 @@ class Life:
         """A command gets one attempt: with no worker to mend anything, a second would only repeat it."""
         run, item = self._run, self._item
         run.caps.start_attempt(run.history.cost_usd)
+        if (left := self._progress.paused_at) != self._progress.base:
+            message = "Its command starts again, without what its last run left."
+            await run.ledger.enact(Kind.NOTICE, item, message=message, move=[left, self._progress.base])
         run.ledger.record(Kind.ATTEMPT_STARTED, item, attempt=1, of=1)
         ran = await run_one(run, item, command, run.brief.guardrails.item_timeout)
         record_check(run, Kind.CHECKED, item, ran)
