@@ -40,7 +40,7 @@ async def begin(ledger: Ledger, new_run: bool, began: float) -> Run:
     run.began = began
     # With nothing to do, the finished run stays the one that status and report tell of.
     if starts_afresh(brief, history, new_run) and (new_run or not history.workspace or not plan.all_ticked):
-        ledger.record(Kind.RUN_STARTED, workspace=str(brief.workspace))
+        ledger.record(Kind.RUN_STARTED, plan=str(brief.plan_path), workspace=str(brief.workspace))
     open_boxes = [box.key for box in plan.plan.boxes if not box.ticked]
     ledger.record(
         Kind.DRIVE_STARTED,
