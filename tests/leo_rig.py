@@ -46,6 +46,12 @@ class Leo:
         self.write("HEARTBEAT.md", "# Heartbeat\n\n- Check the tide.\n")
         self.write("USER.md", "The owner sails on Sundays.\n")
 
+    @classmethod
+    def with_bot(cls, home, telegram, **more):
+        """With the `telegram` fixture's bot, its forum group, and topic 3 as `alerts`."""
+        bot = {"bot_token": telegram.token, "api_url": telegram.api_url, "chat_id": telegram.chat_id}
+        return cls(home, bot | {"group_id": telegram.group_id, "topics": {"alerts": 3}}, **more)
+
     @property
     def config(self):
         return load_config(self.path)

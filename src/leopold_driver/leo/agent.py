@@ -85,7 +85,7 @@ def prepare_agent(config: Config, task: Task | None = None) -> Agent:
         mcp_config=workspace / MCP_CONFIG if servers else None,
         settings={
             "permissions": {"deny": permissions.unsearchable},
-            "enabledPlugins": {_TELEGRAM_PLUGIN: False} if config.telegram else {},
+            "enabledPlugins": dict.fromkeys(_rival_plugins(config), False),
         },
         tools=_built_in_tools(persona, settings),
         search_tools=True,
@@ -94,6 +94,12 @@ def prepare_agent(config: Config, task: Task | None = None) -> Agent:
         confinement=Confinement(env=saved | SHELL_ENVIRONMENT | exported, unset=(*unset, *channels)),
     )
     return Agent(options, permissions, _definition(config, persona, settings, workspace))
+
+
+def _rival_plugins(config: Config) -> list[str]:
+    named = (name for task in config.tasks.values() for name in (*task.channels, *task.dev_channels))
+    others = [name.removeprefix("plugin:") for name in named if name.startswith("plugin:telegram@")]
+    return [_TELEGRAM_PLUGIN, *others] if config.telegram else []
 
 
 def _definition(config: Config, persona: Persona, settings: Settings, workspace: Path) -> dict[str, Any]:

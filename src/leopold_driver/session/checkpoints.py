@@ -20,11 +20,13 @@ from leopold_driver.session.activity import Denied, Option, Question, ToolCall
 from leopold_driver.session.options import SessionOptions
 from leopold_driver.session.policy import Verdict
 from leopold_driver.session.progress import Asked, Progress
+from leopold_driver.session.reply import Outcome
 from leopold_driver.session.watch import Watch
 
 _REPLY_TOOL = "StructuredOutput"
 _QUESTION_TOOL = "AskUserQuestion"
 _HALTED = "The session was paused before this call ran. If you are asked to go on, you may make it again."
+_EXPOSED = "a tool call failed with a secret in its output, which the model must not see"
 _NOBODY_TO_ASK = "Nobody can answer a question now. Use your own judgement, and say what you assumed."
 
 
@@ -37,6 +39,7 @@ class Checkpoints:
         self._watch = watch
         self._count = count
         self._allowed: dict[str | None, Mapping[str, Any]] = {}
+        self._ruled: set[str | None] = set()
         self._withheld: list[str] = []
         self.heeded = False
         """Whether Claude Code calls our hooks at all. The first call comes before the first request."""
@@ -58,7 +61,7 @@ class Checkpoints:
                 "PreToolUse": always(self._before_tool),
                 "PostToolUse": always(self._after_tool) if self._options.redact else [],
                 "Stop": always(self._before_request),  # A reminder to report may follow.
-                "PostToolBatch": always(self._before_request),  # type: ignore[dict-item]
+                "PostToolBatch": always(self._after_batch),  # type: ignore[dict-item]
             },
         )
 
@@ -81,11 +84,23 @@ class Checkpoints:
     async def _before_request(self, *_: object) -> HookJSONOutput:
         return {} if await self._may_go_on() else {"continue_": False}
 
+    async def _after_batch(self, event: Any, *_: object) -> HookJSONOutput:
+        redact = self._options.redact
+        for call in event.get("tool_calls", ()):
+            # Claude Code applies our settings' deny rules before any hook, so nobody has heard of those.
+            if call["tool_use_id"] not in self._ruled and "permissions" in self._options.settings:
+                await self._rule(call["tool_name"], call["tool_input"])
+            self._ruled.discard(call["tool_use_id"])
+            if redact and _each_text(call.get("tool_response"), redact) != call.get("tool_response"):
+                self._progress.abort(Outcome.INTERRUPTED, _EXPOSED)
+        return await self._before_request()
+
     async def _before_tool(self, event: Any, call: str | None, _: object) -> HookJSONOutput:
         """Deny here, or else force the call through `can_use_tool`, which allow rules would skip.
 
         A denial cannot be left to `can_use_tool`: a PermissionRequest hook of the user's may answer first.
         """
+        self._ruled.add(call)
         verdict = await self._rule(event["tool_name"], event["tool_input"])
         if verdict.allowed:
             self._allowed[call] = event["tool_input"]

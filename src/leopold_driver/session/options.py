@@ -66,7 +66,7 @@ class SessionOptions:
     """Whether to add Grep and Glob to the usual set, which leaves searching to Bash."""
 
     redact: Callable[[str], str] | None = None
-    """Applied to each text in a successful tool call's result, before the model sees it."""
+    """Applied to each text in a tool's result. A failure's cannot be changed, so it ends the turn instead."""
 
     reply_type: "type[BaseModel] | None" = None
     max_turns: int | None = None

@@ -26,7 +26,7 @@ class Secrets:
     """A file is known by its content, so a link to it or a copy of it is known too."""
 
     def __init__(self, config: Config) -> None:
-        self._secret = secret_of(config).encode()
+        self._secret = secret_of(config).encode() or _unused_token(config)
         self._env_file = os.path.realpath(config.env_file)
         known = dict.fromkeys((os.path.realpath(config.path), self._env_file))
         self.files = [path for path in known if self.holds(path)]
@@ -72,6 +72,12 @@ class Controls:
         return bool(_CLAUDE_CODES.search(form)) or any(
             within(form, kept) or (below and within(kept, form)) for kept in self._paths
         )
+
+
+def _unused_token(config: Config) -> bytes:
+    """A token that is in leo.yaml while Telegram is off for want of a chat."""
+    found = re.search(rb"bot_token:[\s\"']*\d+:([\w-]+)", config.path.read_bytes())
+    return found[1] if found else b""
 
 
 def _forms(path: str) -> set[str]:

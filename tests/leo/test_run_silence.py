@@ -1,0 +1,31 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from leopold_driver.leo.silence import is_empty_checklist, is_silent
+
+WORDS = st.sampled_from(["NO_REPLY", "HEARTBEAT_OK", "no_reply", r"NO\_REPLY"])
+DECORATION = st.text("*_`\"'[]().!>#- \r\n✅", max_size=6)
+
+
+@given(DECORATION, WORDS, DECORATION)
+def test_the_word_is_silence_however_it_is_decorated(before, word, after):
+    assert is_silent(before + word + after)
+
+
+@given(WORDS, st.sampled_from(["Disk full", "磁盘已满", "3", "Not all good"]), DECORATION)
+def test_a_report_beside_the_word_is_a_report(word, report, between):
+    assert not is_silent(f"{word}{between} {report}")
+    assert not is_silent(f"{report} {between}{word}")
+
+
+def test_blank_and_stock_replies_are_silence_but_plain_words_are_not():
+    assert all(map(is_silent, [" ", "```text\nNO_REPLY\n```", "<b>NO_REPLY</b>", "All clear.\n\nNO_REPLY"]))
+    assert not any(map(is_silent, ["No reply", "👍", "All clear."]))
+
+
+@pytest.mark.parametrize("text", ["", "# Checks\r\n\r\n- [ ]\r\n* \r\n1.\r\n---", "<!-- Add\nchecks -->\n"])
+def test_a_checklist_with_no_words_in_it_is_empty(text):
+    assert is_empty_checklist(text)
+    assert not is_empty_checklist(f"{text}\n- [ ] Check the tide")
+    assert not is_empty_checklist(f"{text}\n#general needs a summary")
