@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+import time
 from collections import deque
 from typing import Any
 from urllib.error import HTTPError
@@ -32,12 +33,14 @@ def news_of(event: Event, brief: Brief) -> News | None:
         answer = command_for(brief, "answer", event.item, '"…"')
         body = f"{data['text']}\n\n{data['why']}\n\n{answer}"
         question = {"item": event.item, "key": data["key"], "options": data["options"]}
-        return _news(brief, "question", f"item {event.item} needs you", body) | question
+        # A @human item is its own fork.
+        question["human"] = data["fork"] == data["text"]
+        return _news(brief, "question", f"item {event.item} needs you", body, event.time) | question
     if event.kind == Kind.WAITING and (
         data["cause"] == "limit"
         or (data["cause"] == "outage" and data["until"] - event.time >= _LONG_OUTAGE_SECONDS)
     ):
-        return _news(brief, "wait", "waiting", str(event))
+        return _news(brief, "wait", "waiting", str(event), event.time)
     return None
 
 
@@ -45,15 +48,16 @@ def closing_news(status: Status, brief: Brief) -> News:
     stuck = [item for item in status.items if item.state in (State.PARKED, State.FAILED, State.PENDING)]
     lines = [f"Item {item.number}, {item.state}: {one_line(item.why, 300)}" for item in stuck[:_MOST_ITEMS]]
     body = "\n".join([status.detail, *lines, command_for(brief, "report")])
-    return _news(brief, "end", tally(status), body) | {"stop_reason": status.stop_reason}
+    return _news(brief, "end", tally(status), body, time.time()) | {"stop_reason": status.stop_reason}
 
 
-def _news(brief: Brief, kind: str, title: str, body: str) -> News:
+def _news(brief: Brief, kind: str, title: str, body: str, moment: float) -> News:
     return {
         "title": f"{brief.workspace.name}: {title}",
         "body": body,
         "kind": kind,
         "plan": str(brief.plan_path),
+        "time": moment,
     }
 
 
@@ -98,11 +102,12 @@ class Notifier:
 
 async def _send(run: Run, target: str, payload: bytes) -> str | None:
     """What went wrong, in words that never repeat the target, which may be a secret."""
+    to_leo = target.lower() == "leo"
     try:
         if target.lower().startswith(("http://", "https://")):
             await run_errand(lambda: _post(target, payload))
             return None
-        if target.lower() == "leo":
+        if to_leo:
             target = shlex.join([sys.executable, "-P", "-m", "leopold_driver.cli.leo", "notify", "--json"])
         ran = await run_command(
             target,
@@ -118,6 +123,8 @@ async def _send(run: Run, target: str, payload: bytes) -> str | None:
         return type(error).__name__
     if ran.passed:
         return None
+    if to_leo and ran.output.strip():
+        return one_line(ran.output.strip().rpartition("\n")[2], 300).rstrip(".")
     return "the command timed out" if ran.timed_out else f"the command's exit status was {ran.exit_code}"
 
 

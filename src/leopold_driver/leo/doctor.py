@@ -18,6 +18,8 @@ from leopold_driver.leo.config import Config, Telegram, load_config
 from leopold_driver.leo.config.env import read_env
 from leopold_driver.leo.persona import load_persona
 from leopold_driver.leo.schedule import crontab
+from leopold_driver.leo.service.status import ChatStatus
+from leopold_driver.leo.service.units import unit_for
 from leopold_driver.leo.setup import mcp
 from leopold_driver.leo.setup.workspace import memory_file
 from leopold_driver.leo.silence import is_empty_checklist
@@ -46,6 +48,7 @@ def examine(path: Path | None, workspace: Path | None) -> Iterator[Finding]:
         "Login": _login,
         "Telegram": _telegram,
         "Schedule": _schedule,
+        "Chat": _chat,
         "Outbox": _outbox,
     }
     for subject, check in checks.items():
@@ -242,6 +245,8 @@ async def _identity(telegram: Telegram) -> Identity:
 def _schedule(config: Config) -> Iterator[Finding]:
     if crontab.installed(config):
         yield Finding("Schedule", Level.FINE, "The crontab has the line for this config.")
+    elif ChatStatus.read(config).chat:
+        yield Finding("Schedule", Level.FINE, "The chat runs the tasks, for as long as it is up.")
     else:
         remedy = "Run `leo cron install`, which also replaces a block that is out of date or the Go Leo's."
         if not shutil.which("crontab"):
@@ -249,6 +254,22 @@ def _schedule(config: Config) -> Iterator[Finding]:
                 "Install cron and run `leo cron install`, or have `leo tick` run each minute another way."
             )
         yield Finding("Schedule", Level.WARNING, "No crontab line runs this Leo's tasks.", remedy)
+
+
+def _chat(config: Config) -> Iterator[Finding]:
+    status, log = ChatStatus.read(config), config.state / "chat.log"
+    detail = " ".join(status.describe(config))
+    if status.running and not status.well:
+        yield Finding("Chat", Level.PROBLEM, detail, f"Read {log}.")
+    elif status.running:
+        yield Finding("Chat", Level.FINE, detail)
+    elif (unit := unit_for(config)).path.exists():
+        remedy = f"Read {log}, and run `leo chat start --daemon`."
+        yield Finding("Chat", Level.PROBLEM, f"It is not running, though {unit.name} is installed.", remedy)
+    elif config.telegram:
+        # Many use Leo for its tasks alone.
+        level = Level.WARNING if status.health.last_poll else Level.FINE
+        yield Finding("Chat", level, "It is not running, so nobody reads your messages: `leo chat start`.")
 
 
 def _outbox(config: Config) -> Iterator[Finding]:

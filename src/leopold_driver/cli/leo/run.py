@@ -77,14 +77,16 @@ def notify(
     """Send a message to the owner's Telegram, through the outbox."""
     from leopold_driver.cli.signals import run_until_signal
     from leopold_driver.leo.delivery import in_words, send_now
-    from leopold_driver.leo.news import news_as_markdown
+    from leopold_driver.leo.news import config_for_drives, parse_news, send_news
 
     if text not in (None, "-") if as_json else text is None:
         raise UsageError("Give one of a text, - to read it from stdin, or --json.")
-    config = where.load()
     given = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if text is None or text == "-" else text
-    message = news_as_markdown(given) if as_json else given
-    sent = run_until_signal(lambda: send_now(config, message, topic=topic))
+    news = parse_news(given) if as_json else None
+    config = config_for_drives() if news and news.plan and where == Where() else where.load()
+    sent = run_until_signal(
+        lambda: send_news(config, news, topic=topic) if news else send_now(config, given, topic=topic)
+    )
     if sent is None:
         raise typer.Exit(_INTERRUPTED)
     if sent.state != "delivered":

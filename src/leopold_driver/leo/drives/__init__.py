@@ -1,0 +1,57 @@
+"""Leopold on the phone: what a button, a reply or /drives does. Each call blocks, and gives Markdown."""
+
+from leopold_driver.errors import LeopoldError
+from leopold_driver.leo.config import Config
+from leopold_driver.leo.drives import errands, subjects
+from leopold_driver.leo.drives.subjects import DRIVE_PREFIX, Subject
+from leopold_driver.leo.drives.wording import literal
+from leopold_driver.telegram import Button, Outbox
+from leopold_driver.text import one_line
+
+__all__ = ["DRIVE_PREFIX", "overview", "press", "reply"]
+
+_UNKNOWN = "That button is too old to use. /drives shows where each run stands."
+
+
+def press(config: Config, data: str) -> str:
+    token, _, choice = data.removeprefix(DRIVE_PREFIX).partition(":")
+    subject = subjects.find(config, token)
+    if subject and subject.key is None:
+        return _outcome("stop", subject)
+    if subject and (text := {str(index): text for index, text in enumerate(subject.options)}.get(choice)):
+        return _outcome("answer", subject, text=text)
+    return _UNKNOWN
+
+
+def reply(config: Config, chat_id: str, replied_to: int, text: str) -> str | None:
+    """None if that message was no drive's question."""
+    entry = Outbox(config.database).find_by_message(chat_id, replied_to)
+    subject = None if entry is None else subjects.asked_in(config, entry)
+    return None if subject is None else _outcome("answer", subject, text=text)
+
+
+def overview(config: Config) -> tuple[str, list[Button]]:
+    found, faults = [], []
+    for home in subjects.state_homes(config):
+        try:
+            found += [(home, run) for run in errands.send("list", home)]
+        except LeopoldError as error:
+            faults.append(literal(f"The runs in {home} could not be read: {error}"))
+    found.sort(key=lambda pair: (not pair[1]["running"], -pair[1]["changed"]))
+    running = [(home, run) for home, run in found if run["running"]]
+    paragraphs, buttons = [], []
+    for number, (home, run) in enumerate(found[: len(running) + errands.MOST_ENDED], 1):
+        paragraphs.append(f"**{literal(f'{number}. ' + run['name'])}**: {literal(run['text'])}")
+        if run["running"]:
+            token = subjects.remember(config, Subject(home, run["plan"], run["began"]))
+            buttons.append(Button(one_line(f"Stop {number}. {run['name']}", 60), f"{DRIVE_PREFIX}{token}"))
+    return "\n\n".join([*paragraphs, *faults]) or "There are no drives yet.", buttons
+
+
+def _outcome(errand: str, subject: Subject, **more: str) -> str:
+    which = {} if subject.key is None else {"key": subject.key}
+    try:
+        said = errands.send(errand, subject.state_home, plan=subject.plan, time=subject.time, **which, **more)
+    except LeopoldError as error:
+        return literal(str(error))
+    return str(said)

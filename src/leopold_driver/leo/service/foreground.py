@@ -1,0 +1,67 @@
+"""The chat in this process."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+import anyio
+
+from leopold_driver.errors import LeopoldError
+from leopold_driver.leo.config import Config
+from leopold_driver.leo.news import receive_news_here
+from leopold_driver.leo.service import health
+from leopold_driver.leo.service.instance import hold
+from leopold_driver.leo.service.log import logger, logging_to_file
+
+_TIDY_SECONDS = 600
+
+
+async def run_chat(load: Callable[[], Config], *, child: bool) -> None:
+    """Until cancelled. A supervisor's `child` also ends with its input, so it is never left an orphan."""
+    config = load()
+    with hold(config, "chat"), logging_to_file(config, echo=not child) as log:
+
+        def reload() -> Config:
+            log.learn(fresh := load())
+            return fresh
+
+        health.clear_trouble(config)
+        logger.info("The chat is starting, as process %d.", os.getpid())
+        try:
+            receive_news_here(config)
+        except OSError as error:
+            logger.warning("A drive's `notify: leo` may not find this Leo: %s", error)
+        try:
+            await _serve(reload, child=child)
+        except Exception as error:
+            logger.exception("The chat failed.")
+            raise LeopoldError(f"The chat failed; {config.state / 'chat.log'} has the cause.") from error
+        finally:
+            logger.info("The chat has stopped.")
+
+
+async def _serve(load: Callable[[], Config], *, child: bool) -> None:
+    from leopold_driver.leo.chat import serve
+
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(_tidy, load)
+        if child:
+            tasks.start_soon(_end_with_input, tasks.cancel_scope)
+        await serve(load)
+        tasks.cancel_scope.cancel()
+
+
+async def _end_with_input(scope: anyio.CancelScope) -> None:
+    await anyio.wait_readable(sys.stdin.fileno())
+    scope.cancel()
+
+
+async def _tidy(load: Callable[[], Config]) -> None:
+    from leopold_driver.leo.reminders import clear_spent
+
+    while True:
+        # A leo.yaml that does not load is the chat's to report.
+        with suppress(LeopoldError, OSError):
+            await anyio.to_thread.run_sync(lambda: clear_spent(load()))
+        await anyio.sleep(_TIDY_SECONDS)
