@@ -185,6 +185,10 @@ class BotApi:
         sent.buttons = buttons
         return self._json(sent)
 
+    def deleteMessage(self, fields):
+        self.sent.remove(self._find(fields))
+        return True
+
     def answerCallbackQuery(self, fields):
         press = fields["callback_query_id"]
         require(press in self._open_presses, "query is too old and response timeout expired")

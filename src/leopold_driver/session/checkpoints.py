@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+import anyio
 from claude_agent_sdk import (
     ClaudeAgentOptions,
     HookContext,
@@ -27,6 +28,7 @@ _REPLY_TOOL = "StructuredOutput"
 _QUESTION_TOOL = "AskUserQuestion"
 _HALTED = "The session was paused before this call ran. If you are asked to go on, you may make it again."
 _EXPOSED = "a tool call failed with a secret in its output, which the model must not see"
+_HOOK_SECONDS = 60  # What Claude Code allows a hook unless told otherwise.
 _NOBODY_TO_ASK = "Nobody can answer a question now. Use your own judgement, and say what you assumed."
 
 
@@ -50,15 +52,17 @@ class Checkpoints:
     def sdk_options(self) -> ClaudeAgentOptions:
         def always(
             hook: Callable[[Any, str | None, HookContext], Awaitable[HookJSONOutput]],
+            timeout: float | None = None,
         ) -> list[HookMatcher]:
-            return [HookMatcher(hooks=[hook], on_failure="block")]
+            return [HookMatcher(hooks=[hook], timeout=timeout, on_failure="block")]
 
+        appeal = self._options.appeal
         return ClaudeAgentOptions(
             can_use_tool=self._can_use_tool,
             mcp_servers=own_tools.servers(self._options.own_tools),
             hooks={
                 "UserPromptSubmit": always(self._before_turn),
-                "PreToolUse": always(self._before_tool),
+                "PreToolUse": always(self._before_tool, appeal.seconds + _HOOK_SECONDS if appeal else None),
                 "PostToolUse": always(self._after_tool) if self._options.redact else [],
                 "Stop": always(self._before_request),  # A reminder to report may follow.
                 "PostToolBatch": always(self._after_batch),  # type: ignore[dict-item]
@@ -89,7 +93,7 @@ class Checkpoints:
         for call in event.get("tool_calls", ()):
             # Claude Code applies our settings' deny rules before any hook, so nobody has heard of those.
             if call["tool_use_id"] not in self._ruled and "permissions" in self._options.settings:
-                await self._rule(call["tool_name"], call["tool_input"])
+                await self._rule(call["tool_name"], call["tool_input"], final=True)
             self._ruled.discard(call["tool_use_id"])
             if redact and _each_text(call.get("tool_response"), redact) != call.get("tool_response"):
                 self._progress.abort(Outcome.INTERRUPTED, _EXPOSED)
@@ -134,7 +138,7 @@ class Checkpoints:
                 return PermissionResultDeny(message=_HALTED)
         return await self._relay(tool_input) if tool == _QUESTION_TOOL else PermissionResultAllow()
 
-    async def _rule(self, tool: str, tool_input: Mapping[str, Any]) -> Verdict:
+    async def _rule(self, tool: str, tool_input: Mapping[str, Any], *, final: bool = False) -> Verdict:
         if tool == _REPLY_TOOL:
             return Verdict(True)
         if not await self._may_go_on():
@@ -144,11 +148,23 @@ class Checkpoints:
         try:
             check = self._options.policy.check
             verdict = await run_errand(lambda: check(tool, tool_input))
+            if not (verdict.allowed or final):
+                verdict = await self._appeal(tool, tool_input, verdict)
         except Exception as error:
             verdict = Verdict(False, f"This call could not be checked ({error!r}). Try another way.")
         if not verdict.allowed:
             self._progress.tell(Denied(tool, tool_input, verdict.reason))
         return verdict
+
+    async def _appeal(self, tool: str, tool_input: Mapping[str, Any], denial: Verdict) -> Verdict:
+        appeal, progress, turn = self._options.appeal, self._progress, self._progress.turn
+        if appeal and turn:
+            with (
+                anyio.move_on_after(appeal.seconds),
+                self._watch.unless(lambda: progress.halted or progress.turn is not turn),
+            ):
+                return await appeal.hear(tool, tool_input, denial)
+        return denial
 
     async def _relay(self, tool_input: dict[str, Any]) -> PermissionResult:
         """Have the task that is taking the turn answer each question."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from leopold_driver.processes import Confinement
 from leopold_driver.session.activity import Activity, Question
-from leopold_driver.session.policy import Policy
+from leopold_driver.session.policy import Policy, Verdict
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -32,6 +32,17 @@ class OwnTool:
 
 
 @dataclass(frozen=True)
+class Appeal:
+    """The last word on each call that the policy denies, from someone who may take minutes to give it."""
+
+    hear: Callable[[str, Mapping[str, Any], Verdict], Awaitable[Verdict]]
+    """Called during a turn, whose clock runs on, and cancelled if that ends. Several may be open at once."""
+
+    seconds: float
+    """After this long the call is denied."""
+
+
+@dataclass(frozen=True)
 class SessionOptions:
     """If a callback raises, the session stops working and the error comes out of `turn`."""
 
@@ -39,6 +50,7 @@ class SessionOptions:
     policy: Policy
     """Rules on every tool call. It is called in worker threads, perhaps in several at once."""
 
+    appeal: Appeal | None = None
     model: str | None = None
     system_prompt: str | None = None
     """None is Claude Code's own."""

@@ -1,0 +1,102 @@
+"""Questions with buttons under them, and the presses that answer them."""
+
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+import anyio
+
+from leopold_driver.leo.chat.hub import Hub, in_thread
+from leopold_driver.session import Question
+from leopold_driver.telegram import Address, Button, Press, TelegramError
+from leopold_driver.text import one_line
+
+PATIENCE = 600.0
+_LONGEST_LABEL = 60
+
+
+@dataclass
+class _Open:
+    address: Address
+    labels: Sequence[str]
+    multiple: bool
+    takes_text: bool
+    chosen: list[str] = field(default_factory=list)
+    answer: str | None = None
+
+
+class Questions:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._open: dict[str, _Open] = {}
+
+    async def choose(self, address: Address, text: str, labels: Sequence[str]) -> str | None:
+        """The label that was pressed, or None if none was in time."""
+        return await self._ask(text, _Open(address, labels, multiple=False, takes_text=False))
+
+    async def relay(self, address: Address, question: Question) -> str | None:
+        """One of the agent's own questions, which the owner may also answer in words."""
+        options = (f"- **{o.label}**: {o.description}" for o in question.options if o.description)
+        how = "Press each that applies and then Done" if question.multiple else "Press one"
+        text = "\n\n".join([question.text, "\n".join(options), f"_{how}, or write your answer._"])
+        labels = [option.label for option in question.options]
+        return await self._ask(text, _Open(address, labels, question.multiple, takes_text=True))
+
+    def take_text(self, address: Address, text: str) -> bool:
+        """Whether a question was waiting for these words."""
+        for asked in self._open.values():
+            if asked.address == address and asked.takes_text and asked.answer is None:
+                asked.answer = text
+                self._hub.watch.notify()
+                return True
+        return False
+
+    def press(self, press: Press) -> str:
+        """What to flash on the screen of whoever pressed."""
+        name, _, place = press.data.partition(" ")
+        asked = self._open.get(name)
+        if asked is None or asked.answer is not None:
+            self._hub.start("Removing buttons", partial(self._disarm, press.address, press.message_id))
+            return "That question is no longer open."
+        label = dict(zip(map(str, range(len(asked.labels))), asked.labels, strict=True)).get(place)
+        if label in asked.chosen:
+            asked.chosen.remove(label)
+        elif label is not None:
+            asked.chosen.append(label)
+        chosen = ", ".join(asked.chosen) or "None of these"
+        if label is None or not asked.multiple:
+            asked.answer = chosen
+            self._hub.watch.notify()
+        return chosen
+
+    async def _ask(self, text: str, asked: _Open) -> str | None:
+        hub = self._hub
+        # Never used twice, so a button from before a restart cannot approve some other call.
+        name = f"q:{secrets.token_hex(8)}"
+        labels = [*asked.labels, *["Done"] * asked.multiple]
+        buttons = [
+            Button(one_line(label, _LONGEST_LABEL) or "(blank)", f"{name} {place}")
+            for place, label in enumerate(labels)
+        ]
+        self._open[name] = asked
+        try:
+            queued = await hub.say(asked.address, text, buttons=buttons)
+            try:
+                with anyio.move_on_after(PATIENCE):
+                    await hub.watch.until(lambda: asked.answer is not None)
+            finally:
+                hub.start("Removing buttons", partial(self._close, asked.address, queued))
+        finally:
+            del self._open[name]
+        return asked.answer
+
+    async def _close(self, address: Address, queued: int) -> None:
+        delivery = await in_thread(self._hub.outbox.delivery, queued)
+        for message_id in delivery.message_ids[-1:]:
+            await self._disarm(address, message_id)
+
+    async def _disarm(self, address: Address, message_id: int) -> None:
+        with suppress(TelegramError):
+            await self._hub.client.remove_buttons(address, message_id)

@@ -1,0 +1,96 @@
+"""Files from the owner, and files for them."""
+
+import hashlib
+import re
+from collections.abc import Awaitable, Callable
+from pathlib import Path, PurePath
+
+import anyio
+from pydantic import BaseModel, Field
+
+from leopold_driver.errors import UsageError
+from leopold_driver.files import replace_file
+from leopold_driver.leo.chat.hub import SOURCE, Hub, in_thread
+from leopold_driver.leo.chat.ledger import Entry
+from leopold_driver.leo.permissions import Permissions
+from leopold_driver.leo.redaction import redact, secret_of
+from leopold_driver.session import OwnTool
+from leopold_driver.telegram import Address, Refused, RetryLater, Unreachable
+from leopold_driver.telegram.client import check_upload
+from leopold_driver.telegram.values import MAX_DOWNLOAD
+
+FOLDER = "inbox"
+_PAUSES = (1.0, 5.0, 20.0)
+
+
+def safe_name(name: str) -> str:
+    """One short part of a path, with its ending kept, since that tells Read what kind of file it is."""
+    plain = PurePath(re.sub(r"[^\w.-]+", "_", name).strip(".") or "file")
+    return plain.stem[:40] + plain.suffix[:12]
+
+
+async def fetch(hub: Hub, entry: Entry) -> Path:
+    attachment = entry.message.attachment
+    assert attachment
+    if (attachment.size or 0) > MAX_DOWNLOAD:
+        raise Refused(f"Telegram gives a bot no file over {MAX_DOWNLOAD >> 20} MB")
+    # The number also keeps a file from bearing a name that Claude Code would obey, such as CLAUDE.md.
+    path = hub.config.workspace / FOLDER / f"{entry.number}-{safe_name(attachment.name)}"
+    content = await _patiently(lambda: hub.client.download(attachment.file_id))
+    return await in_thread(_keep, path, content)
+
+
+async def _patiently(download: Callable[[], Awaitable[bytes]]) -> bytes:
+    for pause in _PAUSES:
+        try:
+            return await download()
+        except (Unreachable, RetryLater) as error:
+            await anyio.sleep(error.seconds if isinstance(error, RetryLater) else pause)
+    return await download()
+
+
+def _keep(path: Path, content: bytes) -> Path:
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    # Numbers start again with a new database, and an earlier file must not be written over.
+    while path.is_symlink() or (path.exists() and path.read_bytes() != content):
+        path = path.with_name(f"0{path.name}")
+    replace_file(path, content, mode=0o600)
+    return path
+
+
+class _File(BaseModel):
+    path: str = Field(description="Absolute, or from the workspace.")
+    caption: str = ""
+
+
+def send_file_tool(
+    hub: Hub, address: Address, permissions: Callable[[], Permissions], turn: Callable[[], int]
+) -> OwnTool:
+    """`turn` numbers the turn under way, so that one which is taken again does not send a file again."""
+
+    def queue(file: _File) -> None:
+        path = (hub.config.workspace / Path(file.path).expanduser()).resolve()
+        ruling = permissions().check("Read", {"file_path": str(path)})
+        if not ruling.allowed:
+            raise UsageError(ruling.reason)
+        if not path.is_file():
+            raise UsageError(f"{path} is not a file.")
+        check_upload(path.name, path.stat().st_size)
+        content = path.read_bytes()
+        # The permissions look only at the start of a large file.
+        if secret_of(hub.config).encode() in content:
+            raise UsageError(f"{path} holds the owner's credentials. No setting allows sending it.")
+        key = f"chat:{turn()}:file:{hashlib.sha256(bytes(path) + content).hexdigest()}"
+        hub.outbox.add_file(address, path, redact(hub.config, file.caption), source=SOURCE, key=key)
+
+    async def send(file: _File) -> str:
+        try:
+            await in_thread(queue, file)
+        except (OSError, ValueError, RuntimeError) as error:
+            raise UsageError(f"That file cannot be read: {error}") from error
+        hub.wake_sender()
+        return "It is on its way."
+
+    return OwnTool(
+        "send_file", "Send a file of up to 50 MB to the owner, in this Telegram chat.", _File, send
+    )

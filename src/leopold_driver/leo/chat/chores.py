@@ -1,0 +1,51 @@
+"""What goes on beside the conversations: emptying the outbox, and the tick."""
+
+from functools import partial
+
+import anyio
+
+from leopold_driver.leo import reminders, schedule
+from leopold_driver.leo.chat.hub import Hub, in_thread, log
+
+TICK_SECONDS = 5.0
+_SHORTEST_REST = 0.2
+_SLOW_SECONDS = 1.0
+
+
+async def send(hub: Hub) -> None:
+    while True:
+        hub.to_send, rest = False, TICK_SECONDS
+        with hub.surviving("Reading the outbox"):
+            due = await in_thread(hub.outbox.next_due)
+            if due is not None and (wait := due - hub.outbox.clock()) > 0:
+                rest = min(rest, wait)
+            elif due is not None and await _flush(hub):
+                rest = _SHORTEST_REST
+        with anyio.move_on_after(rest):
+            await hub.watch.until(lambda: hub.to_send)
+
+
+async def _flush(hub: Hub) -> bool:
+    """Whether it ended quickly. A slow one goes on by itself, so one stuck chat holds up no other."""
+    done = anyio.Event()
+    hub.start("Sending", partial(_flush_and_tell, hub, done))
+    with anyio.move_on_after(_SLOW_SECONDS):
+        await done.wait()
+    return done.is_set()
+
+
+async def _flush_and_tell(hub: Hub, done: anyio.Event) -> None:
+    await hub.outbox.flush(hub.client)
+    done.set()
+
+
+async def keep_time(hub: Hub) -> None:
+    while True:
+        with hub.surviving("The tick"):
+            for name in await in_thread(schedule.tick, hub.config):
+                log.info("Started the task %s.", name)
+        await anyio.sleep(TICK_SECONDS)
+        with hub.surviving("Reading leo.yaml"):
+            await hub.reload()
+        with hub.surviving("Clearing spent reminders"):
+            await in_thread(lambda: reminders.clear_spent(hub.config))

@@ -1,0 +1,93 @@
+"""The commands that leave the conversation as it is. Only /run calls a model."""
+
+import time
+
+from leopold_driver.leo import drives, schedule
+from leopold_driver.leo.chat.conversation import Conversation
+from leopold_driver.leo.chat.hearing import Command
+from leopold_driver.leo.chat.hub import Hub, in_thread
+from leopold_driver.leo.chat.ledger import Entry
+from leopold_driver.leo.config import Config
+from leopold_driver.leo.delivery import address_of
+from leopold_driver.leo.run import run_configured
+from leopold_driver.text import counted, duration, fenced
+
+MENU = {
+    "stop": "Interrupt what I am doing",
+    "new": "Start a new conversation",
+    "status": "What I am doing, and what it has cost",
+    "tasks": "The scheduled tasks and reminders",
+    "run": "Run a task now: /run TASK",
+    "drives": "Leopold's runs",
+    "help": "What I can do",
+}
+# Telegram sends /start when someone first opens the bot.
+KNOWN = {*MENU, "start"}
+_HELP = (
+    "Write to me, or send a photo or a document. Each chat and topic is a conversation of its own. "
+    'I can set reminders too: try "remind me Friday at 9".\n\n'
+) + "\n".join(f"- /{name}: {purpose}" for name, purpose in MENU.items())
+
+
+async def carry_out(hub: Hub, entry: Entry, command: Command, conversation: Conversation) -> None:
+    match command.name:
+        case "help" | "start":
+            await hub.answer([entry], _HELP)
+        case "status":
+            await hub.answer([entry], await _status(hub, conversation))
+        case "tasks":
+            await hub.answer([entry], await in_thread(_tasks, hub.config))
+        case "run":
+            await _run(hub, entry, command.argument)
+        case "drives":
+            text, buttons = await in_thread(drives.overview, hub.config)
+            await hub.answer([entry], text, buttons=buttons)
+        case _:
+            await hub.answer([entry], "I have no such command. /help lists them.")
+
+
+async def _status(hub: Hub, conversation: Conversation) -> str:
+    config = hub.config
+    memory = await in_thread(hub.ledger.memory, conversation.address)
+    unsent = [queued for queued in await in_thread(hub.outbox.undelivered) if queued.state == "waiting"]
+    lines = [
+        f"**{conversation.state}**",
+        f"- This conversation has cost ${memory.cost_usd:.2f}, on `{config.defaults.model}`.",
+        conversation.waiting and f"- Queued here: {counted(conversation.waiting, 'message')}.",
+        unsent and f"- Not yet delivered: {counted(len(unsent), 'message')}.",
+        f"- Enabled: {counted(sum(task.enabled for task in config.tasks.values()), 'task')}.",
+        f"- Up for {duration(time.time() - hub.started)}.",
+    ]
+    return "\n".join(map(str, filter(None, lines)))
+
+
+def _tasks(config: Config) -> str:
+    now = time.time()
+    lines = [
+        f"- `{task.name}`: {schedule.in_words(task)}; {schedule.outlook(config, task, now)}"
+        for task in config.tasks.values()
+    ]
+    lines += (f"- `{name}` cannot run; `leo validate` says why" for name in config.broken)
+    return "\n".join(lines) or "There are no tasks."
+
+
+async def _run(hub: Hub, entry: Entry, name: str) -> None:
+    config = hub.config
+    if name in config.broken:
+        await hub.answer([entry], f"That task cannot run.\n\n{fenced(config.broken[name])}")
+        return
+    # A phone capitalises whatever it can.
+    alike = (task for task in config.tasks.values() if task.name.casefold() == name.casefold())
+    task = config.tasks.get(name) or next(alike, None)
+    if task is None:
+        listing = await in_thread(_tasks, config)
+        await hub.answer([entry], f"Say which task, as in /run TASK.\n\n{listing}")
+        return
+    # Answered first, so that a crash cannot start it a second time.
+    await hub.answer([entry], f"Running `{task.name}`.")
+    result = await run_configured(config, task)
+    if not (result.ok and result.text):
+        outcome = "ran" if result.ok else "failed"
+        await hub.say(entry.address, f"`{task.name}` {outcome}.\n\n{fenced(result.detail)}")
+    elif address_of(hub.bot, task) != entry.address:
+        await hub.say(entry.address, f"`{task.name}` ran, and its report goes to its usual place.")

@@ -1,0 +1,175 @@
+"""One conversation's line to Claude Code: kept warm, and reopened when its set-up changes."""
+
+import math
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from typing import Any
+
+import anyio
+
+from leopold_driver.leo.agent import Agent, prepare_agent
+from leopold_driver.leo.chat import asking
+from leopold_driver.leo.chat.approvals import Approvals
+from leopold_driver.leo.chat.asking import Questions
+from leopold_driver.leo.chat.attachments import send_file_tool
+from leopold_driver.leo.chat.display import Display
+from leopold_driver.leo.chat.hub import Hub, in_thread
+from leopold_driver.leo.chat.seats import Seats
+from leopold_driver.leo.config import Config
+from leopold_driver.leo.permissions import Permissions, Ruling
+from leopold_driver.leo.reminders import reminder_tools
+from leopold_driver.prompts import render
+from leopold_driver.session import (
+    Activity,
+    Denied,
+    Outcome,
+    Question,
+    Reply,
+    Session,
+    Spent,
+    TextDelta,
+    ToolCall,
+    Verdict,
+    start_session,
+)
+from leopold_driver.session.options import Appeal
+from leopold_driver.telegram import Address
+from leopold_driver.text import duration
+
+# Calls that are made together are put to the owner one after another.
+_APPEALS_IN_LINE = 6
+_NO_ANSWER = "The owner did not answer in time. Do nothing that depends on the answer, and end your turn."
+
+
+class Line:
+    _permissions: Permissions
+
+    def __init__(self, hub: Hub, address: Address, questions: Questions, seats: Seats) -> None:
+        self._hub = hub
+        self._address = address
+        self._questions = questions
+        self._seats = seats
+        self._stack = AsyncExitStack()
+        self._set_up: object = None
+        self._display = Display(hub, address)
+        self._clock = anyio.CancelScope()
+        self._one_question = anyio.Lock()
+        self._turn = 0
+        self._earlier_usd = 0.0
+        self._allowance = math.inf
+        self.session: Session | None = None
+        self.approvals = Approvals()
+        self.spent_usd = 0.0
+        """By all the sessions that this line has had."""
+
+        self.used_tools = False
+        """Whether the session may have left something running."""
+
+    @property
+    def asking(self) -> bool:
+        return self._one_question.locked()
+
+    def begin(self, turn: int) -> None:
+        """Grant one turn's budget, which its tries and its background work share."""
+        budget = self._hub.config.defaults.budget_usd
+        self._turn, self._allowance = turn, math.inf if budget is None else self.spent_usd + budget
+
+    @asynccontextmanager
+    async def working(self) -> AsyncIterator[None]:
+        self._display = Display(self._hub, self._address)
+        async with self._display.showing():
+            yield
+
+    async def open(self, resume: str | None) -> Session:
+        agent, set_up = await in_thread(_prepare, self._hub.config)
+        self._permissions = agent.permissions
+        if self.session and self.session.alive and set_up == self._set_up:
+            return self.session
+        await self._hang_up()
+        await self._seats.take(self)
+        await in_thread(agent.save)
+        self._set_up, self._earlier_usd = set_up, self.spent_usd
+        hub, address = self._hub, self._address
+        send_file = send_file_tool(hub, address, lambda: self._permissions, lambda: self._turn)
+        options = replace(
+            agent.options,
+            policy=self,
+            appeal=Appeal(self._appeal, asking.PATIENCE * _APPEALS_IN_LINE),
+            own_tools=[send_file, *reminder_tools(hub.load, address)],
+            resume=resume,
+            stream=True,
+            # Claude Code's own cap would count the whole conversation.
+            budget_usd=None,
+            may_continue=lambda: self.spent_usd < self._allowance,
+            on_activity=self._follow,
+            on_question=self._ask,
+        )
+        self.session = await self._stack.enter_async_context(start_session(options))
+        return self.session
+
+    async def turn(self, prompt: str) -> Reply:
+        assert self.session
+        seconds = self._hub.config.defaults.timeout
+        with anyio.move_on_after(seconds) as self._clock:
+            return await self.session.turn(prompt)
+        await self._hang_up()
+        return Reply(Outcome.TIMED_OUT, detail=f"`timeout` is {duration(seconds)}")
+
+    async def close(self) -> None:
+        try:
+            await self._hang_up()
+        finally:
+            self._seats.leave(self)
+
+    async def _hang_up(self) -> None:
+        self.session, self.used_tools = None, False
+        await self._stack.aclose()
+
+    def check(self, tool: str, tool_input: Mapping[str, Any], /) -> Verdict:
+        """The session outlives a version of leo.yaml, so it asks here for the latest ruling."""
+        return self._permissions.check(tool, tool_input)
+
+    def _follow(self, activity: Activity) -> None:
+        match activity:
+            case TextDelta(text):
+                self._display.text += text
+            case Spent(total_usd):
+                self.spent_usd = self._earlier_usd + total_usd
+            case ToolCall() | Denied():
+                self._display.text, self.used_tools = "", True
+
+    @asynccontextmanager
+    async def _waiting_for_the_owner(self) -> AsyncIterator[None]:
+        """The time that they take is not the turn's."""
+        async with self._one_question:
+            clock, display = self._clock, self._display
+            left = clock.deadline - anyio.current_time()
+            clock.deadline, display.paused = math.inf, True
+            try:
+                yield
+            finally:
+                clock.deadline, display.paused = anyio.current_time() + left, False
+
+    async def _ask(self, question: Question) -> str:
+        async with self._waiting_for_the_owner():
+            return await self._questions.relay(self._address, question) or _NO_ANSWER
+
+    async def _appeal(self, tool: str, fields: Mapping[str, Any], denial: Verdict) -> Verdict:
+        async def choose(text: str, labels: Sequence[str]) -> str | None:
+            return await self._questions.choose(self._address, text, labels)
+
+        if not (isinstance(denial, Ruling) and denial.askable):
+            return denial
+        async with self._waiting_for_the_owner():
+            return await self.approvals.hear(self._hub.config, tool, fields, denial, choose)
+
+
+def _prepare(config: Config) -> tuple[Agent, object]:
+    """The agent, and all about it that is fixed when its process starts."""
+    agent = prepare_agent(config)
+    prompt = f"{agent.definition['prompt']}\n\n{render('leo_chat_system')}"
+    agent = replace(agent, definition=agent.definition | {"prompt": prompt})
+    options = vars(agent.options) | {"policy": None, "redact": None, "budget_usd": None}
+    servers = agent.options.mcp_config
+    return agent, (options, agent.definition, servers and servers.read_bytes())

@@ -1,0 +1,73 @@
+"""What to do about a turn that was not answered, and what to tell the owner."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from leopold_driver.leo.chat.ledger import Entry
+from leopold_driver.leo.schedule import local_time
+from leopold_driver.session import Outcome, Reply, error_for
+from leopold_driver.telegram import Message
+from leopold_driver.text import fenced, one_line
+
+MOST_DEATHS = 3
+PAUSES = {Outcome.CRASHED: (0.0, 2.0), Outcome.OVERLOADED: (2.0, 10.0, 30.0, 60.0, 300.0, 900.0, 1800.0)}
+# A limit that is said to have reset already must not be tried in a tight loop.
+SHORTEST_LIMIT = 30.0
+
+STALE = "_It has been a while, so this is a new conversation._"
+LOST = "_I could not take up our last conversation, so this is a new one._"
+_FULL = "_Our conversation had grown too long, so this is a new one._"
+_BUSY = "Claude is busy or out of reach. I have your message, and will keep trying; /stop gives it up."
+_UNREADABLE = {
+    "voice": "listen to voice messages",
+    "audio": "listen to audio",
+    **dict.fromkeys(("video", "video_note", "animation"), "watch videos"),
+    "sticker": "see stickers",
+}
+
+
+@dataclass(frozen=True)
+class Retry:
+    seconds: float = 0.0
+    notice: str = ""
+
+
+def retry_for(
+    reply: Reply, earlier: Sequence[Outcome], *, fresh: bool, now: float, zone: str
+) -> Retry | None:
+    """None if the turn is to be left as it ended. `earlier` is how its other tries did."""
+    repeats = earlier.count(reply.outcome)
+    if reply.outcome is Outcome.CONTEXT_FULL and not (fresh or repeats):
+        return Retry(notice=_FULL)
+    if reply.outcome is Outcome.LIMITED:
+        until = f" until {local_time(reply.resets_at, zone)}" if reply.resets_at else ""
+        notice = f"The usage limit is reached{until}. I have your message, and will answer once it resets."
+        return Retry(max((reply.resets_at or now) - now, SHORTEST_LIMIT), "" if repeats else notice)
+    pauses = PAUSES.get(reply.outcome, ())
+    if repeats < len(pauses):
+        return Retry(pauses[repeats], _BUSY if (reply.outcome, repeats) == (Outcome.OVERLOADED, 1) else "")
+    return None
+
+
+def in_words(reply: Reply) -> str:
+    if reply.outcome is Outcome.ANSWERED:
+        return reply.text.strip() or "I have finished, and have nothing to add."
+    if reply.outcome is Outcome.CONTEXT_FULL:
+        return "That does not fit in one conversation. Send less at once; I will start a new one."
+    return f"{reply.text}\n\n**I could not finish.** {error_for(reply)}"
+
+
+def fault(why: str) -> str:
+    return f"I could not deal with that.\n\n{fenced(why)}"
+
+
+def unreadable(kind: str) -> str:
+    return f"I cannot {_UNREADABLE.get(kind, 'read that kind of message')}. Send text, a photo or a document."
+
+
+def given_up(entry: Entry) -> str:
+    what = (entry.event.text or entry.event.kind) if isinstance(entry.event, Message) else "a button"
+    return (
+        f"I was cut off {entry.tries} times while working on this, so I have set it aside. "
+        f"Part of it may have been done.\n\n{fenced(one_line(what, 200))}"
+    )
