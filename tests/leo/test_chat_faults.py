@@ -1,0 +1,176 @@
+"""The chat through crashes, outages, limits and a broken leo.yaml."""
+
+import json
+import time
+
+import psutil
+import pytest
+from chat_rig import Talk, chatting, claude_codes, conversation_of, eventually
+
+from leo_rig import Leo
+from leopold_driver.leo.chat import chores, polling, setbacks
+from leopold_driver.leo.chat.ledger import Entry, Ledger, Memory
+from leopold_driver.leo.config import edit
+from leopold_driver.leo.service.health import read_health
+from leopold_driver.session import Outcome
+from leopold_driver.telegram import Address, Outbox, Update, parse_update
+from leopold_driver.testing import Fail, Hang, Say
+
+
+@pytest.fixture
+def leo(home, telegram, monkeypatch):
+    monkeypatch.setattr(polling, "FIRST_PAUSE", 0.005)
+    return Leo.with_bot(home, telegram)
+
+
+@pytest.fixture
+def talk(telegram, model):
+    return Talk(telegram, model)
+
+
+def stored(ledger, update):
+    raw = json.dumps(update)
+    return ledger.store([(Update(update["update_id"], raw), parse_update(raw))])[0]
+
+
+def test_a_kill_between_receiving_and_answering_loses_nothing(leo, telegram, talk, model):
+    update = talk.say("Is the tide in?", Hang(), Say("It is."))
+    with leo.start("chat") as process:
+        try:
+            eventually(lambda: model.requests and not telegram.pending)
+            children = psutil.Process(process.pid).children(recursive=True)
+        finally:
+            process.kill()
+    assert [entry.tries for entry, _ in Ledger(leo.config.database).unfinished()] == [1]
+    eventually(
+        lambda: all(child.status() == psutil.STATUS_ZOMBIE for child in psutil.wait_procs(children, 0)[1])
+    )
+    telegram.pending.append(update)
+    with chatting(leo):
+        telegram.wait_for_text("It is.")
+        assert "was cut off" in model.requests[-1].latest
+        telegram.inject(update)
+        talk.turn("Thanks")
+    assert telegram.texts == ["It is.", "Answer 1."]
+    assert len(model.requests) == 3
+
+
+def test_a_restart_sends_each_stored_reply_once_and_gives_up_on_what_keeps_killing_it(leo, telegram, model):
+    ledger = Ledger(leo.config.database)
+    unqueued, queued, deadly = (stored(ledger, telegram.say(text)) for text in ("a", "b", "The deadly one"))
+    ledger.finish([queued], "Already queued.", None)
+    Outbox(leo.config.database).add(queued.address, "Already queued.", key=f"chat:{queued.number}")
+    ledger.finish([unqueued], "Not yet queued.", None)
+    ledger.count_try([Entry(deadly.number, deadly.event, setbacks.MOST_DEATHS - 1)], under_way=True)
+    with chatting(leo):
+        assert "set it aside" in telegram.wait_for_text("The deadly one").text
+        telegram.wait_until(lambda: not telegram.pending)
+    assert telegram.texts[:-1] == ["Already queued.", "Not yet queued."]
+    assert not ledger.unfinished()
+    assert not model.requests
+
+
+def test_telegrams_faults_are_ridden_out_and_a_rival_is_told_of_once(leo, telegram):
+    telegram.fail(429, method="getUpdates")
+    telegram.fail(409, method="getUpdates", times=5, description="terminated by other getUpdates request")
+    with chatting(leo):
+        telegram.wait_for_text("I may miss what you write")
+        telegram.wait_until(lambda: telegram.polling)
+        telegram.outage = True
+        eventually(lambda: "could not be reached" in read_health(leo.config).trouble)
+        telegram.say("/help")
+        telegram.fail(502)
+        telegram.outage = False
+        telegram.wait_for_text("Write to me")
+        assert not read_health(leo.config).trouble
+
+        telegram.wait_until(lambda: telegram.polling)
+        telegram.next_update_id = 7000  # As after a quiet week.
+        telegram.say("/status")
+        telegram.wait_for_text("Idle")
+    assert len(telegram.sent) == 3
+
+
+def test_a_group_is_still_heard_once_it_has_become_a_supergroup(home, telegram):
+    bot = {"bot_token": telegram.token, "api_url": telegram.api_url, "chat_id": telegram.chat_id}
+    leo = Leo(home, bot | {"group_id": "-55", "allow_from": ["808"]})
+    with chatting(leo):
+        telegram.migrate("-55", "-10055")
+        telegram.say("/help", chat_id="-10055", sender="808")
+        assert telegram.wait_for_text("Write to me").chat_id == "-10055"
+
+
+def test_claude_codes_faults_are_ridden_out(leo, telegram, talk, model, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "0")
+    monkeypatch.setitem(setbacks.PAUSES, Outcome.OVERLOADED, (0.0, 0.0))
+    gone = Memory("00000000-0000-4000-8000-000000000000", time.time())
+    Ledger(leo.config.database).remember(Address(telegram.chat_id), gone)
+
+    def crash(_):
+        for process in claude_codes():
+            process.kill()
+        return Hang()
+
+    with chatting(leo):
+        first = talk.turn("Remember the anchor")
+        assert "could not take up our last conversation" in telegram.texts[0]
+        assert conversation_of(talk.turn("Crash", crash)) == conversation_of(first)
+
+        talk.turn("Busy", *[Fail(500)] * 2)
+        assert "will keep trying" in telegram.texts[-2]
+
+        def overflow(request):
+            if conversation_of(request) != conversation_of(first):
+                return Say("Roomy.")
+            talk.steps.append(overflow)
+            return Fail(400, "invalid_request_error", "prompt is too long: 250000 tokens > 200000 maximum")
+
+        talk.say("One more thing", overflow)
+        telegram.wait_for_text("Roomy.")
+        assert "grown too long" in telegram.texts[-2]
+        assert "One more thing" in model.requests[-1].text
+        assert "anchor" not in model.requests[-1].text
+    assert len(telegram.sent) == 7
+
+
+def test_a_message_waits_for_a_usage_limit_to_reset(leo, telegram, talk, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "made-up")
+    monkeypatch.setattr(setbacks, "SHORTEST_LIMIT", 0.0)
+    resets = []
+
+    def limit(_):
+        resets.append(int(time.time()) + 2)
+        limits = {"status": "rejected", "reset": resets[0], "representative-claim": "five_hour"}
+        headers = {f"anthropic-ratelimit-unified-{name}": str(value) for name, value in limits.items()}
+        return Fail(429, "rate_limit_error", headers=headers)
+
+    with chatting(leo):
+        talk.say("Hello", limit, lambda _: Say("After." if time.time() >= resets[0] else "Too soon."))
+        notice, answer = telegram.wait_for_sent(2)
+    assert "usage limit is reached until" in notice.text
+    assert answer.text == "After."
+
+
+def test_edits_are_taken_up_and_a_broken_one_is_told_of_once(leo, telegram, talk, monkeypatch):
+    monkeypatch.setattr(chores, "TICK_SECONDS", 0.05)
+    good = leo.path.read_text()
+    with chatting(leo):
+        telegram.wait_until(lambda: telegram.polling)
+        leo.path.write_text(good + "tasks: [\n")
+        telegram.wait_for_text("keeping its last good version")
+        telegram.say("/tasks")
+        telegram.wait_for_text("heartbeat")
+
+        leo.path.write_text(good)
+        talk.steps.append(Say("Time to sail."))
+        now = time.strftime("%Y-%m-%d %H:%M:%S+00:00", time.gmtime())
+        edit.add_task(leo.path, "chat-reminder-sail", {"at": now, "prompt": "Remind me", "enabled": True})
+        telegram.wait_for_text("Time to sail.")
+        eventually(lambda: "chat-reminder-sail" not in leo.config.tasks)
+
+        telegram.token = "987654321:another-made-up-token"
+        leo.path.write_text(good.replace(type(telegram).token, telegram.token))
+        telegram.say("/help")
+        telegram.wait_for_text("Write to me")
+    assert len(telegram.sent) == 4

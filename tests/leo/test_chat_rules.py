@@ -1,0 +1,53 @@
+"""The chat's decisions that need no process."""
+
+from pathlib import PurePath
+
+import anyio
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from leopold_driver.leo.chat import seats, setbacks
+from leopold_driver.leo.chat.approvals import shown_call
+from leopold_driver.leo.chat.attachments import safe_name
+from leopold_driver.session import Outcome, Reply
+from leopold_driver.session.watch import Watch
+from leopold_driver.telegram.formatting import render
+
+
+@given(st.text() | st.text("./\\ a\0𝒜", max_size=400))
+def test_any_file_name_becomes_one_short_part_of_a_path(name):
+    safe = safe_name(name)
+    assert PurePath("inbox", safe).parts == ("inbox", safe)
+    assert not safe.startswith(".")
+    assert "\0" not in safe
+    assert len(safe.encode()) <= 208
+
+
+@given(st.text("`*_[]()<>#~| \nab", min_size=1).map(lambda text: f"x{text}x"))
+def test_the_owner_sees_a_command_exactly_as_it_would_run(command):
+    shown = render(shown_call("Bash", {"command": command}))
+    assert shown.text == f"Bash\n{command}"
+    assert [entity.kind for entity in shown.entities] == ["pre"]
+
+
+@pytest.mark.parametrize("outcome", sorted(set(Outcome) - {Outcome.LIMITED}))
+def test_only_a_usage_limit_is_tried_without_end(outcome):
+    assert setbacks.retry_for(Reply(outcome), [outcome] * 7, fresh=False, now=0, zone="UTC") is None
+    assert setbacks.in_words(Reply(outcome))
+
+
+@pytest.mark.anyio
+async def test_a_newcomer_unseats_only_whoever_has_been_idle_for_longest(monkeypatch):
+    monkeypatch.setattr(seats, "MOST_WARM", 3)
+    room = seats.Seats(Watch())
+    for holder in "abc":
+        await room.take(holder)
+    for holder in "cb":
+        room.mark(holder, idle=True)
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(room.take, "d")
+        await anyio.wait_all_tasks_blocked()
+        assert [holder for holder in "abc" if room.is_wanted(holder)] == ["c"]
+        room.leave("c")
+        assert not room.is_wanted("b")
