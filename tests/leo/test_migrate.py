@@ -1,13 +1,11 @@
 import json
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import anyio
 import pytest
 from typer.testing import CliRunner
 
-from leo_rig import LEO
 from leopold_driver import run_task
 from leopold_driver.cli.leo.app import app
 from leopold_driver.errors import UsageError
@@ -140,7 +138,7 @@ def test_everything_lands_in_its_place_and_secrets_stay_private(lived_in):
 
 def test_a_dry_run_writes_nothing_and_shows_the_same_list(lived_in):
     before = tree(lived_in.home)
-    dry = subprocess.run([LEO, "migrate", "--dry-run"], capture_output=True, text=True, check=True).stdout
+    dry = lived_in.migrate("--dry-run")
     assert tree(lived_in.home) == before
     assert dry.partition("Would be enabled")[0] == lived_in.migrate().partition("Now enabled")[0]
 
@@ -384,3 +382,12 @@ def test_the_legacy_folder_and_pairing_file_are_found(claw):
     claw.state.rename(claw.home / ".clawdbot")
     claw.migrate()
     assert claw.config.telegram.chat_id == "99"
+
+
+@pytest.mark.parametrize(
+    "server", [{"command": "x", "toolFilter": {"include": ["a"]}}, {"command": "\ud83d"}, {"args": []}]
+)
+def test_a_server_that_cannot_be_kept_as_it_was_is_skipped(claw, server):
+    claw.settings(mcp={"servers": {"odd": server}})
+    claw.migrate("--dry-run")
+    assert claw.line("MCP server odd").startswith("skipped")

@@ -1,5 +1,6 @@
 """The agent's model, its limits on tools, and its MCP servers."""
 
+import json
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -67,6 +68,8 @@ def server_steps(source: Source, target: Target) -> Iterator[Step]:
             if isinstance(given, Unfit):
                 raise given
             server, differences = _server(given)
+            if re.search("[\ud800-\udfff]", json.dumps({name: server}, ensure_ascii=False)):
+                raise Unfit("its settings are not UTF-8 text")
         except Unfit as why:
             yield skipped(subject, str(why))
         else:
