@@ -31,7 +31,7 @@ def test_a_sound_set_up_passes_with_no_model_call_no_secret_and_no_sdk(project, 
 
 
 def test_the_binary_is_the_one_that_sessions_start():
-    from leopold_driver.session.launch import find_binary
+    from leopold_driver.session.binary import find_binary
 
     assert claude_binary() == find_binary()
 

@@ -85,6 +85,7 @@ async def equip(ledger: Ledger, plan: LivePlan) -> Run:
 
 async def end(run: Run, notifier: Notifier) -> Status:
     stop = run.stop or Stop(StopReason.INTERRUPTED, "Interrupted, with all work kept. Drive again to go on.")
+    await run.seats.close()
     with _tolerated(run):
         await run.ledger.finish_step()
     with _tolerated(run):

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 from typing import Any, Literal
 
 from leopold_driver.brief import Item
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.run import Run
+from leopold_driver.driver.seats import Seat
 from leopold_driver.driver.states import Stop, StopReason
 from leopold_driver.prompts import render
 from leopold_driver.session import (
@@ -21,7 +22,6 @@ from leopold_driver.session import (
     Spent,
     ToolCall,
     error_for,
-    start_session,
 )
 from leopold_driver.text import one_line
 
@@ -35,23 +35,30 @@ _SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query",
 async def converse(
     run: Run, role: Role, item: Item, options: SessionOptions
 ) -> AsyncIterator["Conversation"]:
-    async with AsyncExitStack() as stack:
-        yield Conversation(run, role, item, options, stack)
+    conversation = Conversation(run, role, item, options)
+    try:
+        yield conversation
+        await conversation.leave()
+    finally:
+        await conversation.close()
 
 
 class Conversation:
-    def __init__(
-        self, run: Run, role: Role, item: Item, options: SessionOptions, stack: AsyncExitStack
-    ) -> None:
+    def __init__(self, run: Run, role: Role, item: Item, options: SessionOptions) -> None:
         self._run = run
         self._role = role
         self._item = item
         self._options = options
-        self._stack = stack
+        self._place = (role, copy.name if (copy := run.copies.get(item.key)) else None)
+        self._seat: Seat | None = None
+        self._answered = False
         self._counted = 0.0
         self._resumed = False
         self._off_the_clock = 0.0
-        self.session: Session | None = None
+
+    @property
+    def session(self) -> Session | None:
+        return self._seat.session if self._seat else None
 
     def clock(self) -> float:
         """For deadlines: it stands still during limits, outages and another role's work."""
@@ -86,8 +93,15 @@ class Conversation:
 
     async def close(self) -> None:
         """End the session and all that it started. The next question opens a fresh conversation."""
-        self.session = None
-        await self._stack.aclose()
+        seat, self._seat = self._seat, None
+        if seat:
+            await seat.close()
+
+    async def leave(self) -> None:
+        """Offer the process to the next conversation, if this one has gone well."""
+        if self._seat and self._answered and not self._resumed:
+            seat, self._seat = self._seat, None
+            await self._run.seats.give_back(self._place, seat)
 
     def _is_hopeless(self, reply: Reply) -> bool:
         """Whether every other conversation would end the same way."""
@@ -113,6 +127,7 @@ class Conversation:
             session = await self.live_session()
         run.ledger.record(Kind.TURN_STARTED, self._item, role=self._role, session=session.session_id)
         reply = await session.turn(text, timeout=max(deadline - self.clock(), 0))
+        self._answered = reply.outcome is Outcome.ANSWERED
         run.ledger.record(
             Kind.TURN_ENDED,
             self._item,
@@ -136,8 +151,8 @@ class Conversation:
             may_continue=lambda: run.caps.can_spend(run.history.cost_usd),
         )
         self._counted, self._resumed = 0.0, resume is not None
-        self.session = await self._stack.enter_async_context(start_session(options))
-        return self.session
+        self._seat = await run.seats.take(self._place, options, run.stamp_of(self._item))
+        return self._seat.session
 
     def _on_activity(self, activity: Activity) -> None:
         ledger = self._run.ledger

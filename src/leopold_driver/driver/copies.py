@@ -34,7 +34,8 @@ class Copy:
         self._guard = guard
         self._workspace = ledger.brief.workspace
         self._shown: str | None = None
-        self._shared: list[Path] = []
+        self.shared: list[Path] = []
+        self.mounts: list[Mount] = []
         self.folder.mkdir(parents=True, exist_ok=True)
         self.confinement = guard.confinement
         self._mount()
@@ -50,7 +51,7 @@ class Copy:
         around = self.snapshots.surroundings(tree)
         for path in around.empty_folders:
             (self.folder / path).mkdir(parents=True, exist_ok=True)
-        self._shared = [self._workspace / path for path in sorted(around.left_out) if self._provide(path)]
+        self.shared = [self._workspace / path for path in sorted(around.left_out) if self._provide(path)]
         self._mount()
 
     def move(self, current: str, tree: str) -> None:
@@ -90,11 +91,11 @@ class Copy:
             # The brief's files are in no snapshot, and the job must be able to read them.
             brief = [path for path in self._ledger.brief.files if path.is_file() and not path.is_symlink()]
             extra = [
-                *(Mount(path, path, True) for path in self._shared),
+                *(Mount(path, path, True) for path in self.shared),
                 *(Mount(path, path) for path in brief),
             ]
-            mounts = with_copy(self._guard.lock.mounts, self._workspace, self.folder, extra)
-            self.confinement = replace(self._guard.confinement, wrapper=wrapper(mounts))
+            self.mounts = with_copy(self._guard.lock.mounts, self._workspace, self.folder, extra)
+            self.confinement = replace(self._guard.confinement, wrapper=wrapper(self.mounts))
 
 
 def _is_cache(name: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import anyio
 
 from leopold_driver.brief import Brief, Decision, Item, append_decision, last_decision_number, set_boxes
+from leopold_driver.brief.plan_file import PlanFile
 from leopold_driver.driver.events import Event, Kind, Listener
 from leopold_driver.driver.folder import StateFolder, state_root
 from leopold_driver.driver.history import History
@@ -48,6 +49,7 @@ class Ledger:
     def __init__(self, brief: Brief, listeners: Sequence[Listener] = ()) -> None:
         self.brief = brief
         self.folder = StateFolder(brief.plan_path)
+        self.plan_file = PlanFile(brief.plan_path)
         self.snapshots = snapshots_of(brief)
         self.history = History.of(read_journal(self.folder.journal))
         self._journal = Journal(self.folder.journal)
@@ -94,7 +96,7 @@ class Ledger:
         if "decision" in data:
             append_decision(self.brief.decisions_path, Decision(**data["decision"]))
         if "tick" in data:
-            set_boxes(self.brief.plan_path, data["tick"], ticked=True)
+            self.plan_file.tick(data["tick"])
         if "untick" in data:
             set_boxes(self.brief.plan_path, data["untick"], ticked=False)
         return left_alone

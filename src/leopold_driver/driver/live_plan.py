@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import anyio
 
-from leopold_driver.brief import Item, Plan, read_plan
+from leopold_driver.brief import Item, Plan
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.schedule import item_states
@@ -90,7 +89,7 @@ class LivePlan:
         self.plan = Plan(tuple(map(self._on_fixed_terms, plan.boxes)))
 
     async def _read(self) -> Plan:
-        read = partial(read_plan, self._ledger.brief.plan_path, strict=False)
+        read = self._ledger.plan_file.read
         # Read in the middle of another job's tick, the file would seem to disagree with the journal.
         async with self._ledger.one_at_a_time:
             try:

@@ -1,7 +1,7 @@
 """What every part of one drive shares."""
 
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 
@@ -15,6 +15,7 @@ from leopold_driver.driver.guard import Guard
 from leopold_driver.driver.history import History
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.live_plan import LivePlan
+from leopold_driver.driver.seats import Seats, stamp_of
 from leopold_driver.driver.snapshots import Change
 from leopold_driver.driver.states import Stop
 from leopold_driver.gate import Gate
@@ -38,6 +39,7 @@ class Run:
     # By item's key. An item that has none works in the workspace itself.
     copies: dict[str, Copy] = field(default_factory=dict)
     spare_copies: list[Copy] = field(default_factory=list)
+    seats: Seats = field(default_factory=Seats)
     _workspace_lock: anyio.Lock = field(default_factory=anyio.Lock)
 
     @property
@@ -73,6 +75,15 @@ class Run:
     def confinement_of(self, item: Item | None) -> Confinement:
         copy = self.copies.get(item.key) if item else None
         return (copy or self.guard).confinement
+
+    def stamp_of(self, item: Item) -> Hashable:
+        """What a kept process must have been started under to serve this item. None if none can."""
+        copy = self.copies.get(item.key)
+        mounted = [mount.source for mount in (copy or self.guard.lock).mounts]
+        # A shared folder's mount ends when the copy is cleared for its next item.
+        return (
+            None if copy and copy.shared else stamp_of(copy.folder if copy else self.brief.workspace, mounted)
+        )
 
     async def snapshot_of(self, item: Item) -> str:
         """The item's files as they are now, wherever it works."""

@@ -93,6 +93,9 @@ async def rehearse(brief: Brief, listener: Listener) -> Rehearsal:
             ]
         except Stop as stop:
             raise LeopoldError(f"The rehearsal stopped. {stop.detail}") from None
+        finally:
+            with anyio.CancelScope(shield=True):
+                await run.seats.close()
         own = [(item, command) for item in worked for command in item.checks]
         shared = brief.guardrails.verification if ahead else ()
         checks, restored = await _try_checks(run, [*shared, *(command for _, command in own)])

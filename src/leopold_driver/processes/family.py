@@ -35,6 +35,14 @@ class Family:
             return []
         return [process for process in everyone if process not in attached and _is_stray(process, session)]
 
+    def has_children(self) -> bool:
+        """Whether anything but the program and its wrappers is under the keeper."""
+        try:
+            others = set(self._keeper.children(recursive=True)) - {self._head, *self._head.parents()}
+            return any(process.status() != psutil.STATUS_ZOMBIE for process in others)
+        except _GONE:
+            return True
+
     def kill_strays(self) -> None:
         """Go round again until none is left, since one may have forked just before it died."""
         killed: set[psutil.Process] = set()

@@ -69,6 +69,9 @@ class Checkpoints:
             },
         )
 
+    def forget_news(self) -> None:
+        self._withheld.clear()
+
     async def _may_go_on(self) -> bool:
         await self._count()
         self._progress.check_budget()

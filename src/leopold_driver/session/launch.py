@@ -2,9 +2,7 @@
 
 import json
 import os
-import shutil
 from collections.abc import Mapping
-from pathlib import Path
 
 import claude_agent_sdk
 
@@ -25,12 +23,6 @@ _NOT_INHERITED = ("CLAUDECODE", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "
 _SETTINGS = {"env": {"CLAUDE_CODE_SIMPLE": "0"}}
 # Without alwaysLoad the model would see only the tools' names, and have to search for the rest.
 _OWN_SERVERS = {"mcpServers": {OWN_SERVER: {"type": "sdk", "name": OWN_SERVER, "alwaysLoad": True}}}
-
-
-def find_binary() -> str:
-    """The Claude Code in the SDK's wheel; on a platform whose wheel has none, the installed one."""
-    bundled = Path(claude_agent_sdk.__file__).with_name("_bundled") / "claude"
-    return str(bundled) if bundled.is_file() else shutil.which("claude") or "claude"
 
 
 def arguments(options: SessionOptions, session_id: str) -> list[str]:
@@ -63,7 +55,6 @@ def arguments(options: SessionOptions, session_id: str) -> list[str]:
         # Unlike leaving out the settings files, safe mode keeps a login that lives in one of them.
         "safe-mode": not options.project_context,
         "strict-mcp-config": not options.project_context,
-        "disable-slash-commands": not options.project_context,
     }
     return [
         *(f"--{name}={value}" for name, value in values.items() if value is not None),

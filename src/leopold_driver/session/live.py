@@ -59,10 +59,13 @@ class LiveSession:
         self._subscription = bool(info.get("account", {}).get("subscriptionType"))
         if self._options.resume:
             self._progress.spent_before = await self._read_total(_ANSWER_SECONDS)
+        await self._list_skills()
+        self.session_id = self._id if self.alive else None
+
+    async def _list_skills(self) -> None:
         if self._options.project_context:
             listing = await self._wire.request("reload_skills", timeout=_ANSWER_SECONDS)
             self.skills = tuple(skill["name"] for skill in listing.get("skills", ()))
-        self.session_id = self._id if self.alive else None
 
     def _follow(self, frame: Frame) -> None:
         self._progress.follow(frame)
@@ -244,6 +247,34 @@ class LiveSession:
                 await self._wire.close()
             elif self._wire.family:
                 await anyio.to_thread.run_sync(self._wire.family.kill_strays)
+
+    async def comes_to_rest(self) -> bool:
+        await self.settle(0)
+        family, progress = self._wire.family, self._progress
+        # A start-up hook would not run again, and a server would go on with the code that it started with.
+        if not self.alive or family is None or progress.had_start_hook or progress.uncounted:
+            return False
+        return not await anyio.to_thread.run_sync(family.has_children)
+
+    async def start_over(self) -> bool:
+        progress = self._progress
+        async with self._one_at_a_time:
+            turn, progress.was_reset = progress.begin_turn(), False
+            try:
+                with anyio.move_on_after(_ANSWER_SECONDS):
+                    turn.sent = True
+                    message = {"role": "user", "content": "/clear"}
+                    await self._wire.send({"type": "user", "uuid": turn.id, "message": message})
+                    await self._watch.until(lambda: (turn.ending and progress.idle) or not self.alive)
+            finally:
+                progress.turn = None
+            if not (progress.was_reset and turn.ending and self.alive):
+                return False
+            progress.spent = progress.spent_before = self._reported_usd = 0.0
+            self._checkpoints.forget_news()
+            self.session_id = self._id = turn.ending.result["session_id"]
+            await self._list_skills()
+            return self.alive and not progress.had_start_hook
 
     async def _stop_background_work(self) -> None:
         progress = self._progress

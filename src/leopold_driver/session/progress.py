@@ -68,6 +68,8 @@ class Progress:
         """What Claude Code's total held at the start, as it may for a resumed conversation."""
 
         self.uncounted = False
+        self.was_reset = False
+        self.had_start_hook = False
 
     def begin_turn(self) -> Turn:
         self.turn, self.halted = Turn(), None
@@ -127,6 +129,10 @@ class Progress:
             case {"type": "system", "subtype": "api_retry", "error": "authentication_failed"}:
                 if frame.get("attempt", 0) > _MAX_LOGIN_RETRIES:
                     self.abort(Outcome.NO_LOGIN, f"the API refused it with HTTP {frame.get('error_status')}")
+            case {"type": "system", "subtype": "hook_started", "hook_event": "SessionStart"}:
+                self.had_start_hook = True
+            case {"type": "conversation_reset"}:
+                self.was_reset = True
             case {"type": "rate_limit_event", "rate_limit_info": info}:
                 self.limit = Limit.read(info)
                 self._refuse_overage()

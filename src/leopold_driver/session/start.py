@@ -40,6 +40,12 @@ class Session(Protocol):
         passes, and the answer is False. The model hears of finished jobs with the next turn, not before.
         """
 
+    async def comes_to_rest(self) -> bool:
+        """Stop all work, and say whether `start_over` would give what a new process would."""
+
+    async def start_over(self) -> bool:
+        """Begin an empty conversation, with a new id and no cost. If this is False, close the session."""
+
     async def settle(self, grace: float) -> None:
         """Give background tasks `grace` seconds, then stop all work until the next turn."""
 

@@ -19,7 +19,7 @@ from claude_agent_sdk import Transport
 
 from leopold_driver.processes.family import Family
 from leopold_driver.processes.tree import ProcessTree
-from leopold_driver.session import launch
+from leopold_driver.session import binary, launch
 from leopold_driver.session.ending import Frame
 from leopold_driver.session.options import SessionOptions
 from leopold_driver.session.watch import Watch
@@ -41,7 +41,7 @@ class Wire(Transport):
         on_frame: Callable[[Frame], None],
     ) -> None:
         self._options = options
-        self._argv = [launch.find_binary(), *arguments]
+        self._argv = [binary.find_binary(), *arguments]
         self._watch = watch
         self._on_frame = on_frame
         self._tree: ProcessTree | None = None

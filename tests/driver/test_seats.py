@@ -1,0 +1,48 @@
+import json
+
+import pytest
+
+from rig import bash, cast, conversations, heard_by, report, states
+
+# The pid is the same in every new namespace, but the moment of starting is not.
+WHO = "cut -d' ' -f22 /proc/$PPID/stat >> who 2>/dev/null || echo $PPID >> who"
+
+
+def two_items(here, model, first="true"):
+    model.script = cast({"one": [bash(f"{WHO}; {first}"), report()], "two": [bash(WHO), report()]})
+    result = here.drive()
+    assert states(result) == ["unverified", "unverified"]
+    return result, len(set(here.read("who").split()))
+
+
+def test_a_kept_process_starts_empty_and_sees_the_tree_as_it_is_now(project, model):
+    here = project("- [ ] one\n- [ ] two\n", files={"CLAUDE.md": "The old rule.\n"})
+    skill = "mkdir -p .claude/skills/spec; echo 'Write a spec.' > .claude/skills/spec/SKILL.md"
+
+    result, processes = two_items(here, model, f"echo 'The new rule.' > CLAUDE.md; touch fresh-file; {skill}")
+
+    second = heard_by(model, "worker", "two")[0]
+    assert processes == 1
+    assert all(text in second.text for text in ("The new rule.", "?? fresh-file", "before building: `spec`"))
+    assert "The old rule." not in second.text
+    assert not any(message["role"] == "assistant" for message in second.body["messages"])
+    assert "b/CLAUDE.md" not in heard_by(model, "reviewer", "two")[0].text
+    assert (conversations(model, "worker"), conversations(model, "reviewer")) == (2, 2)
+    assert result.items[0].cost_usd == pytest.approx(result.items[1].cost_usd)
+    sessions = {event.data["session"] for event in here.heard("turn_started")}
+    assert sessions == {request.headers["x-claude-code-session-id"] for request in model.requests}
+
+
+def test_a_process_is_not_kept_when_a_start_up_hook_would_not_run_again(project, model):
+    hook = {"matcher": "startup", "hooks": [{"type": "command", "command": "echo Hook says hello"}]}
+    settings = {".claude/settings.json": json.dumps({"hooks": {"SessionStart": [hook]}})}
+    here = project("- [ ] one\n- [ ] two\n", "- review: off", settings)
+
+    assert two_items(here, model)[1] == 2
+    assert "Hook says hello" in heard_by(model, "worker", "two")[0].text
+
+
+def test_a_process_is_not_kept_when_its_set_up_has_changed(project, model):
+    here = project("- [ ] one\n- [ ] two\n", "- review: off")
+
+    assert two_items(here, model, "mkdir -p .claude/agents; echo hi > .claude/agents/new.md")[1] == 2
