@@ -1,12 +1,14 @@
+import shutil
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 
 from leopold_driver.driver.folder import StateFolder
 from leopold_driver.gate.lock import kernel_obstacle
-from leopold_driver.testing import Call, Hang
+from leopold_driver.testing import Call, Fail, Hang
 from rig import bash, cast, heard_by, report, states, verdict, wait_for
 
 pytestmark = pytest.mark.skipif(bool(kernel_obstacle()), reason="several jobs need bubblewrap")
@@ -50,7 +52,7 @@ def test_jobs_work_apart_and_land_by_merge_on_the_owners_dirty_tree(project, mod
     assert here.read("seen") == only_b
     assert here.read("n") == here.read("all") == only_b.replace("\n1\n", "\na\n")
     assert "\tb\n" in heard_by(model, "reviewer", "b")[1].latest
-    assert [event.item for event in here.heard("checked")] == [1, 2, 2, 3]
+    assert [event.item for event in here.heard("checked")] == [1, 1, 2, 2, 3, 3]
     assert git_before == {
         path: path.read_bytes() for path in (here.root / ".git").rglob("*") if path.is_file()
     }
@@ -66,6 +68,7 @@ def test_a_conflict_goes_back_to_the_worker_on_the_new_base_and_uses_no_attempt(
     model.script = cast(side_by_side(here, "echo a > README.md", second))
 
     assert states(here.drive()) == ["unverified", "unverified"]
+    assert len(heard_by(model, "reviewer", "b")) == 1
     assert (here.read("README.md"), here.has("other")) == ("a\nb\n", True)
     assert "+b" in heard_by(model, "worker", "b")[2].latest
 
@@ -143,3 +146,85 @@ def test_without_the_kernel_layer_it_says_so_and_runs_one_job(project):
 
     assert here.drive().stop_reason == "finished"
     assert "one item at a time" in str(here.heard("notice")[0])
+
+
+def test_what_git_ignores_reaches_the_workspace_before_the_tick_and_no_stale_build_earns_one(project, model):
+    build = "test build/out -nt source || cp source build/out"
+    plan = "- [ ] a\n      @check test -f data/app.db -a -d uploads -a -f build/extra\n"
+    files = {".gitignore": "*.db\nbuild/\n", "source": "old\n"}
+    here = project(plan + "- [ ] (after: 1) b\n- [ ] (after: 2) c\n", QUICK, files, verify=[build])
+    here.write("build/out", "old\n")
+    workers = {
+        "a": [bash("mkdir data uploads; touch data/app.db build/extra"), report()],
+        "b": [bash("echo new > source"), report()],
+        "c": [bash(f"{build}; cp build/out seen"), report()],
+    }
+    model.script = cast(workers)
+
+    assert states(here.drive()) == ["verified"] * 3
+    assert [here.has(name) for name in ("data/app.db", "uploads", "build/extra")] == [True] * 3
+    assert here.read("seen") == here.read("build/out") == "new\n"
+
+
+def test_a_job_is_not_failed_for_lacking_what_another_has_just_landed(project, model):
+    here = project("- [ ] a\n- [ ] b\n- [ ] c\n", QUICK + "- max_attempts: 1", verify=["test -f green"])
+
+    def c(request):
+        if "[verified] a" in request.prompt:
+            return [bash("cp green c"), report()]
+        wait_for(lambda: here.heard("item_landed"))
+        return [report("blocked", needs=[1])]
+
+    model.script = cast(side_by_side(here, "touch green", ["touch b"]) | {"c": c})
+
+    assert states(here.drive(jobs=3)) == ["verified"] * 3
+
+
+def test_a_cap_lets_the_jobs_that_have_begun_finish(project, model):
+    here = project("- [ ] a\n- [ ] b\n- [ ] c\n", QUICK + "- max_iterations: 2")
+    model.script = cast()
+
+    result = here.drive(jobs=3)
+
+    assert (result.stop_reason, states(result)) == ("iterations", ["unverified", "unverified", "open"])
+
+
+def test_a_limit_is_waited_out_by_each_job(project, model, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "made-up")
+    here = project("- [ ] a\n- [ ] b\n", QUICK + "- max_attempts: 1")
+
+    def worker(request):
+        yield bash(f"touch {request.item}")
+        limit = {
+            "status": "rejected",
+            "reset": str(int(time.time()) + 2),
+            "representative-claim": "five_hour",
+        }
+        headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}
+        yield Fail(429, "rate_limit_error", headers=headers)
+        yield report()
+
+    model.script = worker
+
+    assert states(here.drive()) == ["unverified", "unverified"]
+    assert sorted(event.item for event in here.heard("waiting")) == [1, 2]
+
+
+def test_after_a_kill_a_reworded_item_keeps_its_work_and_a_missing_copy_deletes_nothing(project, model):
+    here = project("- [ ] a\n- [ ] b\n", QUICK)
+    model.script = lambda request: [bash(f"echo half > {request.item}"), Hang()]
+    with here.start() as driver:
+        wait_for(lambda: len(model.requests) == 4)
+        driver.kill()
+        driver.communicate()
+    (made_by_b,) = StateFolder(here.brief / "PLAN.md").copies.glob("*/b")
+    shutil.rmtree(made_by_b.parent)
+    here.write(".leopold/PLAN.md", "- [ ] b\n")
+    model.script = cast()
+
+    assert here.drive().stop_reason == "finished"
+
+    (command,) = [str(event).partition("plan: ")[2] for event in here.events if "--git-dir" in str(event)]
+    assert "+half" in subprocess.run(command, shell=True, capture_output=True, text=True).stdout
+    assert here.has("README.md")

@@ -32,7 +32,7 @@ _STYLES: dict[str, str] = {
 }
 # These show in the line under the plan, or in the summary, and would only clutter the log.
 _PASSING = (Kind.TOOL, Kind.CHECKING, Kind.TURN_STARTED)
-_QUIET = (Kind.RUN_STARTED, Kind.DRIVE_ENDED, Kind.TURN_ENDED, Kind.SPENT)
+_QUIET = (Kind.ITEM_REBASED, Kind.RUN_STARTED, Kind.DRIVE_ENDED, Kind.TURN_ENDED, Kind.SPENT)
 
 
 @contextmanager

@@ -51,26 +51,31 @@ class Caps:
             self.failures_in_a_row += 1
         elif ending in SATISFYING:
             self.failures_in_a_row = 0
+        elif ending in (State.PARKED, State.WAITING):
+            # An attempt that ended in a question was not used up.
+            self.attempts -= 1
 
     def check_clock(self) -> None:
         if self.ends_at is not None and time.time() >= self.ends_at:
             raise Stop(StopReason.TIME, "The run's time is up (time_budget or until). Drive again to go on.")
 
-    def start_attempt(self, spent: float) -> None:
-        self.check_before_attempt(spent)
-        self.attempts += 1
-
-    def check_before_attempt(self, spent: float) -> None:
+    def take_item(self, spent: float) -> Stop | None:
+        """Count an item's first attempt, or say why no item may start."""
         if not self.can_spend(spent):
-            raise self.out_of_budget(spent)
+            return self.out_of_budget(spent)
         if self.failures_in_a_row >= self.guardrails.max_failures:
-            raise Stop(
+            return Stop(
                 StopReason.FAILURES,
                 f"{counted(self.failures_in_a_row, 'item')} failed in a row (max_failures), so the cause may"
                 " be common to all. See why they failed, then drive again.",
             )
+        return self.take_attempt()
+
+    def take_attempt(self) -> Stop | None:
         if self.attempts >= self.max_iterations:
-            raise Stop(
+            return Stop(
                 StopReason.ITERATIONS,
                 f"{counted(self.attempts, 'attempt')} made in all (max_iterations). Drive again to go on.",
             )
+        self.attempts += 1
+        return None

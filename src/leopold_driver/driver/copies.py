@@ -3,25 +3,17 @@
 So an editable install, a virtual environment's scripts and every absolute path lead to the copy's code.
 """
 
-import os
-import shutil
-from collections.abc import Iterator
+import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from leopold_driver.driver.guard import Guard
+from leopold_driver.driver.ignored import hand_back, lend
 from leopold_driver.driver.ledger import Ledger
-from leopold_driver.driver.snapshots import MAX_FILE_BYTES, SnapshotError
+from leopold_driver.driver.snapshots import SnapshotError
 from leopold_driver.files import remove_tree
 from leopold_driver.gate.lock.kernel import Mount, with_copy, wrapper
-
-# Shared, these would let one job's check run what another job's code produced.
-_CACHES = frozenset({"__pycache__", ".hypothesis", ".turbo", ".tox", ".nox", ".nyc_output", "htmlcov"})
-_OUTPUTS = frozenset(
-    {"build", "_build", ".build", "dist", "out", "target", "bin", "obj", "lib", "coverage", ".next", ".nuxt"}
-    | {".output", ".svelte-kit", "zig-out", "generated", "site", "_site"}
-)
-_MOST_COPIED_BYTES = 200 << 20
 
 
 class Copy:
@@ -34,6 +26,7 @@ class Copy:
         self._guard = guard
         self._workspace = ledger.brief.workspace
         self._shown: str | None = None
+        self._shown_at = 0.0
         self.shared: list[Path] = []
         self.mounts: list[Mount] = []
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -44,14 +37,16 @@ class Copy:
 
     def show(self, tree: str) -> None:
         """Hold this snapshot, with no trace of the last item."""
+        self._shown_at = time.time()
         current = self.snapshots.take(self._shown or tree)
-        for path in self.snapshots.left_out:
+        for path in self.snapshots.left_out | self.snapshots.empty_folders.difference(self._mount_points):
             remove_tree(self.folder / path)
         self.move(current, tree)
         around = self.snapshots.surroundings(tree)
         for path in around.empty_folders:
             (self.folder / path).mkdir(parents=True, exist_ok=True)
-        self.shared = [self._workspace / path for path in sorted(around.left_out) if self._provide(path)]
+        pairs = [(self._workspace / path, self.folder / path) for path in sorted(around.left_out)]
+        self.shared = [source for source, target in pairs if lend(source, target)]
         self._mount()
 
     def move(self, current: str, tree: str) -> None:
@@ -64,27 +59,22 @@ class Copy:
         self._shown = tree
 
     def hand_over(self) -> None:
-        """Give the workspace the ignored things that it lacks, such as a first node_modules."""
-        for path in self.snapshots.left_out:
-            source, target = self.folder / path, self._workspace / path
-            if not (_is_cache(source.name) or os.path.lexists(target)) and target.parent.is_dir():
-                shutil.move(source, target)
+        """Give the workspace what the job made that no snapshot holds, such as a first node_modules."""
+        left = self.snapshots.left_out.difference(self._mount_points)
+        for path in sorted(left):
+            hand_back(self.folder / path, self._workspace / path, self._shown_at)
+        # What has just been handed over is no change of anyone else's.
+        self._shown_at = time.time()
 
-    def _provide(self, path: str) -> bool:
-        """Copy an ignored path in, or say that it is to be shared."""
-        source, target = self._workspace / path, self.folder / path
-        if _is_cache(source.name) or not os.path.lexists(source):
-            return False
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if source.is_symlink() or (source.is_file() and source.stat().st_size <= MAX_FILE_BYTES):
-            if source.is_symlink() or os.access(source, os.R_OK):
-                shutil.copy2(source, target, follow_symlinks=False)
-            return False
-        if source.is_dir() and source.name in _OUTPUTS:
-            if all(total <= _MOST_COPIED_BYTES for total in _running_size(source)):
-                shutil.copytree(source, target, symlinks=True)
-            return False
-        return True
+    def make_empty_folders(self) -> None:
+        for path in self.snapshots.empty_folders.difference(self._mount_points):
+            with suppress(FileExistsError, NotADirectoryError):
+                (self._workspace / path).mkdir(parents=True, exist_ok=True)
+
+    @property
+    def _mount_points(self) -> set[str]:
+        inside = (mount.target for mount in self.mounts if self._workspace in mount.target.parents)
+        return {target.relative_to(self._workspace).as_posix() for target in inside}
 
     def _mount(self) -> None:
         if self._guard.lock.kernel:
@@ -96,14 +86,3 @@ class Copy:
             ]
             self.mounts = with_copy(self._guard.lock.mounts, self._workspace, self.folder, extra)
             self.confinement = replace(self._guard.confinement, wrapper=wrapper(self.mounts))
-
-
-def _is_cache(name: str) -> bool:
-    return name in _CACHES or name.endswith(("cache", ".pyc"))
-
-
-def _running_size(folder: Path) -> Iterator[int]:
-    total = 0
-    for parent, _, names in os.walk(folder):
-        total += sum(os.lstat(os.path.join(parent, name)).st_size for name in names)
-        yield total

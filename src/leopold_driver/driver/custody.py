@@ -87,8 +87,6 @@ def _bears_on_claim(event: Event, item: Item) -> bool:
 async def land(run: Run, item: Item, earned: Earned) -> None:
     await run.plan.refresh()
     tick = {"tick": [item.key, *item.inner]} if earned.state in EARNED else {}
-    copy = run.copies.get(item.key)
-    move = {"move": [run.history.items[item.key].base, earned.tree]} if copy else {}
     await run.ledger.enact(
         Kind.ITEM_LANDED,
         item,
@@ -100,16 +98,16 @@ async def land(run: Run, item: Item, earned: Earned) -> None:
         notes=earned.claim.notes,
         green=[check.command for check in earned.checks if check.passed],
         **tick,
-        **move,
     )
-    if copy:
-        await anyio.to_thread.run_sync(copy.hand_over)
 
 
 async def set_aside(run: Run, item: Item, held: Held) -> None:
     progress, in_copy = run.history.items[item.key], item.key in run.copies
     # While `paused_at` is set, a copy may be half-way to that snapshot.
     base, tree = progress.base, (in_copy and progress.paused_at) or await run.snapshot_of(item)
+    if in_copy and not progress.paused_at:
+        # With one job, too, what an item makes that git ignores stays in the workspace.
+        await anyio.to_thread.run_sync(run.copies[item.key].hand_over)
     if tree == base or in_copy:
         await hold(run, item, held, **({"work": [base, tree]} if tree != base else {}))
         return

@@ -19,6 +19,7 @@ class Kind(StrEnum):
     ITEM_PAUSED = "item_paused"
     ITEM_RESUMED = "item_resumed"
     ITEM_REBASED = "item_rebased"
+    MERGED = "merged"
     ATTEMPT_STARTED = "attempt_started"
     ATTEMPT_FAILED = "attempt_failed"
     TURN_STARTED = "turn_started"
@@ -77,7 +78,9 @@ def _describe(event: Event) -> str:
         case Kind.ITEM_RESUMED:
             return f"resumed: {data['text']}"
         case Kind.ITEM_REBASED:
-            return "merging with what has landed meanwhile"
+            return "back in its copy, on the new base" if data["copy"] else "merging into the workspace"
+        case Kind.MERGED:
+            return "merged; checking again"
         case Kind.ATTEMPT_STARTED:
             return f"attempt {data['attempt']} of {data['of']}"
         case Kind.ATTEMPT_FAILED:

@@ -41,6 +41,7 @@ class Progress:
     """How far one item has come in this run."""
 
     state: State = State.OPEN
+    text: str = ""
     why: str = ""
     base: str = ""
     # The name of the private copy that it works in, if it is one of several jobs.
@@ -50,7 +51,11 @@ class Progress:
     # Whether the workspace may already hold some of its work.
     begun: bool = False
     failed_attempts: int = 0
-    # Once a reviewer has refused it, only a reviewer can pass it.
+    # How many landings its base holds.
+    landings_seen: int = 0
+    # Its work before a merge dropped the parts that conflicted.
+    dropped: Work | None = None
+    # Once a reviewer has refused it or a merge has dropped a part, only a reviewer can pass it.
     refused: bool = False
     feedback: str = ""
     summary: str = ""
@@ -204,15 +209,21 @@ class History:
                 item.base, item.failed_attempts, item.needs = data["base"], 0, ()
                 item.paused_at, item.copy = data["tree"], data.get("copy")
                 item.patch = Work(*data["patch"]) if data["patch"] else None
+                item.text, item.landings_seen = data["text"], len(self.landings)
                 item.begun = item.paused_at != item.base
                 self.aside.pop(key, None)
-            case Kind.ATTEMPT_STARTED:
+            case Kind.ATTEMPT_STARTED | Kind.MERGED:
                 item.paused_at = None
             case Kind.TURN_STARTED:
                 item.begun = True
             case Kind.ITEM_PAUSED:
                 item.paused_at = data["tree"]
-            case Kind.ITEM_RESUMED | Kind.ITEM_REBASED:
+            case Kind.ITEM_REBASED:
+                item.base, item.paused_at, item.copy = data["base"], data["tree"], data["copy"]
+                item.landings_seen = len(self.landings)
+                if "dropped" in data:
+                    item.dropped, item.refused = Work(*data["dropped"]), True
+            case Kind.ITEM_RESUMED:
                 item.base, item.paused_at = data["base"], data["tree"]
             case Kind.ATTEMPT_FAILED:
                 item.failed_attempts += not data.get("blameless")
@@ -224,7 +235,7 @@ class History:
             case Kind.SPENT:
                 item.cost_usd += data["usd"]
             case Kind.ITEM_LANDED:
-                item.feedback, item.fingerprint = "", data["fingerprint"]
+                item.feedback, item.fingerprint, item.dropped = "", data["fingerprint"], None
                 self._land(key, event)
                 if data["notes"]:
                     self.notes.append(data["notes"])

@@ -60,15 +60,18 @@ class Life:
         why = "its attempts are used up"
         async with hire(run, item) as worker:
             while progress.failed_attempts < most:
-                run.caps.start_attempt(run.history.cost_usd)
                 run.ledger.record(Kind.ATTEMPT_STARTED, item, attempt=progress.failed_attempts + 1, of=most)
                 ending = await self._attempt(worker)
-                if isinstance(ending, Held) or (isinstance(ending, Setback) and ending.blameless):
-                    run.caps.attempts -= 1
                 if not isinstance(ending, Setback):
                     return ending
                 why = ending.why
                 run.ledger.record(Kind.ATTEMPT_FAILED, item, **vars(ending))
+                retries = progress.failed_attempts < most and not ending.blameless
+                if retries and (cap := run.caps.take_attempt()):
+                    if item.key not in run.copies:
+                        raise cap
+                    # The other jobs have their attempts already, and may finish them.
+                    return Held(State.OPEN, "begun; its work so far is kept")
         return Held(State.FAILED, why)
 
     async def _attempt(self, worker: Worker) -> Earned | Setback | Held:
@@ -87,7 +90,6 @@ class Life:
     async def _run_tool(self, command: str) -> Earned | Held:
         """A command gets one attempt: with no worker to mend anything, a second would only repeat it."""
         run, item = self._run, self._item
-        run.caps.start_attempt(run.history.cost_usd)
         if (left := self._progress.paused_at) != self._progress.base:
             message = "Its command starts again, without what its last run left."
             await run.ledger.enact(Kind.NOTICE, item, message=message, move=[left, self._progress.base])
@@ -108,7 +110,7 @@ class Life:
         # What the checks themselves leave behind is no sign of work.
         self._worked |= claim.tree != self._last_seen
         checks = (*already, *await run_checks(run, item, commands_for(run, item)))
-        self._excused &= run.history.red.keys() - {check.command for check in checks if check.passed}
+        self._excused -= {check.command for check in checks if check.passed}
         tree = self._last_seen = await run.snapshot_of(item) if checks else claim.tree
         if setback := await self._trespass(tree):
             return setback
@@ -137,20 +139,17 @@ class Life:
             return merged
 
     async def _merge(self, earned: Earned) -> Earned | Setback:
-        """Work from a copy earns its tick again, on top of whatever the workspace holds by now."""
-        run, progress = self._run, self._progress
-        now = await run.snapshot()
-        behind = now != progress.base
-        while behind:
-            if conflict := await jobs.rebase(run, self._item, earned.claim.tree, now):
-                return conflict
-            again = await self._check(replace(earned.claim, tree=progress.paused_at or now))
-            if isinstance(again, Setback):
-                return Setback(f"once merged, {again.why}", render("merged", feedback=again.feedback))
-            # The owner may have edited the same files while the checks ran.
-            earned, now = again, await run.snapshot()
-            behind = await jobs.overlap(run, progress.base, now, earned.tree)
-        return earned
+        """Work from a copy earns its tick again, merged into the workspace itself."""
+        run, item, copy = self._run, self._item, self._run.copies[self._item.key]
+        self._excused &= run.history.red.keys()
+        merged = await jobs.bring_in(run, item, earned.claim.tree)
+        if isinstance(merged, Setback):
+            return merged
+        again = await self._check(replace(earned.claim, tree=merged))
+        if isinstance(again, Earned):
+            return again
+        await jobs.take_back(run, item, copy, merged)
+        return Setback(f"once merged, {again.why}", render("merged", feedback=again.feedback))
 
     async def _audit(self) -> None:
         async with self._run.holding_workspace():
@@ -175,7 +174,12 @@ class Life:
         return flags
 
     def _may_ask_for_green(self) -> bool:
-        if self._asked_for_green or not is_last(self._item, self._run.plan.plan, self._run.plan.states):
+        run = self._run
+        if (
+            self._asked_for_green
+            or not run.history.red
+            or not is_last(self._item, run.plan.plan, run.plan.states)
+        ):
             return False
         self._asked_for_green = True
         return True

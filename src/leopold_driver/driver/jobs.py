@@ -1,6 +1,7 @@
 """Items side by side: where each works, and catching its work up with what has landed meanwhile."""
 
 import secrets
+import shlex
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -36,36 +37,75 @@ async def placed(run: Run, item: Item) -> AsyncIterator[None]:
         )
         run.copies[item.key] = copy
         yield
-        run.spare_copies.append(run.copies.pop(item.key))
+        run.copies.pop(item.key, None)
+        run.spare_copies.append(copy)
 
 
-async def rebase(run: Run, item: Item, work: str, onto: str) -> Setback | None:
-    """Put the item's work on top of a newer workspace, in its copy. What conflicts is left for the worker."""
-    base, copy = run.history.items[item.key].base, run.copies[item.key]
-    current = await run.snapshot_of(item)
-    merged = await anyio.to_thread.run_sync(run.ledger.snapshots.merge, base, onto, work)
-    run.ledger.record(Kind.ITEM_REBASED, item, base=onto, tree=merged.tree)
-    await anyio.to_thread.run_sync(copy.move, current, merged.tree)
-    if not merged.conflicts:
-        return None
-    patch = await run.diff(base, work, _PATCH_BYTES, list(merged.conflicts))
-    why = f"other work has changed the same lines of {', '.join(merged.conflicts)}"
-    # Each conflict means that something else has landed, so they cannot go on for ever.
-    return Setback(why, render("conflict", patch=patch), blameless=True)
+async def bring_in(run: Run, item: Item, work: str) -> str | Setback:
+    """Merge a copy's work into the workspace, for its checks to be run there, and give the merged snapshot.
+
+    If it conflicts, the workspace is left alone, and the copy moves to the new base for the worker.
+    """
+    base, copy, now = run.history.items[item.key].base, run.copies[item.key], await run.snapshot()
+    merged = await anyio.to_thread.run_sync(run.ledger.snapshots.merge, base, now, work)
+    if merged.conflicts:
+        await _rebase(run, item, copy, now, merged.tree, dropped=[base, work])
+        patch = await run.diff(base, work, _PATCH_BYTES, list(merged.conflicts))
+        store = run.ledger.folder.snapshots(run.brief.workspace)
+        why = f"other work has changed the same lines of {', '.join(merged.conflicts)}"
+        # Each conflict means that something else has landed, so they cannot go on for ever.
+        return Setback(
+            why, render("conflict", patch=patch, store=shlex.quote(str(store)), tree=work), blameless=True
+        )
+    await anyio.to_thread.run_sync(copy.hand_over)
+    # From here the item is like one that has worked in the workspace, after a crash too.
+    await run.ledger.enact(
+        Kind.ITEM_REBASED, item, base=now, tree=merged.tree, copy=None, move=[now, merged.tree]
+    )
+    del run.copies[item.key]
+    await anyio.to_thread.run_sync(copy.make_empty_folders)
+    run.ledger.record(Kind.MERGED, item)
+    return merged.tree
 
 
-async def overlap(run: Run, base: str, one: str, other: str) -> bool:
-    mine, theirs = [{change.path for change in await run.changes(base, tree)} for tree in (one, other)]
-    return bool(mine & theirs)
+async def take_back(run: Run, item: Item, copy: Copy, merged: str) -> None:
+    """Undo `bring_in`, and leave the merged work in the copy. Other edits in the workspace stay."""
+    base, now = run.history.items[item.key].base, await run.snapshot_of(item)
+    paths = [change.path for change in await run.changes(base, merged)]
+    without = await anyio.to_thread.run_sync(run.ledger.snapshots.overlay, now, base, paths)
+    await _rebase(run, item, copy, base, merged, move=[now, without])
+
+
+async def _rebase(run: Run, item: Item, copy: Copy, base: str, tree: str, **more: list[str]) -> None:
+    current = await anyio.to_thread.run_sync(copy.snapshots.take, tree)
+    run.copies[item.key] = copy
+    await run.ledger.enact(Kind.ITEM_REBASED, item, base=base, tree=tree, copy=copy.name, **more)
+    await anyio.to_thread.run_sync(copy.move, current, tree)
 
 
 async def shelve_copies(run: Run) -> None:
     """Set aside the work of each job that was cut short, by a stop or by a crash, for its next worker."""
     for key, progress in list(run.history.items.items()):
-        if progress.state is State.RUNNING and progress.copy and (item := run.plan.plan.find(key)):
-            run.copies[key] = run.copies.get(key) or Copy(run.ledger, run.guard, progress.copy)
-            await custody.set_aside(run, item, Held(State.OPEN, "begun; its work so far is kept"))
+        if progress.state is State.RUNNING and progress.copy:
+            await _shelve(run, key, progress.copy)
     run.copies.clear()
+
+
+async def _shelve(run: Run, key: str, name: str) -> None:
+    progress, in_plan = run.history.items[key], run.plan.plan.find(key)
+    item = in_plan or Item(0, key, progress.text, "", 0, False)
+    if not (run.ledger.folder.copies / name).is_dir():
+        message = f"The copy that it worked in is gone, so this item starts again: {item.text}"
+        run.ledger.record(Kind.NOTICE, item, state=State.OPEN, message=message)
+        return
+    run.copies[key] = run.copies.get(key) or Copy(run.ledger, run.guard, name)
+    await custody.set_aside(run, item, Held(State.OPEN, "begun; its work so far is kept"))
+    if not in_plan and (work := run.history.aside.get(key)):
+        store = shlex.quote(str(run.ledger.folder.snapshots(run.brief.workspace)))
+        run.ledger.notice(
+            f"For the work on an item that left the plan: git --git-dir={store} diff {work.base}:files"
+            f" {work.tree}:files"
+        )
 
 
 async def remove_copies(run: Run) -> None:

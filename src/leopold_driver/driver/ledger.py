@@ -55,6 +55,7 @@ class Ledger:
         self._journal = Journal(self.folder.journal)
         self._listeners = listeners
         self.one_at_a_time = anyio.Lock()
+        self.reading_inbox = anyio.Lock()
 
     def tell(self, kind: Kind, item: Item | None = None, /, **data: Any) -> None:
         """Pass on what is of no use tomorrow."""

@@ -66,7 +66,8 @@ class _Crew:
         self._busy: set[str] = set()
         self._freed = anyio.Event()
         # Why no further item may start. Those under way are finished first.
-        self._closing: Stop | None = None
+        self._cap: Stop | None = None
+        self._escalation: Stop | None = None
 
     async def work_through_plan(self, run: Run) -> None:
         if not run.plan.all_ticked:
@@ -81,7 +82,7 @@ class _Crew:
             self._tasks.start_soon(_until_stopped, run, partial(self._job, item))
         if run.plan.all_ticked:
             raise Stop(StopReason.FINISHED, "Every box is ticked.")
-        raise self._closing or Stop(StopReason.NEEDS_OWNER, "All that could be done without you is done.")
+        raise self._cap or Stop(StopReason.NEEDS_OWNER, "All that could be done without you is done.")
 
     async def _next(self, run: Run) -> Item | None:
         while True:
@@ -90,7 +91,10 @@ class _Crew:
                 await take_answers(run.ledger, run.plan.plan)
                 await run.plan.refresh()
                 item = next_item(run.plan.plan, run.plan.states, self._busy)
-                if item and self._may_start(run):
+                # A new item may be a running one reworded, and two workers must not do it at once.
+                intact = all(map(run.plan.plan.find, self._busy))
+                self._cap = self._obstacle(run) if item and intact else None
+                if item and intact and not self._cap:
                     return item
                 if not self._busy:
                     return None
@@ -98,15 +102,11 @@ class _Crew:
             with anyio.move_on_after(_LOOK_AGAIN_SECONDS):
                 await self._freed.wait()
 
-    def _may_start(self, run: Run) -> bool:
+    def _obstacle(self, run: Run) -> Stop | None:
         glance(run)
         if run.stop_after_item:
-            self._closing = Stop(StopReason.STOPPED, ASKED_TO_STOP)
-        try:
-            run.caps.check_before_attempt(run.history.cost_usd)
-        except Stop as cap:
-            self._closing = cap
-        return self._closing is None
+            return Stop(StopReason.STOPPED, ASKED_TO_STOP)
+        return self._escalation or run.caps.take_item(run.history.cost_usd)
 
     async def _job(self, item: Item, run: Run) -> None:
         async with placed(run, item):
@@ -116,7 +116,7 @@ class _Crew:
             await _commit(run)
         if state is State.PARKED and run.brief.guardrails.on_escalation == "stop":
             why = f"Item {item.number} needs you, and on_escalation is stop."
-            self._closing = Stop(StopReason.NEEDS_OWNER, why)
+            self._escalation = Stop(StopReason.NEEDS_OWNER, why)
         self._busy.remove(item.key)
         self._freed.set()
 

@@ -52,10 +52,11 @@ async def take_answer(ledger: Ledger, plan: Plan, message: Message) -> None:
 
 
 async def take_answers(ledger: Ledger, plan: Plan) -> None:
-    for path, message in unread(ledger.folder):
-        if message.kind == "answer":
-            await take_answer(ledger, plan, message)
-            path.unlink(missing_ok=True)
+    async with ledger.reading_inbox:
+        for path, message in unread(ledger.folder):
+            if message.kind == "answer":
+                await take_answer(ledger, plan, message)
+                path.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,8 @@ def changes_of(brief: Brief, history: History, item: Item) -> list[Shown]:
         works.append(("discarded" if aside in history.spoiled else "set aside", aside))
     elif progress.state is State.RUNNING and progress.paused_at:
         works.append(("unfinished, in the workspace", Work(progress.base, progress.paused_at)))
+    if progress.dropped:
+        works.append(("before a merge conflict", progress.dropped))
     return [Shown(item, where, snapshots.diff(work.base, work.tree, binary=True)) for where, work in works]
 
 

@@ -130,10 +130,13 @@ class Worker:
             return Held(State.PARKED, report.summary, fork=report.summary)
         plan = self._run.plan.plan
         named = {item.key: item.number for number in report.needs if (item := plan.numbered(number))}
-        needs = tuple(unmet(named, self._run.plan.states))
+        history = self._run.history
+        # A job's copy lacks what has landed since it was made, and gets it when the item is taken up again.
+        unseen = {landing.key for landing in history.landings[history.items[self._item.key].landings_seen :]}
+        needs = tuple({*unmet(named, self._run.plan.states), *unseen.intersection(named)})
         if not needs:
             return Setback("the worker waited for no unfinished item", render("needs_met"))
-        numbers = ", ".join(str(named[key]) for key in needs)
+        numbers = ", ".join(map(str, sorted(named[key] for key in needs)))
         if waits_for(needs, self._item.key, plan, self._run.history):
             why = f"It needs item {numbers}, which cannot start before it: {report.summary}"
             return Held(State.PARKED, why, fork=why)

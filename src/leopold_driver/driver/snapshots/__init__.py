@@ -50,8 +50,13 @@ class Snapshots:
 
     @property
     def left_out(self) -> frozenset[str]:
-        """The ignored files and folders that the last `take` passed over."""
+        """What the last `take` passed over, because it is ignored or could not be held."""
         return self._camera.left_out
+
+    @property
+    def empty_folders(self) -> frozenset[str]:
+        """Those that the last `take` saw."""
+        return self._camera.empty_folders
 
     def of_copy(self, folder: Path, wrapper: tuple[str, ...]) -> "Snapshots":
         """The same store, for a copy that `wrapper` shows at this workspace's path."""

@@ -34,6 +34,7 @@ class Camera:
         self.skipped: tuple[str, ...] = ()
         self._workspace = workspace
         self.left_out: frozenset[str] = frozenset()
+        self.empty_folders: frozenset[str] = frozenset()
         self._view = view
         self._store = store
         self._excluded = excluded
@@ -59,7 +60,8 @@ class Camera:
             tree = writer.add_tree(entries, base)
         self._store.keep_surroundings(tree, _surroundings(walk, entries), replace=since is None)
         self._last, self._folders = tree, folders
-        self.left_out = frozenset(walk.left_out)
+        self.left_out = frozenset(walk.left_out | walk.unreadable)
+        self.empty_folders = frozenset(walk.empty_folders)
         still_skipped = walk.left_out.intersection(self.skipped)
         self.skipped = tuple(sorted(walk.unreadable | still_skipped if since else walk.unreadable))
         return tree

@@ -1,0 +1,72 @@
+"""What git ignores is in no snapshot, so it goes into a job's copy and back again file by file."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from leopold_driver.driver.snapshots import MAX_FILE_BYTES
+
+# Shared, these would let one job's check run what another job's code produced.
+_CACHES = frozenset({"__pycache__", ".hypothesis", ".turbo", ".tox", ".nox", ".nyc_output", "htmlcov"})
+_OUTPUTS = frozenset(
+    {"build", "_build", ".build", "dist", "out", "target", "bin", "obj", "lib", "coverage", ".next", ".nuxt"}
+    | {".output", ".svelte-kit", "zig-out", "generated", "site", "_site"}
+)
+_OBJECTS = (".o", ".obj", ".a", ".so", ".dylib", ".class")
+_MOST_COPIED_BYTES = 200 << 20
+# A file with this time is older than any source, so a build makes it again; in a copy, it is also unchanged.
+_LONG_AGO = 946_684_800
+
+
+def lend(source: Path, target: Path) -> bool:
+    """Copy an ignored file or folder in, or say that it is to be shared instead."""
+    if _is_cache(source.name) or not os.path.lexists(source):
+        return False
+    target.parent.mkdir(parents=True, exist_ok=True)
+    is_folder = source.is_dir() and not source.is_symlink()
+    if source.name not in _OUTPUTS if is_folder else not _is_small_file(source):
+        return True
+    files = list(_files(source))
+    if sum(file.lstat().st_size for file in files) <= _MOST_COPIED_BYTES:
+        for file in files:
+            _copy(file, target / file.relative_to(source), backdate=True)
+    return False
+
+
+def hand_back(source: Path, target: Path, lent_at: float) -> None:
+    """Bring over what the job made or changed, but not over anything that has changed since `lent_at`."""
+    if _is_cache(source.name):
+        return
+    for file in _files(source):
+        there = target / file.relative_to(source)
+        is_free = not os.path.lexists(there) or (there.lstat().st_ctime < lent_at and not there.is_dir())
+        if is_free and file.lstat().st_mtime != _LONG_AGO:
+            # Built from the copy's sources, it must not pass for a build of the workspace's.
+            _copy(file, there, backdate=source.name in _OUTPUTS or source.name.endswith(_OBJECTS))
+
+
+def _copy(source: Path, target: Path, *, backdate: bool) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name[:200]}.leopold-draft")
+    draft.unlink(missing_ok=True)
+    shutil.copy2(source, draft, follow_symlinks=False)
+    if backdate:
+        os.utime(draft, (_LONG_AGO, _LONG_AGO), follow_symlinks=False)
+    draft.replace(target)
+
+
+def _files(top: Path) -> Iterator[Path]:
+    if top.is_symlink() or (top.is_file() and os.access(top, os.R_OK)):
+        yield top
+    elif top.is_dir() and os.access(top, os.R_OK):
+        for entry in top.iterdir():
+            yield from _files(entry)
+
+
+def _is_small_file(path: Path) -> bool:
+    return path.is_symlink() or (path.is_file() and path.stat().st_size <= MAX_FILE_BYTES)
+
+
+def _is_cache(name: str) -> bool:
+    return name in _CACHES or name.endswith(".pyc") or (name.startswith(".") and name.endswith("cache"))
