@@ -58,3 +58,17 @@ def live(session: nox.Session) -> None:
 def soak(session: nox.Session) -> None:
     """Drive 100 items through API faults and 30 kills, and compare with a clean run. Takes `--seed`."""
     run(session, "python", ROOT / "benchmarks" / "soak.py", *session.posargs)
+
+
+@nox.session(default=False)
+def bench(session: nox.Session) -> None:
+    """Measure the driver and the chat. Arguments name some of the driver's measures."""
+    run(session, "python", ROOT / "benchmarks" / "drive.py", *session.posargs)
+    if not session.posargs:
+        run(session, "python", ROOT / "benchmarks" / "chat_latency.py")
+
+
+@nox.session(default=False)
+def install(session: nox.Session) -> None:
+    """Install from a wheel and from a git URL, outside the checkout, and run the demo and Leo's set-up."""
+    run(session, "python", ROOT / "scripts" / "check_install.py")

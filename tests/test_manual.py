@@ -1,0 +1,60 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rig import LEOPOLD
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_the_command_reference_is_current():
+    made = subprocess.run([sys.executable, ROOT / "scripts/cli_reference.py"], capture_output=True, text=True)
+
+    assert made.stdout == (ROOT / "docs/cli.md").read_text(), "run scripts/cli_reference.py > docs/cli.md"
+
+
+def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    links = {
+        page: {(page.parent / path).resolve() for path in re.findall(r"\]\(([\w./-]+)[)#]", page.read_text())}
+        for page in pages
+    }
+
+    assert [path for paths in links.values() for path in paths if not path.exists()] == []
+    assert {page.resolve() for page in pages[1:]} <= links[pages[0]]
+
+
+@pytest.mark.parametrize(
+    ("program", "typed", "offered"),
+    [("leopold", "drive --bu", "--budget-usd"), ("leo", "cron ins", "install")],
+)
+def test_the_shell_is_offered_completions(program, typed, offered):
+    asking = {
+        f"_{program.upper()}_COMPLETE": "complete_bash",
+        "COMP_WORDS": f"{program} {typed}",
+        "COMP_CWORD": "2",
+    }
+
+    ran = subprocess.run(
+        [Path(LEOPOLD).with_name(program)], env=os.environ | asking, capture_output=True, text=True
+    )
+
+    assert ran.stdout.split() == [offered]
+
+
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_no_color_turns_colour_off_on_a_terminal(monkeypatch, no_color):
+    monkeypatch.setenv("NO_COLOR", no_color)
+    monkeypatch.setenv("TERM", "xterm")
+    reader, terminal = os.openpty()
+
+    with open(reader, "rb", buffering=0) as screen, open(terminal, "wb") as output:
+        subprocess.run([LEOPOLD, "status", "absent"], stderr=output)
+        shown = screen.read(4096)
+
+    assert b"no such brief" in shown
+    assert (b"\x1b[31m" in shown) == (not no_color)
