@@ -102,11 +102,15 @@ def test_checks_test_the_copy_through_an_editable_install_with_ignored_files_at_
         "mv dist/old dist/new && mkdir node_modules && touch node_modules/dep && cp .leopold/MISSION.md built"
     )
     model.script = cast(
-        {"wreck": [bash("echo 'OK = False' > src/app.py"), report()], "build": [bash(build), report()]}
+        {
+            "wreck": [bash("rm -r .venv"), bash("echo 'OK = False' > src/app.py"), report()],
+            "build": [bash(build), report()],
+        }
     )
 
     assert states(here.drive()) == ["failed", "verified"]
     assert here.read("src/app.py") == "OK = True\n"
+    assert [event.data["subject"] for event in here.heard("denied")] == ["rm -r .venv"]
     assert [here.has(name) for name in ("built", "node_modules/dep", "dist/old")] == [True] * 3
 
 

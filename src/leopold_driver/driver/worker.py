@@ -16,7 +16,7 @@ from leopold_driver.driver.replies import WorkerReport
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.schedule import unmet, waits_for
 from leopold_driver.driver.states import State
-from leopold_driver.gate import UNATTENDED_DISALLOWED_TOOLS
+from leopold_driver.gate import UNATTENDED_DISALLOWED_TOOLS, sharing
 from leopold_driver.prompts import render
 from leopold_driver.session import Outcome, Question, Reply, SessionOptions
 from leopold_driver.text import duration, one_line
@@ -37,10 +37,10 @@ _SPENT = (
 
 @asynccontextmanager
 async def hire(run: Run, item: Item) -> AsyncIterator["Worker"]:
-    worker = Worker(run, item)
+    worker, copy = Worker(run, item), run.copies.get(item.key)
     options = SessionOptions(
         cwd=run.brief.workspace,
-        policy=run.gate,
+        policy=sharing(run.gate, copy.shared) if copy and copy.shared else run.gate,
         model=run.brief.guardrails.model,
         append_system_prompt=render("worker_system"),
         disallowed_tools=tuple(UNATTENDED_DISALLOWED_TOOLS),
