@@ -3,7 +3,8 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from leopold_driver.gate.denial import Denied, Why
@@ -17,6 +18,9 @@ from leopold_driver.gate.shell.walker import judge_script
 class Calls:
     def __init__(self, setting: Setting) -> None:
         self._setting = setting
+
+    def sharing(self, folders: Sequence[str]) -> "Calls":
+        return Calls(replace(self._setting, places=self._setting.places.sharing(folders)))
 
     def judge(self, tool: str, fields: Mapping[str, Any]) -> None:
         """Raise `Denied` if the call may not run."""

@@ -26,6 +26,10 @@ class Why(Enum):
         "{0} was here before the run and git ignores it, so no snapshot could bring it back. Leave it in "
         "place: write to a new file, or narrow the command so that it is left out."
     )
+    SHARED = (
+        "Other jobs are using {0}, so it may not be removed, moved or emptied. Install into it instead, or "
+        "name the entries in it that you mean."
+    )
     PUBLISH = (
         "`{0}` publishes or changes something beyond this machine, which is the owner's to do. Build and "
         "test locally, and give the command in your report."

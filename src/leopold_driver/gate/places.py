@@ -1,5 +1,7 @@
 """Which paths may be changed, and how."""
 
+import copy
+import glob
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
@@ -33,6 +35,8 @@ def entry_path(path: str) -> str:
 class Places:
     """Never changes once it is made, so threads can share it."""
 
+    _shared: tuple[str, ...] = ()
+
     def __init__(
         self, workspace: str, protect: Sequence[str], locked: Sequence[str], environment: Mapping[str, str]
     ) -> None:
@@ -61,6 +65,12 @@ class Places:
         # Keyed without letter case, since on macOS `.GIT/config` is `.git/config`.
         self._kept = {path.casefold(): (path, why) for path, why in kept}
 
+    def sharing(self, folders: Sequence[str]) -> "Places":
+        paths = [os.path.normpath(os.path.join(self.workspace, folder)) for folder in folders]
+        twin = copy.copy(self)
+        twin._shared = (*self._shared, *map(entry_path, paths), *map(os.path.realpath, paths))
+        return twin
+
     def objections(self, path: str, change: Change) -> Iterator[Denied]:
         """Every reason against this change to an absolute path."""
         if change in (Change.ADD, Change.WRITE) and rules.STREAMS.fullmatch(path):
@@ -70,6 +80,8 @@ class Places:
         real = entry if removes else os.path.realpath(entry)
         if change in (Change.REMOVE, Change.ADD_BELOW) and os.path.isdir(real) and not os.path.islink(real):
             yield from self._against_folder(real, change)
+        if removes:
+            yield from self._against_shared(real, change)
         if real != entry:
             yield from self._against_entry(entry, Change.ADD)
         yield from self._against_entry(real, change)
@@ -77,6 +89,14 @@ class Places:
             yield Denied(Why.OUTSIDE, real)
         elif removes and (real == self.workspace or real in self._temps):
             yield Denied(Why.ROOT, real)
+
+    def against_emptying(self, removed: Sequence[str]) -> Iterator[Denied]:
+        """Objects if these paths, between them, are all that `ls` shows of a shared folder."""
+        gone = set(map(entry_path, removed)) if self._shared else set()
+        for folder in self._shared:
+            entries = glob.glob(f"{glob.escape(folder)}/*")
+            if entries and gone.issuperset(entries):
+                yield Denied(Why.SHARED, self._shown(folder))
 
     def is_temp(self, real: str) -> bool:
         """The home folder and the repository are never temp, though they may lie in a temp folder."""
@@ -133,6 +153,14 @@ class Places:
                 yield Denied(why, self._shown(path))
         for path in self.protected_below(real):
             yield Denied(Why.PROTECTED, self._shown(path))
+
+    def _against_shared(self, real: str, change: Change) -> Iterator[Denied]:
+        taken = real.casefold().removesuffix("/*")
+        for folder in self._shared:
+            if folder.casefold() == taken or (
+                change is Change.REMOVE and within(folder.casefold(), real.casefold())
+            ):
+                yield Denied(Why.SHARED, self._shown(folder))
 
     def _keeper(self, real: str) -> Why | None:
         """Why this path, or a folder above it, is kept. A workspace inside a locked folder stays writable."""

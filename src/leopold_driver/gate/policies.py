@@ -1,5 +1,6 @@
 """The two policies: the worker's gate, and reading only."""
 
+import copy
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -44,6 +45,13 @@ class Gate:
         except Denied as denial:
             return Verdict(False, str(denial))
         return Verdict(True)
+
+
+def sharing(gate: Gate, folders: Sequence[Path]) -> Gate:
+    """A gate like this one that also keeps `folders` from being removed, moved or emptied."""
+    twin = copy.copy(gate)
+    twin._calls = gate._calls.sharing([str(folder) for folder in folders])
+    return twin
 
 
 def git_objection(gate: Gate, command: str) -> str | None:

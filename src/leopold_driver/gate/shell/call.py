@@ -8,7 +8,7 @@ from typing import Protocol
 from leopold_driver.gate.denial import EXCUSABLE, Denied, Why
 from leopold_driver.gate.places import Change
 from leopold_driver.gate.shell.disk import Disk
-from leopold_driver.gate.shell.marks import UNKNOWN, shown
+from leopold_driver.gate.shell.marks import UNKNOWN, VAGUE, shown
 from leopold_driver.gate.shell.state import Flow, Setting, State
 
 
@@ -63,10 +63,14 @@ class Call:
             return
         places = self.shell.setting.places
         removes = change in (Change.UNLINK, Change.REMOVE)
+        paths = []
         for path in self.paths(word, follow=not removes):
+            paths.append(path)
             for denial in places.objections(path, change):
                 if removes or denial.why is not Why.OUTSIDE or not places.is_cache(path):
                     self.refuse(denial)
+        for denial in places.against_emptying(paths) if removes and VAGUE.search(word) else ():
+            self.refuse(denial)
 
     def refuse(self, denial: Denied) -> None:
         if not (self.excused and denial.why in EXCUSABLE):
