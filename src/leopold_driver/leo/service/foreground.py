@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 
 import anyio
 
@@ -13,8 +12,6 @@ from leopold_driver.leo.news import receive_news_here
 from leopold_driver.leo.service import health
 from leopold_driver.leo.service.instance import hold
 from leopold_driver.leo.service.log import logger, logging_to_file
-
-_TIDY_SECONDS = 600
 
 
 async def run_chat(load: Callable[[], Config], *, child: bool) -> None:
@@ -45,7 +42,6 @@ async def _serve(load: Callable[[], Config], *, child: bool) -> None:
     from leopold_driver.leo.chat import serve
 
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(_tidy, load)
         if child:
             tasks.start_soon(_end_with_input, tasks.cancel_scope)
         await serve(load)
@@ -55,13 +51,3 @@ async def _serve(load: Callable[[], Config], *, child: bool) -> None:
 async def _end_with_input(scope: anyio.CancelScope) -> None:
     await anyio.wait_readable(sys.stdin.fileno())
     scope.cancel()
-
-
-async def _tidy(load: Callable[[], Config]) -> None:
-    from leopold_driver.leo.reminders import clear_spent
-
-    while True:
-        # A leo.yaml that does not load is the chat's to report.
-        with suppress(LeopoldError, OSError):
-            await anyio.to_thread.run_sync(lambda: clear_spent(load()))
-        await anyio.sleep(_TIDY_SECONDS)
