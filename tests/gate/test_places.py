@@ -62,6 +62,33 @@ def test_locked_paths_can_be_read_but_not_made_changed_or_moved(workspace, tmp_p
     assert not writes(gate, tmp_path / "state/run/journal")
 
 
+def test_an_ignored_log_may_be_replaced_or_deleted(workspace):
+    (workspace / ".gitignore").write_text("*.log\n")
+    (workspace / "debug.log").write_text("old")
+    gate = Gate(workspace)
+    assert runs(gate, "rm debug.log; rm -f *.log; npm test > debug.log 2>&1")
+
+
+def test_a_patch_is_judged_by_the_files_that_it_names(gate, workspace):
+    for path, allowed in {"src/app.py": True, ".leopold/PLAN.md": False, ".env": False}.items():
+        (workspace / "fix.patch").write_text(f"--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n-a\n+b\n")
+        for command in ("git apply fix.patch", "git apply -R fix.patch", "patch -p1 -i fix.patch"):
+            assert runs(gate, command) == allowed, (path, command)
+
+
+def test_a_loop_over_a_file_is_judged_by_its_lines_unless_they_may_have_changed(gate, workspace):
+    loop = 'while read f; do sed -i s/a/b/ "$f"; done < list.txt'
+    assert not runs(gate, loop)
+    names = "".join(f"src/{number}.py\n" for number in range(20))
+    (workspace / "list.txt").write_text(names)
+    assert runs(gate, loop)
+    assert not runs(gate, f"python list.py; {loop}")
+    assert not runs(gate, f"printf .env > list.txt; {loop}")
+    for last in ("  .env ", ".e\\nv", "../notes.txt"):
+        (workspace / "list.txt").write_text(f"{names}{last}\n")
+        assert not runs(gate, loop), last
+
+
 def test_a_shared_folder_may_be_written_in_but_not_removed_moved_or_emptied(workspace):
     (workspace / "node_modules/other").mkdir()
     (workspace / "web/.venv").mkdir(parents=True)
@@ -70,6 +97,7 @@ def test_a_shared_folder_may_be_written_in_but_not_removed_moved_or_emptied(work
     takes = ["rm -rf node_modules", "rm -rf ./node_modules/", "rm -rf node_modules/*", "rm -r web"]
     takes += ["mv node_modules old", "mv node_modules/* /tmp", "cd web/.venv && rm -rf *", "rm -rf node_*"]
     takes += ["find node_modules -mindepth 1 -delete", "find . -name .venv -prune -exec rm -rf {} +"]
+    takes += ["npm ci"]
     for command in takes:
         assert runs(gate, command), command
         assert "Other jobs are using" in shared.check("Bash", {"command": command}).reason, command

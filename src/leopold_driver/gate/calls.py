@@ -1,6 +1,5 @@
 """Finds the commands and the paths in a tool call."""
 
-import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -8,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from leopold_driver.gate.denial import Denied, Why
-from leopold_driver.gate.places import Change
+from leopold_driver.gate.places import Change, readings
 from leopold_driver.gate.rules import tools as rules
 from leopold_driver.gate.rules.git import ADVICE
 from leopold_driver.gate.shell.state import Setting
@@ -39,9 +38,7 @@ class Calls:
         places = self._setting.places
         if not _encodable(path):
             raise Denied(Why.UNCLEAR, "which file is meant")
-        # Claude Code trims a path and folds `..` away before the system follows symlinks; a server may not.
-        given = os.path.join(places.workspace, os.path.expanduser(path.strip()))
-        for reading in dict.fromkeys((os.path.normpath(given), given)):
+        for reading in readings(path, places.workspace):
             for denial in places.objections(reading, change):
                 raise denial
 

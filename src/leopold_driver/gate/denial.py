@@ -26,6 +26,10 @@ class Why(Enum):
         "{0} was here before the run and git ignores it, so no snapshot could bring it back. Leave it in "
         "place: write to a new file, or narrow the command so that it is left out."
     )
+    EVERY_EDIT = (
+        "`{0}` would undo every uncommitted edit, the owner's and earlier items' too. Name the files that "
+        "you mean: `git diff -- FILE | git apply -R`."
+    )
     SHARED = (
         "Other jobs are using {0}, so it may not be removed, moved or emptied. Install into it instead, or "
         "name the entries in it that you mean."

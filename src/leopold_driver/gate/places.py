@@ -32,6 +32,12 @@ def entry_path(path: str) -> str:
     return os.path.join(os.path.realpath(folder), name)
 
 
+def readings(path: str, folder: str) -> list[str]:
+    """Claude Code trims a path and folds `..` away before the system follows symlinks; a server may not."""
+    given = os.path.join(folder, os.path.expanduser(path.strip()))
+    return list(dict.fromkeys((os.path.normpath(given), given)))
+
+
 class Places:
     """Never changes once it is made, so threads can share it."""
 
@@ -81,7 +87,7 @@ class Places:
         if change in (Change.REMOVE, Change.ADD_BELOW) and os.path.isdir(real) and not os.path.islink(real):
             yield from self._against_folder(real, change)
         if removes:
-            yield from self._against_shared(real, change)
+            yield from self.against_shared(real, change)
         if real != entry:
             yield from self._against_entry(entry, Change.ADD)
         yield from self._against_entry(real, change)
@@ -89,6 +95,14 @@ class Places:
             yield Denied(Why.OUTSIDE, real)
         elif removes and (real == self.workspace or real in self._temps):
             yield Denied(Why.ROOT, real)
+
+    def against_shared(self, real: str, change: Change) -> Iterator[Denied]:
+        taken = real.casefold().removesuffix("/*")
+        for folder in self._shared:
+            if folder.casefold() == taken or (
+                change is Change.REMOVE and within(folder.casefold(), real.casefold())
+            ):
+                yield Denied(Why.SHARED, self._shown(folder))
 
     def against_emptying(self, removed: Sequence[str]) -> Iterator[Denied]:
         """Objects if these paths, between them, are all that `ls` shows of a shared folder."""
@@ -153,14 +167,6 @@ class Places:
                 yield Denied(why, self._shown(path))
         for path in self.protected_below(real):
             yield Denied(Why.PROTECTED, self._shown(path))
-
-    def _against_shared(self, real: str, change: Change) -> Iterator[Denied]:
-        taken = real.casefold().removesuffix("/*")
-        for folder in self._shared:
-            if folder.casefold() == taken or (
-                change is Change.REMOVE and within(folder.casefold(), real.casefold())
-            ):
-                yield Denied(Why.SHARED, self._shown(folder))
 
     def _keeper(self, real: str) -> Why | None:
         """Why this path, or a folder above it, is kept. A workspace inside a locked folder stays writable."""

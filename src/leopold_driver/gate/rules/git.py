@@ -79,6 +79,10 @@ SOMETIMES_READERS = {
 #: First operands that make a command write, where any other is a name.
 WRITING_VERBS = {"reflog": ("expire", "delete", "drop", "write"), "config": ("edit",)}
 
+#: `git apply` changes only the working files, unless it has one of these.
+APPLY_BEYOND_FILES = "-3 -N --3way --index --cached --intent-to-add --unsafe-paths --build-fake-ancestor"
+APPLY_VALUED = "-p -C --directory --exclude --include --whitespace"
+
 #: Flags of reading commands that name a file to write.
 OUTPUT_FLAGS = {"archive": "-o --output", "format-patch": "-o --output-directory --output"}
 #: Flags that come before the command and take a value.
@@ -90,6 +94,14 @@ CLONE_VALUED = (
 
 #: These send work elsewhere, so they are denied in a temp repository too.
 SENDERS = frozenset({"push", "send-pack", "send-email", "http-push", "imap-send", "svn", "p4", "subtree"})
+
+#: How a program loads a git library, and the calls into one that write.
+LIBRARIES = re.compile(r"\b(?:import|from) +(?:git|pygit2|dulwich)\b|\b(?:simple|isomorphic)-git\b")
+LIBRARY_WRITES = re.compile(
+    r"(?:\b(?:index|git|porcelain|origin|remote|head)|(?:Git|remote|\))\(\))"
+    r"\s*\.(add|commit|push|pull|reset|checkout|merge|rebase)\("
+    r"|\.(?:create|delete)_(commit|tag|branch|head|remote)\("
+)
 
 #: Settings and variables that hold a command for git to run.
 COMMAND_SETTINGS = re.compile(r"core\.(pager|editor|sshcommand|fsmonitor)|diff\.external|pager\..*", re.I)
@@ -116,6 +128,6 @@ ADVICE = {
     "clean": "Delete the files that you made with `rm`, by name.",
     "mv": "Use plain `mv`.",
     "rm": "Use plain `rm`.",
-    "apply": "Use `patch -p1`, or edit the files.",
+    "apply": "Apply it to the working files alone: no `--index`, `--cached` or `--3way`.",
     "config": "For a setting in one command, use `git -c name=value`.",
 }

@@ -1,14 +1,15 @@
 # ruff: noqa: SIM905 (as list literals, these tables would take a line for each word)
 """Commands that reach beyond the workspace: registries, forges, hosts and the machine itself.
 
-Each program has its subcommands, separated by commas. An empty one is the program itself.
+Each program has its subcommands, separated by commas. An empty one is the program itself, and `*` stands for
+any text.
 """
 
 _NPM = "publish, unpublish, deprecate, dist-tag add, dist-tag rm, owner add, owner rm, access set"
 _IMAGES = (
     "push, image push, manifest push, compose push, build --push, buildx build --push, buildx bake --push"
 )
-_TERRAFORM = "apply, destroy"
+_TERRAFORM = "apply, destroy, import, state rm, state mv, state push, run-all apply, run-all destroy"
 
 PUBLISHERS = {
     "npm": _NPM,
@@ -19,6 +20,9 @@ PUBLISHERS = {
         "publish",
     ),
     **dict.fromkeys(("semantic-release", "release-it", "np", "gh-pages", "surge"), ""),
+    "ghp-import": "-p, --push",
+    "eas": "submit, update",
+    "fastlane": "deliver, pilot upload, supply",
     "twine": "upload, register",
     "setup.py": "upload, register",
     "maturin": "publish, upload",
@@ -27,7 +31,8 @@ PUBLISHERS = {
     "rake": "release",
     **dict.fromkeys(("mvn", "mvnw"), "deploy, release:perform, release:prepare"),
     **dict.fromkeys(
-        ("gradle", "gradlew", "sbt"), "publish, publishPlugins, publishToSonatype, publishSigned"
+        ("gradle", "gradlew", "sbt"),
+        "publish, publishPlugins, publishToSonatype, publishSigned, publish*Repository, publish*Central, jib",
     ),
     "dotnet": "nuget push, nuget delete",
     "nuget": "push, delete",
@@ -38,8 +43,8 @@ PUBLISHERS = {
     "goreleaser": "release",
     **dict.fromkeys(("docker", "podman", "buildah", "nerdctl", "docker-compose"), _IMAGES),
     "helm": "push, install, upgrade, uninstall, delete, rollback",
-    "kubectl": "apply, create, delete, replace, patch, scale, drain",
-    **dict.fromkeys(("terraform", "tofu"), _TERRAFORM),
+    "kubectl": "apply, create, delete, replace, patch, scale, drain, set, rollout restart, rollout undo",
+    **dict.fromkeys(("terraform", "tofu", "terragrunt"), _TERRAFORM),
     "pulumi": "up, destroy",
     **dict.fromkeys("netlify fly flyctl firebase serverless sls cdk sam".split(), "deploy, destroy"),
     "vercel": "deploy, --prod, promote, remove",
@@ -48,13 +53,21 @@ PUBLISHERS = {
     "aws": "s3 rm, s3 rb, cloudformation deploy",
     "gcloud": "app deploy, run deploy, functions deploy",
 }
+#: These publish when their last operand is remote, as `s3://bucket` and `remote:folder` are.
+COPIERS = {
+    "aws": "s3 cp, s3 mv, s3 sync",
+    "gsutil": "cp, mv, rm, rsync",
+    "gcloud": "storage cp, storage mv, storage rm, storage rsync",
+    "rclone": "copy, copyto, move, sync, delete, purge",
+    "skopeo": "copy, delete",
+}
 #: These take several tasks in a row, so the one that publishes may come anywhere.
 TASK_RUNNERS = frozenset({"mvn", "mvnw", "gradle", "gradlew", "sbt", "rake", "setup.py"})
 #: Subcommands after which the words are a script's or a package's own.
 HARMLESS_VERBS = frozenset("run run-script test install i add remove view info search help exec".split())
 REHEARSAL_FLAGS = frozenset({"--dry-run", "--dryrun", "--snapshot", "--help", "-h"})
 
-#: Other programs that commit, tag or move git, unless given one of NO_GIT_FLAGS.
+#: Other programs that commit, tag or move git, unless given their NO_GIT_FLAGS.
 GIT_WRITERS = {
     **dict.fromkeys(
         ("npm", "pnpm", "yarn"),
@@ -63,15 +76,31 @@ GIT_WRITERS = {
         "version --patch, version --new-version",
     ),
     "lerna": "version",
-    **dict.fromkeys(("standard-version", "commit-and-tag-version", "bfg"), ""),
+    **dict.fromkeys("standard-version commit-and-tag-version bfg lint-staged husky bumpp".split(), ""),
+    **dict.fromkeys(("bumpversion", "bump2version"), ""),
+    "bump-my-version": "bump",
+    "bumpver": "update",
+    "tbump": "NUMBER",
+    "cog": "bump, commit",
+    "nx": "release",
+    "changeset": "tag",
+    **dict.fromkeys(("mvn", "mvnw"), "scm:checkin, scm:tag, scm:branch"),
     "cz": "commit, bump",
-    **dict.fromkeys(("pre-commit", "lefthook", "husky"), "install, uninstall, init"),
+    **dict.fromkeys(("pre-commit", "lefthook"), "install, uninstall, init"),
     "gh": "pr checkout, co, repo sync, repo set-default, issue develop",
     "glab": "mr checkout",
     "jj": "commit, new, describe, squash, rebase, abandon, restore, undo, git push, git fetch",
     "gt": "create, modify, submit, sync, restack",
 }
-NO_GIT_FLAGS = frozenset({"--no-git-tag-version", "--git-tag-version=false"})
+#: Each choice is the flags that must all be given. A version bumper's own config may turn commits on.
+NO_GIT_FLAGS = {
+    **dict.fromkeys(("npm", "pnpm", "yarn", "lerna"), ("--no-git-tag-version", "--git-tag-version=false")),
+    **dict.fromkeys(("bumpversion", "bump2version", "bump-my-version"), ("--no-commit --no-tag", "-n")),
+    "bumpp": ("--no-commit --no-tag --no-push",),
+    "bumpver": ("--no-commit", "--dry"),
+    "tbump": ("--only-patch",),
+    "cz": ("--files-only",),
+}
 
 MACHINE_CHANGERS = {
     **dict.fromkeys(("shutdown", "reboot", "halt", "poweroff", "mkfs", "wipefs", "at"), ""),

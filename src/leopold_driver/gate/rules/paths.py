@@ -12,7 +12,7 @@ DEFAULT_BRIEF = ".leopold"
 PROJECT_SETTINGS = (".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".mcp.json")
 USER_SETTINGS = (".claude", ".claude.json")
 
-#: Ignored files and folders that a build or an install makes again.
+#: Ignored files and folders that a build, an install or a run makes again.
 REBUILT_NAMES = frozenset(
     """
     build _build builds dist dist-newstyle out target bin obj debug release lib-cov deriveddata
@@ -27,6 +27,7 @@ REBUILT_NAMES = frozenset(
 REBUILT_ENDINGS = tuple(
     """
     cache caches .egg-info .pyc .pyo .o .obj .a .so .dylib .class .tsbuildinfo .js.map .css.map .gcda .gcno
+    .log
     """.split()
 )
 REBUILT_BEGINNINGS = ("build-", "cmake-build-", "bazel-", ".coverage.")

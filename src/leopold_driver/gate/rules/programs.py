@@ -30,7 +30,7 @@ _SUDO = Wrapper("-u --user -g --group -h --host -p --prompt -C -R -r -t -T -U", 
 WRAPPERS = {
     **dict.fromkeys(
         "nohup setsid busybox toybox unbuffer chronic nocache caffeinate valgrind fakeroot proxychains "
-        "torsocks dbus-run-session cross-env".split(),
+        "torsocks dbus-run-session cross-env shx".split(),
         Wrapper(),
     ),
     **dict.fromkeys(("sudo", "doas", "pkexec"), _SUDO),
@@ -60,10 +60,29 @@ WRAPPERS = {
         Wrapper("--spec -e --environment"),
     ),
     **dict.fromkeys(("direnv exec", "rustup run"), Wrapper(skip=1)),
+    **dict.fromkeys(
+        "devbox run,stack exec,cabal exec,opam exec,volta run,fnm exec,op run,doppler run,infisical run,"
+        "dotenvx run,composer exec".split(","),
+        Wrapper("--node --npm --using --switch --env-file --env --project --config -f -p -c"),
+    ),
+    "aws-vault exec": Wrapper("-d --duration --region", skip=1),
     **dict.fromkeys(("mise exec", "mise x"), Wrapper(script="-c --command")),
 }
+#: In these, the command is all that follows one of the flags.
+COMMAND_AFTER = {"nix": ("-c", "--command"), "cmake": ("-E",)}
+#: Packages that `npx` is given in place of the program that they hold.
+PACKAGES = {
+    "@changesets/cli": "changeset",
+    "@vscode/vsce": "vsce",
+    "aws-cdk": "cdk",
+    "eas-cli": "eas",
+    "firebase-tools": "firebase",
+    "netlify-cli": "netlify",
+}
 #: `yarn` and `pnpm` start these when they are named as if they were subcommands.
-STARTED_BY_NAME = frozenset({"git", "rimraf", "lerna", "changeset", "semantic-release", "release-it", "vsce"})
+STARTED_BY_NAME = frozenset(
+    "git rimraf shx lerna nx changeset semantic-release release-it vsce lint-staged husky bumpp".split()
+)
 #: Programs whose operands are each a shell script.
 SCRIPT_RUNNERS = {
     "hyperfine": "-w --warmup -r --runs -n --export-json --export-markdown --export-csv",
@@ -80,13 +99,31 @@ INTERPRETERS = {
     "ruby": "-e",
     "perl": "-e -E",
     "php": "-r",
+    "rscript": "-e",
 }
-#: Calls in such a program whose literal arguments are a command, or a path to delete.
+#: Calls in such a program whose literal arguments are a command.
 RUNNING_CALLS = (
     "system popen Popen run call check_call check_output getoutput exec execSync execFile execFileSync "
     "spawn spawnSync shell_exec passthru"
 )
-DELETING_CALLS = "rmtree os.remove os.unlink rmSync unlinkSync rmdirSync rm_rf rm_r remove_tree"
+#: Calls that change files, by what becomes of each argument.
+FILE_CALLS: dict[tuple[Change | None, ...], str] = {
+    (Change.REMOVE,): "rmtree os.remove unlink rmSync unlinkSync rmdirSync removeSync rm_rf rm_r remove_tree "
+    "File.delete",
+    (Change.WRITE,): "writeFile writeFileSync writeTextFile writeTextFileSync createWriteStream truncateSync "
+    "os.truncate File.write Bun.write file_put_contents",
+    (Change.ADD,): "appendFile appendFileSync",
+    (None, Change.WRITE): "shutil.copy shutil.copy2 copyfile copyFile copyFileSync FileUtils.cp",
+    (Change.REMOVE, Change.WRITE): "shutil.move os.rename os.replace renameSync File.rename FileUtils.mv",
+}
+#: Calls that take a path and a mode.
+OPENING_CALLS = "open fopen openSync"
+#: Methods of `Path("...")`.
+PATH_METHODS = {
+    **dict.fromkeys(("write_text", "write_bytes"), Change.WRITE),
+    **dict.fromkeys(("unlink", "rename", "replace"), Change.REMOVE),
+    "touch": Change.ADD,
+}
 
 
 @dataclass(frozen=True)
@@ -119,7 +156,13 @@ WRITERS = {
         ("gzip", "gunzip", "bzip2", "bunzip2", "xz", "unxz"),
         Writer(Change.UNLINK, "-S", unless="-c --stdout -k --keep -l --list -t --test"),
     ),
+    **dict.fromkeys(("zstd", "lz4"), Writer(Change.UNLINK, "-o", when="--rm")),
     "patch": Writer(Change.WRITE, "-p -i --input -d -o -r -F -z", unless="--dry-run"),
+    **dict.fromkeys(
+        ("vi", "vim", "nvim"), Writer(Change.WRITE, "-c --cmd -u -S", when="-c -e -s -S", unless="-R")
+    ),
+    "sd": Writer(Change.WRITE, "-f -n", skip=2, unless="-p --preview"),
+    "rename": Writer(Change.UNLINK, skip=1, unless="-n --no-act --nono"),
     "yq": Writer(Change.WRITE, "-o -p -I", skip=1, when="-i --inplace"),
     **dict.fromkeys(("prettier", "gofmt", "biome"), Writer(Change.WRITE, "--config", when="-w --write")),
 }
@@ -136,7 +179,8 @@ OUTPUT_FLAGS = {
     "sort": "-o --output",
     "unzip": "-d",
     "patch": "-o --output -d --directory",
-    **dict.fromkeys(("gcc", "g++", "cc", "clang", "pandoc"), "-o"),
+    **dict.fromkeys(("gcc", "g++", "cc", "clang", "pandoc", "go", "rustc"), "-o"),
+    "openssl": "-out -keyout",
 }
 
 #: These print some of the lines that they read.

@@ -61,12 +61,23 @@ def _read(call: Call) -> Flow:
     options = read_options(call.arguments, "-a -d -n -N -p -t -u")
     names = options.operands + options.values("-a") or ["REPLY"]
     lines = [line for line in (call.stdin or UNKNOWN).split("\n") if line] or [UNKNOWN]
-    if len(names) > 1 or options.has("-a -u"):
+    if len(names) > 1 or options.has("-a -u -n -N") or any(options.values("-d")):
         return Flow.of(assign(call.state, dict.fromkeys(names, UNKNOWN)), "")
     if call.name != "read":
         lines = [BREAK.join(lines)]
     states = merged(assign(call.state, {names[0]: line}) for line in lines)
     return Flow(states, states, "")
+
+
+def _test(call: Call) -> Flow:
+    """`[ -f .env ] || cp .env.example .env` cannot overwrite the file."""
+    match [word for word in call.arguments if word != "]"]:
+        case [*negation, "-f" | "-e", word] if negation in ([], ["!"]):
+            path = call.state.locate(word)
+            if os.path.isfile(path) and path not in call.state.missing:
+                there, gone = [call.state], [replace(call.state, missing=(*call.state.missing, path))]
+                return Flow(gone, there, "") if negation else Flow(there, gone, "")
+    return Flow.of(call.state, "")
 
 
 def _printf(call: Call) -> Flow:
@@ -131,6 +142,7 @@ BUILTINS: dict[str, Callable[[Call], Flow]] = {
     **dict.fromkeys(("export", "declare", "typeset", "local", "readonly"), _declare),
     "unset": _unset,
     **dict.fromkeys(("read", "mapfile", "readarray"), _read),
+    **dict.fromkeys(("test", "["), _test),
     "printf": _printf,
     "set": _set,
     "shift": _shift,

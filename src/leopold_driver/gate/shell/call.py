@@ -63,10 +63,13 @@ class Call:
             return
         places = self.shell.setting.places
         removes = change in (Change.UNLINK, Change.REMOVE)
+        self.shell.disk.untouched = False
         paths = []
         for path in self.paths(word, follow=not removes):
             paths.append(path)
             for denial in places.objections(path, change):
+                if denial.why is Why.IGNORED and path in self.state.missing:
+                    continue
                 if removes or denial.why is not Why.OUTSIDE or not places.is_cache(path):
                     self.refuse(denial)
         for denial in places.against_emptying(paths) if removes and VAGUE.search(word) else ():

@@ -5,12 +5,14 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
+from pathlib import Path
 
 from leopold_driver.gate.denial import Denied, Why
 from leopold_driver.gate.shell import marks
 from leopold_driver.gate.shell.marks import FOUND, STAR, UNKNOWN, plain
 
 MOST_PATHS = 100_000
+_LARGEST_READ = 1_000_000
 
 
 class Disk:
@@ -21,6 +23,7 @@ class Disk:
         self._pipes: dict[str, str] = {}
         self._left = MOST_PATHS
         self.hidden_too = False
+        self.untouched = True  # nothing in the script so far can have changed a file
 
     def make_folder(self, path: str) -> None:
         path = os.path.normpath(path)
@@ -49,6 +52,16 @@ class Disk:
     def script_in(self, path: str, stdin: str | None) -> str | None:
         """The script that a shell reads from the path, unless it is an ordinary file."""
         return stdin if path in ("-", "/dev/stdin") else self._pipes.get(path)
+
+    def text(self, path: str) -> str | None:
+        """What an ordinary file of modest size holds now."""
+        try:
+            if not os.path.isfile(path) or not 0 < os.path.getsize(path) <= _LARGEST_READ:
+                return None
+            text = Path(path).read_text(encoding="utf-8", errors="replace")
+        except OSError:
+            return None
+        return None if "\0" in text else marks.ANY_MARK.sub("\ufffd", text)
 
     def search(self, find: Callable[[], Iterator[str]]) -> str:
         """A word for the paths that `find` yields. It is only called if something would change them."""

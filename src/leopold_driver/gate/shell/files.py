@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Callable
+from itertools import takewhile
 
 from leopold_driver.gate.denial import Denied, Why
 from leopold_driver.gate.places import Change
 from leopold_driver.gate.rules import programs as rules
-from leopold_driver.gate.shell import marks
+from leopold_driver.gate.shell import marks, patches
 from leopold_driver.gate.shell.call import Call
 from leopold_driver.gate.shell.marks import FRESH
 from leopold_driver.gate.shell.options import Options, read_options
@@ -19,7 +20,9 @@ def judge(name: str, call: Call) -> None:
     if name in rules.STREAM_EDITORS:
         _edit(call, *rules.STREAM_EDITORS[name])
     if flags := rules.OUTPUT_FLAGS.get(name):
-        for path in read_options(call.arguments, flags).values(flags):
+        # Go's long flags have one dash, and `-json` holds no `-o`.
+        words = [word for word in call.arguments if name != "go" or not re.match(r"-\w\w", word)]
+        for path in read_options(words, flags).values(flags):
             call.change(path, Change.WRITE)
     if name in _SPECIAL:
         _SPECIAL[name](call)
@@ -170,6 +173,46 @@ def _tar(call: Call) -> None:
             call.change(path, Change.REMOVE)
 
 
+def _patch(call: Call) -> None:
+    options = read_options(call.arguments, rules.WRITERS["patch"].valued)
+    if not (options.operands or options.has("--dry-run -o --output --help --version")):
+        patches.judge(call, options, options.values("-i --input"), top="", strip=99)
+
+
+def _archive(call: Call) -> None:
+    """`zip -m` and `7z a -sdel` delete what they have packed."""
+    words = list(takewhile(lambda word: word not in ("-x", "--exclude"), call.arguments))
+    options = read_options(words, "-b -n -t -P" if call.name == "zip" else "")
+    if call.name == "zip" and options.has("-m --move"):
+        packed = options.operands[1:]
+    else:
+        packed = options.operands[2:] if "-sdel" in words else []
+    for path in packed:
+        call.change(path, Change.REMOVE)
+
+
+def _awk(call: Call) -> None:
+    options = read_options(call.arguments, "-F -v -f -i --include")
+    if "inplace" in options.values("-i --include"):
+        for path in options.operands[0 if options.has("-f") else 1 :]:
+            call.change(path, Change.WRITE)
+
+
+def _keygen(call: Call) -> None:
+    options = read_options(call.arguments, "-f -t -b -N -C -m")
+    for path in () if options.has("-l -y -e -i -F -L -B -Y") else options.values("-f"):
+        call.change(path, Change.WRITE)
+
+
+def _npm(call: Call) -> None:
+    """`npm ci` begins by emptying node_modules."""
+    options = read_options(call.arguments, "--prefix")
+    if options.operands[:1] in (["ci"], ["clean-install"]) and not options.has("--dry-run"):
+        folder = call.state.locate(os.path.join(*options.values("--prefix"), "node_modules"))
+        for denial in call.shell.setting.places.against_shared(os.path.realpath(folder), Change.REMOVE):
+            call.refuse(denial)
+
+
 def _dd(call: Call) -> None:
     for argument in call.arguments:
         if argument.startswith("of="):
@@ -182,4 +225,9 @@ _SPECIAL: dict[str, Callable[[Call], None]] = {
     **dict.fromkeys(("rsync", "scp"), _rsync),
     "tar": _tar,
     "dd": _dd,
+    "npm": _npm,
+    "patch": _patch,
+    **dict.fromkeys(("zip", "7z", "7za", "7zz"), _archive),
+    **dict.fromkeys(("awk", "gawk"), _awk),
+    "ssh-keygen": _keygen,
 }

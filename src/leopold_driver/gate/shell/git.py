@@ -7,11 +7,13 @@ from dataclasses import replace
 from leopold_driver.gate.denial import Denied, Why
 from leopold_driver.gate.places import Change
 from leopold_driver.gate.rules import git as rules
-from leopold_driver.gate.shell import marks
+from leopold_driver.gate.shell import marks, patches
 from leopold_driver.gate.shell.call import Call
 from leopold_driver.gate.shell.marks import FRESH, UNKNOWN
 from leopold_driver.gate.shell.options import Options, read_options
 from leopold_driver.gate.survey import checkout_of, read_git
+
+_WHOLE_TREE = {".", "./", ":/"}
 
 
 def judge(call: Call) -> str:
@@ -27,6 +29,12 @@ def judge(call: Call) -> str:
         raise Denied(Why.UNCLEAR, f"which git command `{call.shown}` is")
     if _reads(verb, arguments):
         return _reader(call, verb, arguments)
+    if verb == "apply" and not _elsewhere(call, front):
+        options = read_options(arguments, rules.APPLY_VALUED)
+        is_clear = not any(word.startswith(UNKNOWN) for word in arguments)
+        if is_clear and not _abbreviates(options, rules.APPLY_BEYOND_FILES):
+            patches.judge(call, options, options.operands, top=_top(call), strip=1)
+            return UNKNOWN
     if verb == "submodule" and "foreach" in arguments:
         command = read_options(arguments[arguments.index("foreach") + 1 :], in_front=True).operands
         return call.inside(FRESH).run_script(" ".join(command))
@@ -55,9 +63,7 @@ def _reads(verb: str, arguments: list[str]) -> bool:
     if not (reading := rules.SOMETIMES_READERS.get(verb)):
         return False
     options = read_options(arguments, reading.valued)
-    never = reading.never.split()
-    # Git takes any unique beginning of a long flag for that flag.
-    if any(name.startswith(flag) for flag, _ in options.flags for name in never if flag == name or flag[2:]):
+    if _abbreviates(options, reading.never):
         return False
     first = "".join(options.operands[:1])
     if first in rules.WRITING_VERBS.get(verb, ()):
@@ -69,6 +75,17 @@ def _reads(verb: str, arguments: list[str]) -> bool:
     if verb == "merge-tree":
         return len(options.operands) == reading.bare
     return len(options.operands) <= reading.bare and not (verb == "reflog" and first.startswith(UNKNOWN))
+
+
+def _abbreviates(options: Options, names: str) -> bool:
+    """Git takes any unique beginning of a long flag for that flag."""
+    flags = [flag for flag, _ in options.flags]
+    return any(name.startswith(flag) for flag in flags for name in names.split() if flag == name or flag[2:])
+
+
+def _elsewhere(call: Call, front: Options) -> list[str]:
+    """The places that flags and variables point git at."""
+    return [*front.values("--git-dir --work-tree"), *filter(None, map(call.variable, rules.PLACE_VARIABLES))]
 
 
 def _reader(call: Call, verb: str, arguments: list[str]) -> str:
@@ -83,7 +100,20 @@ def _reader(call: Call, verb: str, arguments: list[str]) -> str:
     if verb in ("rev-parse", "describe") and not options.has("--git-path --show-cdup --show-prefix"):
         return FRESH
     lists_files = verb == "ls-files" or options.has("--name-only --files-with-matches") or verb == "grep"
+    if verb == "diff" and not lists_files and _shows_every_edit(call, arguments):
+        return marks.EVERY_EDIT
     return FRESH if lists_files and not _lists_ignored(options) else UNKNOWN
+
+
+def _shows_every_edit(call: Call, arguments: list[str]) -> bool:
+    """Whether a `git diff` compares the whole working tree."""
+    split = arguments.index("--") if "--" in arguments else len(arguments)
+    front = [word for word in read_options(arguments[:split]).operands if word not in _WHOLE_TREE]
+    if set(arguments[split + 1 :]) - _WHOLE_TREE or len(front) > 1:
+        return False
+    return not any(
+        ".." in word or marks.VAGUE.search(word) or os.path.lexists(call.state.locate(word)) for word in front
+    )
 
 
 def _lists_ignored(options: Options) -> bool:
@@ -111,10 +141,7 @@ def _alias(call: Call, verb: str, settings: dict[str, str]) -> str | None:
 
 def _stays_in_scratch(call: Call, front: Options, verb: str, arguments: list[str]) -> bool:
     """Whether the command can change nothing but a repository in a temp folder."""
-    places = [
-        *front.values("--git-dir --work-tree"),
-        *filter(None, map(call.variable, rules.PLACE_VARIABLES)),
-    ]
+    places = _elsewhere(call, front)
     options = read_options(arguments, rules.CLONE_VALUED if verb in ("clone", "init") else "-f --file")
     operands = options.operands
     if verb in ("clone", "init"):

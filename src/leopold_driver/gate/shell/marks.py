@@ -12,6 +12,8 @@ OPEN, COMMA, CLOSE = "\ufdd8", "\ufdd9", "\ufdda"  # a brace expansion
 #: Unknown as a path, but as a script no more suspect than any script file: the content of a file, or what
 #: `pyenv init` prints.
 UNSEEN = UNKNOWN + "\ufddb"
+#: What `git diff` prints when it is given no path.
+EVERY_EDIT = UNKNOWN + "\ufddc"
 
 ANY_MARK = re.compile("[\ufdd0-\ufdef]")
 VAGUE = re.compile(f"[{UNKNOWN}{FRESH}{FOUND}{STAR}{QUERY}{BRACKET}]")

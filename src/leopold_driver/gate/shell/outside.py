@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 
 from leopold_driver.gate.denial import Denied, Why
 from leopold_driver.gate.rules import outside as rules
@@ -16,8 +17,13 @@ def judge(name: str, call: Call) -> None:
         return
     if any(word.removesuffix("=client") in rules.REHEARSAL_FLAGS for word in call.arguments):
         return
-    if _listed(rules.GIT_WRITERS, name, call) and rules.NO_GIT_FLAGS.isdisjoint(call.arguments):
-        raise Denied(Why.GIT, call.shown, f"This command writes to git itself. {ADVICE['']}")
+    if _listed(rules.GIT_WRITERS, name, call):
+        choices = rules.NO_GIT_FLAGS.get(name, ())
+        if not any(set(flags.split()) <= set(call.arguments) for flags in choices):
+            advice = f"Add `{choices[0]}`." if choices else ADVICE[""]
+            raise Denied(Why.GIT, call.shown, f"This command can write to git itself. {advice}")
+    if _listed(rules.COPIERS, name, call) and _ends_remote(call):
+        call.refuse(Denied(Why.PUBLISH, call.shown))
     if _listed(rules.PUBLISHERS, name, call) or (name in rules.FORGES and not _forge_reads(call)):
         call.refuse(Denied(Why.PUBLISH, call.shown))
     if _listed(rules.MACHINE_CHANGERS, name.partition(".")[0], call) or (
@@ -34,12 +40,17 @@ def _listed(table: Mapping[str, str], name: str, call: Call) -> bool:
     for entry in table[name].split(","):
         verbs = [word for word in entry.split() if not word.startswith("-")]
         if flags >= set(entry.split()) - set(verbs) and any(
-            words[: len(verbs)] == verbs for words in readings
+            len(words) >= len(verbs) and all(map(fnmatchcase, words, verbs)) for words in readings
         ):
             return True
     if table is rules.PUBLISHERS and call.arguments[:1] == [UNKNOWN]:
         raise Denied(Why.UNCLEAR, f"which command `{call.shown}` is")
     return False
+
+
+def _ends_remote(call: Call) -> bool:
+    operands = read_options(call.arguments, "--exclude --include --acl --profile --region").operands
+    return bool(re.match(r"(?!dir:|oci[:-]|docker-)[\w-]+:", "".join(operands[-1:])))
 
 
 def _subcommands(name: str, arguments: list[str]) -> list[list[str]]:
@@ -53,7 +64,7 @@ def _subcommands(name: str, arguments: list[str]) -> list[list[str]]:
             if "gradle" in name
             else word,
         )
-        for at, word in enumerate(arguments)
+        for at, word in enumerate(word.lstrip("+") if name == "sbt" else word for word in arguments)
         if not word.startswith(("-", "+"))
     ]
     readings = []

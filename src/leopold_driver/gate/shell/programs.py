@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from leopold_driver.gate.denial import Denied, Why
 from leopold_driver.gate.rules.git import GLOBAL_VALUED
+from leopold_driver.gate.rules.programs import PACKAGES
 from leopold_driver.gate.shell import files, find, git, inline, marks, outside, printing, wrappers
 from leopold_driver.gate.shell.call import Call
 from leopold_driver.gate.shell.options import read_options
@@ -42,7 +43,7 @@ def judge(call: Call) -> str:
     """Raise `Denied`, or return what the command prints."""
     if call.words[0] == marks.UNSEEN:
         return ""
-    name = _VARIANT.sub("", call.name)
+    name = PACKAGES.get(_VARIANT.sub("", call.words[0])) or _VARIANT.sub("", call.name)
     if marks.WILD.search(name) or name == marks.FRESH:
         raise Denied(Why.UNCLEAR, f"which program `{call.shown}` runs")
     if name.startswith("git-") and name not in ("git-cliff", "git-sizer"):

@@ -44,6 +44,7 @@ class State:
     folder: str
     variables: Mapping[str, str] = field(default_factory=dict)
     pushed: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()  # files that a test has found not to be there
 
     def assign(self, values: Mapping[str, str]) -> "State":
         return replace(self, variables={**self.variables, **values}) if values else self

@@ -3,10 +3,9 @@
 import re
 from dataclasses import dataclass
 
-import tree_sitter
 from tree_sitter import Node
 
-from leopold_driver.gate.shell.words import BASH, Redirect, Scanner, Word, heredoc_word, unreadable
+from leopold_driver.gate.shell.words import Redirect, Scanner, Word, heredoc_word, tree_of, unreadable
 
 _MOST_RESPELLINGS = 200
 
@@ -81,7 +80,7 @@ class _Misread(Exception):
 def parse(text: str) -> Script:
     source = text.encode()
     for _ in range(_MOST_RESPELLINGS):
-        root = tree_sitter.Parser(BASH).parse(source).root_node
+        root = tree_of(source)
         try:
             _respell(source, root)
             if root.has_error:

@@ -53,6 +53,7 @@ class Walker:
         call = programs.with_guardrails(call)
         if builtin := builtins.BUILTINS.get(call.words[0]):
             return builtin(call)
+        self.disk.untouched = False
         return Flow.of(call.state, programs.judge(call))
 
     def _walk(self, script: syntax.Script, call: Call) -> Flow:
@@ -72,6 +73,8 @@ class Walker:
                 for stage in stages:
                     output = self._walk(stage, replace(call, stdin=output)).output
                 return Flow.of(call.state, output or "")
+            case syntax.Redirected(syntax.Repeat(), (Redirect("<", source),)):
+                return self._over_file(script, source, call)
             case syntax.Redirected(body, redirects):
                 return self._walk(body, self._redirect(redirects, call))
             case syntax.For(name, words, body):
@@ -123,6 +126,20 @@ class Walker:
             states = merged([*(state.assign(values) for state in states), *flow.states])
             outputs.append(flow.output)
         return Flow(states, states, "\n".join(dict.fromkeys(outputs)))
+
+    def _over_file(self, loop: syntax.Redirected, source: Word, call: Call) -> Flow:
+        """A loop that depends on the file's lines is judged for each, if nothing can have rewritten them."""
+        path = call.state.locate(self._expander(call).text(source))
+        is_current = self.disk.untouched
+        try:
+            return self._walk(loop.body, self._redirect(loop.redirects, call))
+        except Denied as denial:
+            text = self.disk.text(path) if is_current and denial.why is Why.UNCLEAR else None
+            if not text or "\\" in text:
+                raise
+        # `read` trims a line, unless IFS is empty.
+        lines = dict.fromkeys(each for line in text.split("\n") for each in (line, line.strip()) if each)
+        return Flow.any_of([self._walk(loop.body, replace(call, stdin=line)) for line in lines])
 
     def _command(self, command: syntax.Command, call: Call) -> Flow:
         words = list(command.words)

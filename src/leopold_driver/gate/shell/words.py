@@ -74,7 +74,13 @@ _SINGLE = re.compile(r"'([^']*)'")
 _ANSI = re.compile(r"\$'((?:\\.|[^'\\])*)'", re.DOTALL)
 _ANSI_ESCAPE = re.compile(r"\\(?:x[\da-fA-F]{2}|u[\da-cA-C][\da-fA-F]{3}|[0-3]?[0-7]{1,2}|[abfnrtv\\'\"])")
 _BACKTICKS = re.compile(r"`((?:\\.|[^`\\])*)`", re.DOTALL)
+_LONE_DOLLAR = re.compile(rb"""\$(?![\w@*#?$!({['"-]|\\\n)""")
 _WORD_END = " \t\n;&|<>()"
+
+
+def tree_of(source: bytes) -> tree_sitter.Node:
+    """tree-sitter trips on a `$` that starts nothing, as in `s/a$/b/`, so it is shown a letter there."""
+    return tree_sitter.Parser(BASH).parse(_LONE_DOLLAR.sub(b"_", source)).root_node
 
 
 def unescape(text: str) -> str:
@@ -162,7 +168,7 @@ class Scanner:
             if arithmetic and _balanced(arithmetic[1]):
                 self.at = end
                 return Arithmetic(Scanner(arithmetic[1]).until("", quoted=True))
-            if not tree_sitter.Parser(BASH).parse(f": $( {whole[2:]}".encode()).root_node.has_error:
+            if not tree_of(f": $( {whole[2:]}".encode()).has_error:
                 self.at = end
                 return Substitution(whole[2:-1], quoted, whole[:2])
         raise unreadable()

@@ -25,6 +25,9 @@ def judge(name: str, call: Call) -> str | None:
         for script in read_options(call.arguments, rules.SCRIPT_RUNNERS[name]).operands:
             call.run_script(script)
         return UNKNOWN
+    for at, word in enumerate(call.arguments if name in rules.COMMAND_AFTER else ()):
+        if word in rules.COMMAND_AFTER[name]:
+            return call.run(call.arguments[at + 1 :])
     if name in _SPECIAL:
         return _SPECIAL[name](call)
     if name in rules.WRAPPERS:
