@@ -1,9 +1,11 @@
 import json
 
 import anyio
+import pytest
 
 from leopold_driver import Brief
 from leopold_driver.brief import has_clause
+from leopold_driver.gate.lock import kernel_obstacle
 from leopold_driver.interview.rehearsal import rehearse
 from leopold_driver.interview.rehearsal_talk import settle_now
 from leopold_driver.testing import Call, Say
@@ -23,12 +25,18 @@ FORKS = [{"item": n, "question": f"Question {n}?", "options": OPTIONS} for n in 
 
 def script():
     judge = in_turn(ruling("Yes"), ruling(reversible=False, clause="Invented words here."), ruling(clause=""))
-    scout = [Call("Write", {"file_path": "x", "content": ""}), Call("StructuredOutput", {"forks": FORKS})]
+    scout = [
+        Call("Write", {"file_path": "x", "content": ""}),
+        Call("Read", {"file_path": ".leopold/GUARDRAILS.md"}),
+        Call("StructuredOutput", {"forks": FORKS}),
+    ]
     return lambda request: judge(request) if request.role == "judge" else scout
 
 
 def test_a_rehearsal_reports_forks_and_weak_checks_and_changes_nothing(project, model):
-    here = project(PLAN, verify=["echo broken; false"])
+    here = project(
+        PLAN, "- lock: hooks\n- notify: https://example.invalid/s3cret", verify=["echo broken; false"]
+    )
     model.script = script()
 
     ran = here.leopold("rehearse", "--json")
@@ -43,6 +51,8 @@ def test_a_rehearsal_reports_forks_and_weak_checks_and_changes_nothing(project, 
     assert found["red_already"] == ["echo broken; false"]
     assert found["green_before_work"] == [{"item": 1, "command": "echo junk >> README.md"}]
     assert (found["no_check"], found["cost_usd"] > 0) == ([3], True)
+    assert "Put back what changed while that ran: README.md" in ran.stderr
+    assert "notify: [withheld]" in model.requests[2].latest
     assert here.git("status", "--porcelain") == ""
     assert (here.status()["stop_reason"], here.status()["cost_usd"]) == (None, 0)
 
@@ -51,6 +61,21 @@ def test_a_scout_with_no_prediction_is_an_error_and_not_a_clear_night(project, m
     model.script = lambda request: Say("No forks, surely.")
 
     assert project(PLAN).leopold("rehearse").returncode == 1
+
+
+@pytest.mark.skipif(bool(kernel_obstacle()), reason="a copy needs bubblewrap")
+def test_what_the_owner_saves_during_the_checks_stays_and_a_spent_budget_keeps_what_it_bought(project, model):
+    here = project(PLAN, "- budget_usd: 0.001")
+    model.script = script()
+
+    def save(event):
+        if event.kind == "checking":
+            here.write("idea.md", "mine")
+
+    found = anyio.run(rehearse, Brief.load(here.brief), save)
+
+    assert (here.read("idea.md"), here.read("README.md")) == ("mine", "A project.\n")
+    assert (len(found.toothless), "budget" in found.cut_short) == (1, True)
 
 
 def test_answers_reach_the_charter_only_with_consent(project, model):

@@ -22,12 +22,12 @@ def rehearse(path: BriefArgument = None, as_json: JsonFlag = False) -> None:
     from leopold_driver.cli.signals import run_until_signal
 
     brief = Brief.load(path)
-    parked = run_until_signal(lambda: _rehearse(brief, as_json))
-    raise typer.Exit(130 if parked is None else 3 if parked else 0)
+    code = run_until_signal(lambda: _rehearse(brief, as_json))
+    raise typer.Exit(130 if code is None else code)
 
 
 async def _rehearse(brief: Brief, as_json: bool) -> int:
-    """How many items would park."""
+    """The exit code."""
     from leopold_driver.interview import rehearsal, rehearsal_talk
 
     found = await rehearsal.rehearse(brief, _show_progress)
@@ -43,14 +43,21 @@ async def _rehearse(brief: Brief, as_json: bool) -> int:
     parked = {*found.owners, *(fork.item for fork in found.forks if fork.parks and fork not in settled)}
     if not as_json:
         outlook = f"{counted(len(parked), 'item')} would park" if parked else "Nothing foreseen would park"
-        say(f"\n{outlook}. The rehearsal cost ${found.cost_usd:.2f}.", "bold")
-    return len(parked)
+        red = f", and {counted(len(found.red), 'verification command')} must turn green" if found.red else ""
+        say(f"\n{outlook}{red}. The rehearsal cost ${found.cost_usd:.2f}.", "bold")
+    if found.cut_short:
+        say(f"It is not whole: {found.cut_short}.", "yellow", stderr=True)
+    return 4 if found.cut_short else 3 if parked else 0
 
 
 def _show_progress(event: Event) -> None:
     if event.kind == Kind.TURN_STARTED and event.data["role"] == "scout":
         say("reading the workspace for likely forks", "dim", stderr=True)
-    elif event.kind in (Kind.TURN_STARTED, Kind.CHECKING, Kind.WAITING):
+    elif event.kind == Kind.NOTICE:
+        say(event.data["message"], "yellow", stderr=True)
+    elif event.kind == Kind.CHECKING:
+        say(f"running {event.data['command']}", "dim", stderr=True)
+    elif event.kind in (Kind.TURN_STARTED, Kind.WAITING):
         say(str(event), "dim", stderr=True)
 
 
@@ -69,7 +76,6 @@ def _show(found: "Rehearsal") -> None:
         (f"Item {item.number}: {command}" for item, command in found.toothless),
     )
     _section("No check of their own", map(_named, found.unchecked))
-    _section("Changed while the checks ran, and put back", found.restored)
 
 
 def _section(title: str, entries: Iterable[str]) -> None:

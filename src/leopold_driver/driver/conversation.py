@@ -1,9 +1,11 @@
 """One role's session within a run: it counts the cost, and rides out limits and outages."""
 
+import re
 import time
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 from leopold_driver.brief import Item
@@ -148,6 +150,7 @@ class Conversation:
             allow_overage=run.brief.guardrails.overage == "allow",
             confinement=run.confinement_of(self._item),
             on_activity=self._on_activity,
+            redact=_withholding(run.brief.guardrails.notify),
             may_continue=lambda: run.caps.can_spend(run.history.cost_usd),
         )
         self._counted, self._resumed = 0.0, resume is not None
@@ -164,6 +167,12 @@ class Conversation:
                 ledger.tell(Kind.TOOL, self._item, tool=tool, subject=_subject(tool_input))
             case Denied(tool=tool, input=tool_input, reason=reason):
                 ledger.record(Kind.DENIED, self._item, tool=tool, subject=_subject(tool_input), why=reason)
+
+
+def _withholding(notify: str | None) -> Callable[[str], str] | None:
+    """A webhook's address is its password, and any role can read the file that holds it."""
+    addresses = re.findall(r"https?://[^\s'\"]+", notify or "")
+    return partial(re.compile("|".join(map(re.escape, addresses))).sub, "[withheld]") if addresses else None
 
 
 def _subject(tool_input: Mapping[str, Any]) -> str:

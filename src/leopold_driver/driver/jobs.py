@@ -1,7 +1,6 @@
 """Items side by side: where each works, and catching its work up with what has landed meanwhile."""
 
 import secrets
-import shlex
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -51,12 +50,9 @@ async def bring_in(run: Run, item: Item, work: str) -> str | Setback:
     if merged.conflicts:
         await _rebase(run, item, copy, now, merged.tree, dropped=[base, work])
         patch = await run.diff(base, work, _PATCH_BYTES, list(merged.conflicts))
-        store = run.ledger.folder.snapshots(run.brief.workspace)
         why = f"other work has changed the same lines of {', '.join(merged.conflicts)}"
         # Each conflict means that something else has landed, so they cannot go on for ever.
-        return Setback(
-            why, render("conflict", patch=patch, store=shlex.quote(str(store)), tree=work), blameless=True
-        )
+        return Setback(why, render("conflict", patch=patch, git=run.store_command, tree=work), blameless=True)
     await anyio.to_thread.run_sync(copy.hand_over)
     # From here the item is like one that has worked in the workspace, after a crash too.
     await run.ledger.enact(
@@ -101,11 +97,7 @@ async def _shelve(run: Run, key: str, name: str) -> None:
     run.copies[key] = run.copies.get(key) or Copy(run.ledger, run.guard, name)
     await custody.set_aside(run, item, Held(State.OPEN, "begun; its work so far is kept"))
     if not in_plan and (work := run.history.aside.get(key)):
-        store = shlex.quote(str(run.ledger.folder.snapshots(run.brief.workspace)))
-        run.ledger.notice(
-            f"For the work on an item that left the plan: git --git-dir={store} diff {work.base}:files"
-            f" {work.tree}:files"
-        )
+        run.ledger.notice(f"For the work on an item that left the plan: {run.patch_command(work)}")
 
 
 async def remove_copies(run: Run) -> None:

@@ -1,5 +1,6 @@
 """What every part of one drive shares."""
 
+import shlex
 import time
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager, nullcontext
@@ -12,7 +13,7 @@ from leopold_driver.driver.caps import Caps
 from leopold_driver.driver.copies import Copy
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.guard import Guard
-from leopold_driver.driver.history import History
+from leopold_driver.driver.history import History, Work
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.live_plan import LivePlan
 from leopold_driver.driver.seats import Seats, stamp_of
@@ -99,6 +100,14 @@ class Run:
     async def diff(self, base: str, tree: str, limit: int, paths: list[str] | None = None) -> str:
         snapshots = self.ledger.snapshots
         return await anyio.to_thread.run_sync(lambda: snapshots.diff(base, tree, paths, limit=limit))
+
+    def patch_command(self, work: Work) -> str:
+        """For work that belongs to no item, and that `leopold diff` therefore cannot show."""
+        return f"{self.store_command} diff --binary {work.base}:files {work.tree}:files"
+
+    @property
+    def store_command(self) -> str:
+        return f"git --git-dir={shlex.quote(str(self.ledger.folder.snapshots(self.brief.workspace)))}"
 
     async def wait_until(self, until: float, cause: str, why: str, item: Item) -> None:
         self.ledger.record(Kind.WAITING, item, until=until, cause=cause, why=why)
