@@ -43,7 +43,7 @@ class Soak:
         self.telegram, self.draw, self.model_draw = telegram, random.Random(seed), random.Random(seed)
         self.leo = Leo.with_bot(home, telegram)
         self.asked = {topic: [] for topic in TOPICS}
-        self.faults, self.memory, self.burst = Counter(), [], 0
+        self.faults, self.memory, self.burst, self.turns = Counter(), [], 0, 0
         self.model = model
         model.script = self.reply
 
@@ -57,11 +57,13 @@ class Soak:
             return self.model_draw.choice(MODEL_FAULTS)
         # After a kill the conversation may end with the message that was cut off; the last is the real one.
         turn = re.split(r"It is \w+day, ", request.latest)[-1]
-        return Say("Got " + " ".join(re.findall(r"note-(\d+)", turn)))
+        self.turns += 1
+        # The turn's own number tells a second answer from the same answer sent twice.
+        return Say(f"Got (turn{self.turns}) " + " ".join(re.findall(r"note-(\d+)", turn)))
 
     def answered(self, topic):
         replies = (s.text for s in self.telegram.sent if s.thread_id == topic and s.text.startswith("Got "))
-        return [int(number) for text in replies for number in text.split()[1:]]
+        return [int(number) for text in replies for number in text.split()[2:]]
 
     def unanswered(self):
         return sum(len(set(self.asked[topic]) - set(self.answered(topic))) for topic in TOPICS)
@@ -117,7 +119,7 @@ class Soak:
         """Print what happened, and return what should not have."""
         in_order = all(list(dict.fromkeys(self.answered(t))) == self.asked[t] for t in TOPICS)
         distinct = {s.text for s in self.telegram.sent if s.text.startswith("Got ")}
-        twice = sum(len(text.split()) - 1 for text in distinct) - sum(map(len, self.asked.values()))
+        twice = sum(len(text.split()) - 2 for text in distinct) - sum(map(len, self.asked.values()))
         quarter = len(self.memory) // 4
         early, late = statistics.median(self.memory[:quarter]), statistics.median(self.memory[-quarter:])
         others = Counter(text[:60] for text in self.telegram.texts if not text.startswith("Got "))

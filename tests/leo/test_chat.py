@@ -10,6 +10,8 @@ from chat_rig import Talk, chatting, claude_codes, conversation_of, eventually, 
 from leo_rig import Leo
 from leopold_driver.leo.chat import conversation, display, seats
 from leopold_driver.leo.chat.ledger import Ledger
+from leopold_driver.leo.drives import DRIVE_PREFIX
+from leopold_driver.leo.news import receive_news_here
 from leopold_driver.telegram import Address, Outbox
 from leopold_driver.testing import Call, Hang, Say
 
@@ -43,12 +45,15 @@ def test_strangers_commands_and_unreadable_messages_cost_no_model_call(leo, tele
             "/Tasks": "heartbeat",
             "/run nothing": "Say which task",
             "/stop": "nothing to stop",
+            "/drives": "no drives yet",
             "/stpo": "no such command",
         }
         for count, (command, piece) in enumerate(expected.items(), 2):
             telegram.say(command)
             assert piece in telegram.wait_for_sent(count)[-1].text
-    assert len(telegram.sent) == 1 + len(expected)
+        telegram.press(replace(telegram.sent[-1], buttons={"Stop": f"{DRIVE_PREFIX}gone"}), "Stop")
+        telegram.wait_for_text("too old to use")
+    assert len(telegram.sent) == 2 + len(expected)
     assert {"stop", "new", "status", "tasks", "run", "help", "drives"} == set(telegram.commands)
     assert not model.requests
 
@@ -186,7 +191,7 @@ def test_a_long_reply_shows_as_it_is_written_and_then_stands_once(leo, telegram,
     assert not telegram.refusals
 
 
-def test_the_budget_caps_each_turn_and_not_the_conversation(leo, telegram, talk, model):
+def test_the_budget_and_the_timeout_cap_each_turn_and_not_the_conversation(leo, telegram, talk, model):
     with chatting(leo):
         talk.turn("What does one request cost?")
         price = Ledger(leo.config.database).memory(Address(telegram.chat_id)).cost_usd
@@ -195,7 +200,11 @@ def test_the_budget_caps_each_turn_and_not_the_conversation(leo, telegram, talk,
         talk.turn("And again")
         talk.say("Go on and on", *[Call("Read", {"file_path": str(leo.workspace / "USER.md")})] * 9)
         telegram.wait_for_text("The budget is spent")
-    assert len(model.requests) == 3 + 2
+        assert len(model.requests) == 3 + 2
+        set_defaults(leo, timeout="1s")
+        talk.steps[:] = [Hang()]
+        telegram.say("Take your time")
+        telegram.wait_for_text("ran out of time")
 
 
 def test_work_left_in_the_background_is_reported_and_a_task_runs_on_request(leo, telegram, talk):
@@ -209,3 +218,14 @@ def test_work_left_in_the_background_is_reported_and_a_task_runs_on_request(leo,
         talk.say("/run Heartbeat", Say("The tide is out."))
         assert telegram.wait_for_text("The tide is out.").chat_id == telegram.group_id
         assert telegram.wait_for_text("its usual place").chat_id == telegram.chat_id
+
+
+def test_a_reply_to_a_drives_question_goes_to_the_drive_and_not_the_model(leo, telegram, model, project):
+    here = project("- [ ] @human Choose the colour\n", "- notify: leo")
+    receive_news_here(leo.config)
+    with here.start() as driver:
+        driver.communicate()
+    with chatting(leo):
+        telegram.say("Done", reply_to=telegram.wait_for_text("item 1 needs you"))
+        eventually(lambda: "[x]" in here.plan)
+    assert not model.requests

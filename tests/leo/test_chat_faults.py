@@ -1,6 +1,7 @@
 """The chat through crashes, outages, limits and a broken leo.yaml."""
 
 import json
+import threading
 import time
 
 import psutil
@@ -68,6 +69,30 @@ def test_a_restart_sends_each_stored_reply_once_and_gives_up_on_what_keeps_killi
     assert telegram.texts[:-1] == ["Already queued.", "Not yet queued."]
     assert not ledger.unfinished()
     assert not model.requests
+
+
+def test_a_message_that_may_be_the_killer_is_tried_alone(leo, telegram, talk, model):
+    ledger = Ledger(leo.config.database)
+    suspect, _ = (stored(ledger, talk.say(text, Say(f"To {text}."))) for text in ("suspect", "bystander"))
+    ledger.count_try([Entry(suspect.number, suspect.event, setbacks.MOST_DEATHS - 2)], under_way=True)
+    with chatting(leo):
+        telegram.wait_for_text("To bystander.")
+    assert "bystander" not in model.requests[0].text
+
+
+def test_a_stop_lets_a_send_finish_so_that_it_is_not_repeated(leo, telegram):
+    arrived, send = threading.Event(), telegram.sendMessage
+
+    def slow_to_answer(fields):
+        arrived.set()
+        time.sleep(0.3)
+        return send(fields)
+
+    telegram.sendMessage = slow_to_answer
+    with chatting(leo):
+        telegram.say("/help")
+        assert arrived.wait(30)
+    assert not Outbox(leo.config.database).undelivered()
 
 
 def test_telegrams_faults_are_ridden_out_and_a_rival_is_told_of_once(leo, telegram):

@@ -1,7 +1,5 @@
 """What goes on beside the conversations: emptying the outbox, and the tick."""
 
-from functools import partial
-
 import anyio
 
 from leopold_driver.leo import reminders, schedule
@@ -10,33 +8,45 @@ from leopold_driver.leo.chat.hub import Hub, in_thread, log
 TICK_SECONDS = 5.0
 _SHORTEST_REST = 0.2
 _SLOW_SECONDS = 1.0
+_PARTING_SECONDS = 2.0
 
 
 async def send(hub: Hub) -> None:
-    while True:
-        hub.to_send, rest = False, TICK_SECONDS
-        with hub.surviving("Reading the outbox"):
-            due = await in_thread(hub.outbox.next_due)
-            if due is not None and (wait := due - hub.outbox.clock()) > 0:
-                rest = min(rest, wait)
-            elif due is not None and await _flush(hub):
-                rest = _SHORTEST_REST
-        with anyio.move_on_after(rest):
-            await hub.watch.until(lambda: hub.to_send)
+    flushes: set[anyio.CancelScope] = set()
+    try:
+        while True:
+            hub.to_send, rest = False, TICK_SECONDS
+            with hub.surviving("Reading the outbox"):
+                due = await in_thread(hub.outbox.next_due)
+                if due is not None and (wait := due - hub.outbox.clock()) > 0:
+                    rest = min(rest, wait)
+                elif due is not None and await _flush(hub, flushes):
+                    rest = _SHORTEST_REST
+            with anyio.move_on_after(rest):
+                await hub.watch.until(lambda: hub.to_send)
+    finally:
+        # A send that is cut off may have arrived, and would be repeated at the next start.
+        for flush in flushes:
+            flush.deadline = anyio.current_time() + _PARTING_SECONDS
 
 
-async def _flush(hub: Hub) -> bool:
+async def _flush(hub: Hub, flushes: set[anyio.CancelScope]) -> bool:
     """Whether it ended quickly. A slow one goes on by itself, so one stuck chat holds up no other."""
-    done = anyio.Event()
-    hub.start("Sending", partial(_flush_and_tell, hub, done))
+    scope, done = anyio.CancelScope(shield=True), anyio.Event()
+
+    async def flush() -> None:
+        try:
+            with scope:
+                await hub.outbox.flush(hub.client)
+            done.set()
+        finally:
+            flushes.remove(scope)
+
+    flushes.add(scope)
+    hub.start("Sending", flush)
     with anyio.move_on_after(_SLOW_SECONDS):
         await done.wait()
     return done.is_set()
-
-
-async def _flush_and_tell(hub: Hub, done: anyio.Event) -> None:
-    await hub.outbox.flush(hub.client)
-    done.set()
 
 
 async def keep_time(hub: Hub) -> None:

@@ -67,7 +67,7 @@ def _tasks(config: Config) -> str:
         f"- `{task.name}`: {schedule.in_words(task)}; {schedule.outlook(config, task, now)}"
         for task in config.tasks.values()
     ]
-    lines += (f"- `{name}` cannot run; `leo validate` says why" for name in config.broken)
+    lines += (f"- `{name}` cannot run; `leo doctor` says why" for name in config.broken)
     return "\n".join(lines) or "There are no tasks."
 
 
