@@ -72,3 +72,9 @@ def bench(session: nox.Session) -> None:
 def install(session: nox.Session) -> None:
     """Install from a wheel and from a git URL, outside the checkout, and run the demo and Leo's set-up."""
     run(session, "python", ROOT / "scripts" / "check_install.py")
+
+
+@nox.session(default=False)
+def chat_soak(session: nox.Session) -> None:
+    """Send Leo 1,000 messages over 5 topics through faults and kills. Takes `--seed`."""
+    run(session, "python", ROOT / "benchmarks" / "chat_soak.py", *session.posargs)
