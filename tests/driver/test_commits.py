@@ -14,8 +14,8 @@ from leopold_driver.cli.commit import commit as command
 from leopold_driver.driver.commits import CannotCommit, commit_finished, sealing
 from leopold_driver.driver.commits.message import message_of
 from leopold_driver.driver.folder import Busy, StateFolder
-from leopold_driver.driver.history import Landing, Work
 from leopold_driver.driver.ledger import Ledger
+from leopold_driver.driver.progress import Landing, Work
 from leopold_driver.driver.states import State
 from leopold_driver.driver.status import load_as_driven
 

@@ -1,7 +1,7 @@
 import pytest
 
 from leopold_driver.driver.goalposts import moved_goalposts
-from leopold_driver.driver.history import Work
+from leopold_driver.driver.progress import Work
 from leopold_driver.driver.snapshots import Snapshots
 from rig import bash, cast, heard_by, report, states, verdict
 

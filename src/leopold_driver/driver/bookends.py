@@ -10,7 +10,8 @@ from pathlib import Path
 import anyio
 
 from leopold_driver.brief import read_decisions
-from leopold_driver.driver import custody
+from leopold_driver.driver import pauses
+from leopold_driver.driver.breaches import breached
 from leopold_driver.driver.caps import Caps
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.folder import state_root
@@ -53,7 +54,7 @@ async def begin(ledger: Ledger, new_run: bool, began: float) -> Run:
         ledger.notice(notice)
     if run.jobs < brief.guardrails.jobs:
         ledger.notice("Several jobs need the lock's kernel layer, so this drive runs one item at a time.")
-    custody.keep_witness(run)
+    pauses.keep_witness(run)
     return run
 
 
@@ -89,14 +90,14 @@ async def end(run: Run, notifier: Notifier) -> Status:
     with _tolerated(run):
         await run.ledger.finish_step()
     with _tolerated(run):
-        await custody.pause(run)
+        await pauses.pause(run)
     hurried = stop.reason in (StopReason.STOPPED, StopReason.INTERRUPTED)
     with _tolerated(run):
         # Removing large copies takes time, and the next drive can do it.
         await (shelve_copies(run) if hurried else remove_copies(run))
     with _tolerated(run):
         if breach := await run.guard.audit():
-            stop = await custody.breached(run, breach)
+            stop = await breached(run, breach)
     with _tolerated(run):
         await run.plan.refresh()
     with _tolerated(run):

@@ -7,7 +7,7 @@ from leopold_driver.brief import Decision, Item
 from leopold_driver.driver.checks import commands_for
 from leopold_driver.driver.endings import Check, Claim
 from leopold_driver.driver.goalposts import Flag
-from leopold_driver.driver.history import Work
+from leopold_driver.driver.progress import Work
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import State
 from leopold_driver.prompts import render

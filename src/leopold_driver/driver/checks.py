@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict
 
 from leopold_driver.brief import Item
-from leopold_driver.driver.custody import between_items, under_way
+from leopold_driver.driver.breaches import between_items
+from leopold_driver.driver.custody import under_way
 from leopold_driver.driver.endings import Check
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.run import Run

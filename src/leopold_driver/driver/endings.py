@@ -46,6 +46,9 @@ class Held:
     spoiled: bool = False
 
 
+CUT_SHORT = Held(State.OPEN, "begun; its work so far is kept")
+
+
 @dataclass(frozen=True)
 class Earned:
     """The work stays."""

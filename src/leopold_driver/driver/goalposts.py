@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from leopold_driver.driver.history import Work
+from leopold_driver.driver.progress import Work
 from leopold_driver.driver.snapshots import Change, Snapshots
 
 _DIFF_BYTES = 400_000

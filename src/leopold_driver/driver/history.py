@@ -8,66 +8,11 @@ from typing import Any
 
 from leopold_driver.brief import Decision
 from leopold_driver.driver.events import Event, Kind
+from leopold_driver.driver.progress import Landing, Progress, Work
 from leopold_driver.driver.states import State, StopReason
 
-
-@dataclass(frozen=True)
-class Work:
-    """A change to the workspace, as the snapshots before and after it."""
-
-    base: str
-    tree: str
-
-
-@dataclass
-class Landing:
-    """Work that stayed in the workspace. Its id is its place among all of the brief's landings."""
-
-    id: int
-    key: str
-    number: int
-    text: str
-    summary: str
-    work: Work
-    state: State
-    # The landing that this one completes, if the item was pending before; otherwise its own id.
-    first: int
-    undone: bool = False
-    commit: str | None = None
-
-
-@dataclass
-class Progress:
-    """How far one item has come in this run."""
-
-    state: State = State.OPEN
-    text: str = ""
-    why: str = ""
-    base: str = ""
-    # The name of the private copy that it works in, if it is one of several jobs.
-    copy: str | None = None
-    # The workspace as the item last left it; None while it may be making edits that no snapshot shows.
-    paused_at: str | None = None
-    # Whether the workspace may already hold some of its work.
-    begun: bool = False
-    failed_attempts: int = 0
-    # How many landings its base holds.
-    landings_seen: int = 0
-    # Its work before a merge dropped the parts that conflicted.
-    dropped: Work | None = None
-    # Once a reviewer has refused it or a merge has dropped a part, only a reviewer can pass it.
-    refused: bool = False
-    feedback: str = ""
-    summary: str = ""
-    # Set-aside work that no longer applies, for the worker to read.
-    patch: Work | None = None
-    fingerprint: str = ""
-    needs: tuple[str, ...] = ()
-    fork: str = ""
-    options: tuple[str, ...] = ()
-    # The latest decision on each fork, so that none is judged or logged twice.
-    decisions: dict[str, Decision] = field(default_factory=dict)
-    cost_usd: float = 0.0
+# The fields of an event that ask for a change to the workspace or the brief.
+_EFFECTS = frozenset({"move", "tick", "untick", "decision"})
 
 
 @dataclass
@@ -113,13 +58,38 @@ class History:
 
     def add(self, event: Event) -> None:
         data = event.data
-        if EFFECTS & data.keys():
+        if _EFFECTS & data.keys():
             self.unapplied = event
         self.unearned.difference_update(data.get("tick", ()))
         if "decision" in data:
             self._decide(data)
         if "key" in data:
             self._add_to_item(data["key"], event)
+        self._add_to_run(event)
+        for command in data.get("green", ()):
+            self.red.pop(command, None)
+
+    def landings_of(self, key: str) -> list[Landing]:
+        """The item's work in the workspace. An older plan's item of the same text is not part of it."""
+        own = [landing for landing in self.landings if landing.key == key]
+        return [landing for landing in own if landing.first == own[-1].first and not landing.undone]
+
+    def unlanded(self, key: str) -> list[tuple[str, Work]]:
+        """The item's work that is set aside or half done, if any, with where it is in words."""
+        progress = self.items[key]
+        if aside := self.aside.get(key):
+            return [("discarded" if aside in self.spoiled else "set aside", aside)]
+        if progress.state is State.RUNNING and progress.paused_at:
+            return [("unfinished, in the workspace", Work(progress.base, progress.paused_at))]
+        return []
+
+    def reopen_failed(self) -> None:
+        for progress in self.items.values():
+            if progress.state is State.FAILED:
+                progress.state = State.OPEN
+
+    def _add_to_run(self, event: Event) -> None:
+        data = event.data
         match event.kind:
             case Kind.RUN_STARTED:
                 self._start_run(Path(data["workspace"]))
@@ -143,41 +113,6 @@ class History:
                 self.landings[data["landing"]].commit = data["sha"]
             case Kind.APPLIED:
                 self.unapplied = None
-        for command in data.get("green", ()):
-            self.red.pop(command, None)
-
-    def landings_of(self, key: str) -> list[Landing]:
-        """The item's work in the workspace. An older plan's item of the same text is not part of it."""
-        own = [landing for landing in self.landings if landing.key == key]
-        return [landing for landing in own if landing.first == own[-1].first and not landing.undone]
-
-    def _decide(self, data: Mapping[str, Any]) -> None:
-        decision = Decision(**data["decision"])
-        self.decisions.append(decision)
-        self.decided_for[decision.number] = data.get("key", "")
-        self.landings_before[decision.number] = len(self.landings)
-        if "overrules" in data:
-            rulings = [
-                past for past in self.decisions[:-1] if (past.by, past.fork) == ("owner", decision.fork)
-            ]
-            self.overruled |= {data["overrules"], *(past.number for past in rulings)}
-        if "message_id" in data:
-            self.messages.add(data["message_id"])
-
-    def _land(self, key: str, event: Event) -> None:
-        item, number = self.items[key], len(self.landings)
-        earlier = [landing for landing in self.landings_of(key) if landing.state is State.PENDING]
-        for landing in earlier:
-            landing.state = item.state
-        work, first = Work(item.base, event.data["tree"]), earlier[0].first if earlier else number
-        self.landings.append(
-            Landing(number, key, event.item or 0, event.data["text"], item.summary, work, item.state, first)
-        )
-
-    def reopen_failed(self) -> None:
-        for progress in self.items.values():
-            if progress.state is State.FAILED:
-                progress.state = State.OPEN
 
     def _start_run(self, workspace: Path) -> None:
         # A half-done item's edits are still in the workspace, and must stay known as its own.
@@ -198,75 +133,65 @@ class History:
             self.baseline, self.red = {}, {}
         self.cost_usd, self.uncosted_turns = 0.0, 0
 
+    def _decide(self, data: Mapping[str, Any]) -> None:
+        decision = Decision(**data["decision"])
+        self.decisions.append(decision)
+        self.decided_for[decision.number] = data.get("key", "")
+        self.landings_before[decision.number] = len(self.landings)
+        if "overrules" in data:
+            rulings = [
+                past for past in self.decisions[:-1] if (past.by, past.fork) == ("owner", decision.fork)
+            ]
+            self.overruled |= {data["overrules"], *(past.number for past in rulings)}
+        if "message_id" in data:
+            self.messages.add(data["message_id"])
+
     def _add_to_item(self, key: str, event: Event) -> None:
         data, item = event.data, self.items[key]
-        if "state" in data:
-            item.state, item.why = State(data["state"]), data.get("why", "")
+        item.add(event, len(self.landings))
         if "decision" in data:
             item.decisions[data["decision"]["fork"]] = self.decisions[-1]
         match event.kind:
             case Kind.ITEM_STARTED:
-                item.base, item.failed_attempts, item.needs = data["base"], 0, ()
-                item.paused_at, item.copy = data["tree"], data.get("copy")
-                item.patch = Work(*data["patch"]) if data["patch"] else None
-                item.text, item.landings_seen = data["text"], len(self.landings)
-                item.begun = item.paused_at != item.base
                 self.aside.pop(key, None)
-            case Kind.ATTEMPT_STARTED | Kind.MERGED:
-                item.paused_at = None
-            case Kind.TURN_STARTED:
-                item.begun = True
-            case Kind.ITEM_PAUSED:
-                item.paused_at = data["tree"]
-            case Kind.ITEM_REBASED:
-                item.base, item.paused_at, item.copy = data["base"], data["tree"], data["copy"]
-                item.landings_seen = len(self.landings)
-                if "dropped" in data:
-                    item.dropped, item.refused = Work(*data["dropped"]), True
-            case Kind.ITEM_RESUMED:
-                item.base, item.paused_at = data["base"], data["tree"]
-            case Kind.ATTEMPT_FAILED:
-                item.failed_attempts += not data.get("blameless")
-                item.feedback = data["feedback"]
-            case Kind.REVIEWED:
-                item.refused = not data["approved"]
-            case Kind.REPORTED:
-                item.summary = data["summary"]
-            case Kind.SPENT:
-                item.cost_usd += data["usd"]
             case Kind.ITEM_LANDED:
-                item.feedback, item.fingerprint, item.dropped = "", data["fingerprint"], None
                 self._land(key, event)
-                if data["notes"]:
-                    self.notes.append(data["notes"])
             case Kind.ITEM_VERIFIED:
                 for landing in self.landings_of(key):
                     landing.state = item.state
             case Kind.ITEM_REOPENED:
-                item.feedback, item.needs = data.get("feedback", ""), ()
-                if self.stop_reason is StopReason.FINISHED:
-                    self.stop_reason, self.detail = (
-                        StopReason.NEEDS_OWNER,
-                        "Drive again to redo what you reopened.",
-                    )
-                if key in self.aside:
-                    self.spoiled.add(self.aside[key])
-                for undone in data["undone"]:
-                    self.landings[undone].undone = True
-                # What was undone may be what had turned a red command green.
-                self.baseline = {line: ok for line, ok in self.baseline.items() if ok or line in self.red}
+                self._reopen(key, data["undone"])
             case Kind.ITEM_SET_ASIDE:
-                item.fingerprint, item.needs = data["fingerprint"], tuple(data["needs"])
-                item.fork, item.options = data["fork"], tuple(data["options"])
-                if "work" in data:
-                    self.aside[key] = Work(*data["work"])
-                    if data.get("spoiled"):
-                        self.spoiled.add(self.aside[key])
-                    else:
-                        self.spoiled.discard(self.aside[key])
-                elif item.patch:
-                    self.aside[key] = item.patch
+                self._set_aside(key, data)
 
+    def _land(self, key: str, event: Event) -> None:
+        item, number = self.items[key], len(self.landings)
+        earlier = [landing for landing in self.landings_of(key) if landing.state is State.PENDING]
+        for landing in earlier:
+            landing.state = item.state
+        work, first = Work(item.base, event.data["tree"]), earlier[0].first if earlier else number
+        self.landings.append(
+            Landing(number, key, event.item or 0, event.data["text"], item.summary, work, item.state, first)
+        )
+        if event.data["notes"]:
+            self.notes.append(event.data["notes"])
 
-# The fields of an event that ask for a change to the workspace or the brief.
-EFFECTS = frozenset({"move", "tick", "untick", "decision"})
+    def _reopen(self, key: str, undone: Iterable[int]) -> None:
+        if self.stop_reason is StopReason.FINISHED:
+            self.stop_reason, self.detail = StopReason.NEEDS_OWNER, "Drive again to redo what you reopened."
+        if key in self.aside:
+            self.spoiled.add(self.aside[key])
+        for landing in undone:
+            self.landings[landing].undone = True
+        # What was undone may be what had turned a red command green.
+        self.baseline = {line: ok for line, ok in self.baseline.items() if ok or line in self.red}
+
+    def _set_aside(self, key: str, data: Mapping[str, Any]) -> None:
+        if "work" in data:
+            work = self.aside[key] = Work(*data["work"])
+            if data.get("spoiled"):
+                self.spoiled.add(work)
+            else:
+                self.spoiled.discard(work)
+        elif patch := self.items[key].patch:
+            self.aside[key] = patch

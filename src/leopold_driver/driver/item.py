@@ -7,7 +7,7 @@ import anyio
 
 from leopold_driver.brief import Item
 from leopold_driver.brief.skills import STUCK
-from leopold_driver.driver import custody, jobs
+from leopold_driver.driver import breaches, custody, jobs
 from leopold_driver.driver.checks import (
     commands_for,
     earned_by,
@@ -16,10 +16,10 @@ from leopold_driver.driver.checks import (
     run_one,
     verify_pending,
 )
-from leopold_driver.driver.endings import Check, Claim, Earned, Held, Setback
+from leopold_driver.driver.endings import CUT_SHORT, Check, Claim, Earned, Held, Setback
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.goalposts import Flag, moved_goalposts
-from leopold_driver.driver.history import Work
+from leopold_driver.driver.progress import Work
 from leopold_driver.driver.review import review
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.schedule import is_last
@@ -71,7 +71,7 @@ class Life:
                     if item.key not in run.copies:
                         raise cap
                     # The other jobs have their attempts already, and may finish them.
-                    return Held(State.OPEN, "begun; its work so far is kept")
+                    return CUT_SHORT
         return Held(State.FAILED, why)
 
     async def _attempt(self, worker: Worker) -> Earned | Setback | Held:
@@ -153,8 +153,7 @@ class Life:
 
     async def _audit(self) -> None:
         async with self._run.holding_workspace():
-            if breach := await self._run.guard.audit():
-                raise await custody.breached(self._run, breach)
+            await breaches.audit(self._run)
 
     async def _trespass(self, tree: str) -> Setback | None:
         run, base, globs = self._run, self._progress.base, self._run.brief.guardrails.protect

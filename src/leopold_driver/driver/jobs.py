@@ -9,7 +9,7 @@ import anyio
 from leopold_driver.brief import Item
 from leopold_driver.driver import custody
 from leopold_driver.driver.copies import Copy
-from leopold_driver.driver.endings import Held, Setback
+from leopold_driver.driver.endings import CUT_SHORT, Setback
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import State
@@ -95,7 +95,7 @@ async def _shelve(run: Run, key: str, name: str) -> None:
         run.ledger.record(Kind.NOTICE, item, state=State.OPEN, message=message)
         return
     run.copies[key] = run.copies.get(key) or Copy(run.ledger, run.guard, name)
-    await custody.set_aside(run, item, Held(State.OPEN, "begun; its work so far is kept"))
+    await custody.set_aside(run, item, CUT_SHORT)
     if not in_plan and (work := run.history.aside.get(key)):
         run.ledger.notice(f"For the work on an item that left the plan: {run.patch_command(work)}")
 

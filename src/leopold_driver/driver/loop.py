@@ -11,7 +11,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from leopold_driver.brief import Brief, Item
-from leopold_driver.driver import custody
+from leopold_driver.driver import pauses
 from leopold_driver.driver.bookends import begin, end
 from leopold_driver.driver.checks import take_baseline, verify_pending
 from leopold_driver.driver.commits import CannotCommit, commit_finished
@@ -73,7 +73,7 @@ class _Crew:
         if not run.plan.all_ticked:
             glance(run)
         await remove_copies(run)
-        await custody.resume(run)
+        await pauses.resume(run)
         await verify_pending(run, just_passed=False)
         await _commit(run)
         while item := await self._next(run):

@@ -8,7 +8,7 @@ from leopold_driver.driver.conversation import converse
 from leopold_driver.driver.endings import Check, Claim, Setback
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.goalposts import Flag
-from leopold_driver.driver.history import Work
+from leopold_driver.driver.progress import Work
 from leopold_driver.driver.replies import Review
 from leopold_driver.driver.run import Run
 from leopold_driver.gate import ReadOnly

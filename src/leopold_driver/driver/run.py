@@ -13,14 +13,16 @@ from leopold_driver.driver.caps import Caps
 from leopold_driver.driver.copies import Copy
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.guard import Guard
-from leopold_driver.driver.history import History, Work
+from leopold_driver.driver.history import History
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.live_plan import LivePlan
+from leopold_driver.driver.progress import Work
 from leopold_driver.driver.seats import Seats, stamp_of
 from leopold_driver.driver.snapshots import Change
 from leopold_driver.driver.states import Stop
 from leopold_driver.gate import Gate
 from leopold_driver.processes import Confinement
+from leopold_driver.processes.errand import run_errand
 
 
 @dataclass
@@ -93,6 +95,10 @@ class Run:
 
     async def snapshot(self, since: str | None = None) -> str:
         return await anyio.to_thread.run_sync(self.ledger.snapshots.take, since)
+
+    async def first_look(self, since: str | None = None) -> str:
+        """A drive's first snapshot reads every file. Nothing rests on it yet, so a stop need not wait."""
+        return await run_errand(lambda: self.ledger.snapshots.take(since))
 
     async def changes(self, base: str, tree: str) -> list[Change]:
         return await anyio.to_thread.run_sync(self.ledger.snapshots.changes, base, tree)

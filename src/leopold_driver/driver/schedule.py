@@ -3,7 +3,8 @@
 from collections.abc import Container, Iterable, Mapping
 
 from leopold_driver.brief import Item, Plan
-from leopold_driver.driver.history import History, Progress
+from leopold_driver.driver.history import History
+from leopold_driver.driver.progress import Progress
 from leopold_driver.driver.states import EARNED, SATISFYING, State
 
 _UNTOUCHED = Progress()

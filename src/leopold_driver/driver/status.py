@@ -9,8 +9,9 @@ from typing import Any
 from leopold_driver.brief import Brief, Plan, locate_plan
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.folder import StateFolder
-from leopold_driver.driver.history import History, Progress
+from leopold_driver.driver.history import History
 from leopold_driver.driver.journal import read_journal
+from leopold_driver.driver.progress import Progress
 from leopold_driver.driver.schedule import item_states, needs_of, unmet
 from leopold_driver.driver.states import State, StopReason
 from leopold_driver.errors import UsageError

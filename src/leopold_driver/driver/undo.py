@@ -6,8 +6,9 @@ import anyio
 
 from leopold_driver.brief import Brief, Item, Plan
 from leopold_driver.driver.events import Kind
-from leopold_driver.driver.history import History, Landing, Work
+from leopold_driver.driver.history import History
 from leopold_driver.driver.ledger import Ledger, snapshots_of
+from leopold_driver.driver.progress import Landing, Work
 from leopold_driver.driver.states import State
 from leopold_driver.errors import LeopoldError, UsageError
 
@@ -33,13 +34,9 @@ def changes_of(brief: Brief, history: History, item: Item) -> list[Shown]:
     """Reads only, so it is safe while a drive runs."""
     snapshots = snapshots_of(brief)
     works = [("in the workspace", landing.work) for landing in history.landings_of(item.key)]
-    progress = history.items[item.key]
-    if aside := history.aside.get(item.key):
-        works.append(("discarded" if aside in history.spoiled else "set aside", aside))
-    elif progress.state is State.RUNNING and progress.paused_at:
-        works.append(("unfinished, in the workspace", Work(progress.base, progress.paused_at)))
-    if progress.dropped:
-        works.append(("before a merge conflict", progress.dropped))
+    works += history.unlanded(item.key)
+    if dropped := history.items[item.key].dropped:
+        works.append(("before a merge conflict", dropped))
     return [Shown(item, where, snapshots.diff(work.base, work.tree, binary=True)) for where, work in works]
 
 

@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 from leopold_driver.brief import Item
 from leopold_driver.brief.skills import offered
 from leopold_driver.driver.briefing import worker_prompt
+from leopold_driver.driver.claims import record_claim, standing_claim
 from leopold_driver.driver.conversation import Conversation, converse
-from leopold_driver.driver.custody import record_claim, standing_claim
 from leopold_driver.driver.endings import Claim, Held, Setback
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.forks import MAX_FORKS_AN_ATTEMPT, log_own_decision, settle_fork

@@ -16,9 +16,9 @@ from leopold_driver.driver.endings import Check
 from leopold_driver.driver.events import Event, Listener
 from leopold_driver.driver.folder import StateFolder
 from leopold_driver.driver.forks import Course, Judgement, judge
-from leopold_driver.driver.history import Work
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.live_plan import LivePlan
+from leopold_driver.driver.progress import Work
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import State, Stop, StopReason
 from leopold_driver.errors import LeopoldError

@@ -11,9 +11,9 @@ from leopold_driver.driver.commits.publish import Intent, publish, recover
 from leopold_driver.driver.commits.repository import CannotCommit, Repository
 from leopold_driver.driver.commits.sealing import seal
 from leopold_driver.driver.events import Event, Kind
-from leopold_driver.driver.history import Landing
 from leopold_driver.driver.journal import read_journal
 from leopold_driver.driver.ledger import Ledger
+from leopold_driver.driver.progress import Landing
 from leopold_driver.driver.snapshots import SnapshotError
 from leopold_driver.driver.snapshots.store import Store
 from leopold_driver.driver.states import EARNED

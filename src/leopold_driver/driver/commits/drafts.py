@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from leopold_driver.driver.commits.edits import Edit, Edits, Version
 from leopold_driver.driver.commits.repository import CannotCommit, Repository
 from leopold_driver.driver.commits.separate import apply, move_index, sort_edits
-from leopold_driver.driver.history import Landing
+from leopold_driver.driver.progress import Landing
 from leopold_driver.driver.snapshots.store import Store
 from leopold_driver.driver.states import EARNED
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from leopold_driver.driver.commits.repository import CannotCommit, Repository
-from leopold_driver.driver.history import Landing
+from leopold_driver.driver.progress import Landing
 from leopold_driver.driver.snapshots.entries import Entries, Entry, blob_id, differing, read_entry
 from leopold_driver.driver.snapshots.store import FILES, Store
 from leopold_driver.driver.states import EARNED

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from leopold_driver.driver.history import Landing
+from leopold_driver.driver.progress import Landing
 from leopold_driver.driver.states import State
 from leopold_driver.text import one_line, printable
 

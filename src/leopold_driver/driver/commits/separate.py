@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from leopold_driver.driver.commits.edits import Edit, Version
 from leopold_driver.driver.commits.repository import CannotCommit
-from leopold_driver.driver.history import Landing
+from leopold_driver.driver.progress import Landing
 from leopold_driver.driver.snapshots.entries import Entries, differing, folders_of
 
 Merge = Callable[[Entries, Entries, Entries], tuple[Entries, list[str]]]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from leopold_driver.brief import Brief
 from leopold_driver.driver.folder import StateFolder
-from leopold_driver.driver.history import Work
+from leopold_driver.driver.progress import Work
 from leopold_driver.driver.report.values import FileStat
 from leopold_driver.driver.snapshots.store import FILES, Store
 

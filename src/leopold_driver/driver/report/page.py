@@ -7,7 +7,7 @@ from datetime import datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from leopold_driver.driver.history import Work
+from leopold_driver.driver.progress import Work
 from leopold_driver.driver.report import wording
 from leopold_driver.driver.report.values import Receipt, Report, Span
 from leopold_driver.driver.snapshots import Snapshots

@@ -4,7 +4,8 @@ import shlex
 from collections.abc import Collection, Mapping, Sequence
 
 from leopold_driver.brief import Brief, Decision
-from leopold_driver.driver.history import History, Work
+from leopold_driver.driver.history import History
+from leopold_driver.driver.progress import Work
 from leopold_driver.driver.report.evidence import diffstats, transcripts
 from leopold_driver.driver.report.trail import Trail
 from leopold_driver.driver.report.values import Change, Receipt, Step
@@ -67,12 +68,7 @@ def _works(history: History, key: str, trail: Trail) -> list[tuple[str, Work]]:
         for landing in history.landings_of(key)
         if trail.landed
     ]
-    progress = history.items[key]
-    if aside := history.aside.get(key):
-        works.append(("set aside", aside))
-    elif progress.state is State.RUNNING and progress.paused_at:
-        works.append(("unfinished, in the workspace", Work(progress.base, progress.paused_at)))
-    return works
+    return works + history.unlanded(key)
 
 
 def _standing(item: ItemStatus, trail: Trail) -> str:

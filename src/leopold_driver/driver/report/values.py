@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leopold_driver.brief import Decision
-from leopold_driver.driver.history import Work
+from leopold_driver.driver.progress import Work
 from leopold_driver.driver.status import ItemStatus, Status
 
 
