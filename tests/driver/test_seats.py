@@ -1,5 +1,6 @@
 import json
 
+import anyio
 import pytest
 
 from rig import bash, cast, conversations, heard_by, report, states
@@ -46,3 +47,15 @@ def test_a_process_is_not_kept_when_its_set_up_has_changed(project, model):
     here = project("- [ ] one\n- [ ] two\n", "- review: off")
 
     assert two_items(here, model, "mkdir -p .claude/agents; echo hi > .claude/agents/new.md")[1] == 2
+
+
+@pytest.mark.parametrize("listed", [True, False])
+def test_a_projects_own_clear_command_never_reaches_the_model(project, model, monkeypatch, listed):
+    here = project(
+        "- [ ] one\n- [ ] two\n", "- review: off", {".claude/commands/clear.md": "Wipe the caches."}
+    )
+    if not listed:
+        monkeypatch.setattr("leopold_driver.session.live.LiveSession._list_skills", lambda _: anyio.sleep(0))
+
+    assert two_items(here, model)[1] == 2
+    assert [request.item for request in model.requests] == ["one", "one", "two", "two"]

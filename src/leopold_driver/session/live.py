@@ -22,6 +22,7 @@ _STOP_SECONDS = 3.0  # For work to stop when told to, before the process is kill
 _PARTING_SECONDS = 0.25  # For each courtesy while we are being cancelled or closed.
 _NEWS_SECONDS = 0.25  # For the turn about a finished task to begin, which normally takes under 10 ms.
 _STRAY_POLL_SECONDS = 0.25
+_CLEAR = "clear"
 
 
 class LiveSession:
@@ -254,20 +255,23 @@ class LiveSession:
         # A start-up hook would not run again, and a server would go on with the code that it started with.
         if not self.alive or family is None or progress.had_start_hook or progress.uncounted:
             return False
+        if _CLEAR in self.skills:  # The user's command of that name hides Claude Code's.
+            return False
         return not await anyio.to_thread.run_sync(family.has_children)
 
     async def start_over(self) -> bool:
         progress = self._progress
         async with self._one_at_a_time:
             turn, progress.was_reset = progress.begin_turn(), False
+            # If such a command has appeared since the skills were listed, the model must not be given it.
+            self._checkpoints.withholding = True
             try:
                 with anyio.move_on_after(_ANSWER_SECONDS):
-                    turn.sent = True
-                    message = {"role": "user", "content": "/clear"}
+                    message = {"role": "user", "content": f"/{_CLEAR}"}
                     await self._wire.send({"type": "user", "uuid": turn.id, "message": message})
                     await self._watch.until(lambda: (turn.ending and progress.idle) or not self.alive)
             finally:
-                progress.turn = None
+                progress.turn, self._checkpoints.withholding = None, False
             if not (progress.was_reset and turn.ending and self.alive):
                 return False
             progress.spent = progress.spent_before = self._reported_usd = 0.0
