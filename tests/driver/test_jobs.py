@@ -232,3 +232,25 @@ def test_after_a_kill_a_reworded_item_keeps_its_work_and_a_missing_copy_deletes_
     (command,) = [str(event).partition("plan: ")[2] for event in here.events if "--git-dir" in str(event)]
     assert "+half" in subprocess.run(command, shell=True, capture_output=True, text=True).stdout
     assert here.has("README.md")
+
+
+def test_folders_that_ignore_themselves_are_lent_as_what_they_are(project, model, monkeypatch):
+    monkeypatch.setattr("leopold_driver.driver.ignored._MOST_COPIED_BYTES", 100)
+    here = project("- [ ] a\n      @check test -f .venv/lib/big\n", QUICK + "- max_attempts: 1")
+    for name in (".venv/.gitignore", "build/.gitignore"):
+        here.write(name, "# Made by a tool.\n*\n")
+    for name in (".venv/pyvenv.cfg", ".venv/lib/big", "build/src/app"):
+        here.write(name, "x" * (200 if "big" in name else 1))
+    model.script = cast({"a": [bash("test build/src/app -ot .leopold/MISSION.md && touch stale"), report()]})
+
+    assert states(here.drive()) == ["verified"]
+    assert here.has("stale")
+
+
+def test_a_copy_of_an_ignored_file_that_keeps_its_date_reaches_the_workspace(project, model):
+    here = project("- [ ] a\n", QUICK, {".gitignore": "*.db\n"})
+    here.write("app.db", "rows\n")
+    model.script = cast({"a": [bash("cp -p app.db backup.db; touch a"), report()]})
+
+    assert states(here.drive()) == ["unverified"]
+    assert here.read("backup.db") == "rows\n"

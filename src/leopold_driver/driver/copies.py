@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from leopold_driver.driver.guard import Guard
-from leopold_driver.driver.ignored import hand_back, lend
+from leopold_driver.driver.ignored import Loan
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.snapshots import SnapshotError
 from leopold_driver.files import remove_tree
@@ -26,7 +26,7 @@ class Copy:
         self._guard = guard
         self._workspace = ledger.brief.workspace
         self._shown: str | None = None
-        self._shown_at = 0.0
+        self._loan = Loan(0.0)
         self.shared: list[Path] = []
         self.mounts: list[Mount] = []
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -37,7 +37,7 @@ class Copy:
 
     def show(self, tree: str) -> None:
         """Hold this snapshot, with no trace of the last item."""
-        self._shown_at = time.time()
+        self._loan = Loan(time.time())
         current = self.snapshots.take(self._shown or tree)
         for path in self.snapshots.left_out | self.snapshots.empty_folders.difference(self._mount_points):
             remove_tree(self.folder / path)
@@ -46,7 +46,7 @@ class Copy:
         for path in around.empty_folders:
             (self.folder / path).mkdir(parents=True, exist_ok=True)
         pairs = [(self._workspace / path, self.folder / path) for path in sorted(around.left_out)]
-        self.shared = [source for source, target in pairs if lend(source, target)]
+        self.shared = [source for source, target in pairs if self._loan.lend(source, target)]
         self._mount()
 
     def move(self, current: str, tree: str) -> None:
@@ -62,9 +62,9 @@ class Copy:
         """Give the workspace what the job made that no snapshot holds, such as a first node_modules."""
         left = self.snapshots.left_out.difference(self._mount_points)
         for path in sorted(left):
-            hand_back(self.folder / path, self._workspace / path, self._shown_at)
+            self._loan.hand_back(self.folder / path, self._workspace / path)
         # What has just been handed over is no change of anyone else's.
-        self._shown_at = time.time()
+        self._loan.began = time.time()
 
     def make_empty_folders(self) -> None:
         for path in self.snapshots.empty_folders.difference(self._mount_points):

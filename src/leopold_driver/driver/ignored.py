@@ -19,31 +19,42 @@ _MOST_COPIED_BYTES = 200 << 20
 _LONG_AGO = 946_684_800
 
 
-def lend(source: Path, target: Path) -> bool:
-    """Copy an ignored file or folder in, or say that it is to be shared instead."""
-    if _is_cache(source.name) or not os.path.lexists(source):
+class Loan:
+    """One item's use of the ignored files. `began` is 0 for a loan that a crash has left no record of."""
+
+    def __init__(self, began: float) -> None:
+        self.began = began
+        self._copied: set[Path] = set()
+
+    def lend(self, source: Path, target: Path) -> bool:
+        """Copy an ignored file or folder in, or say that it is to be shared instead."""
+        if _is_cache(source.name) or not os.path.lexists(source):
+            return False
+        target.parent.mkdir(parents=True, exist_ok=True)
+        is_folder = source.is_dir() and not source.is_symlink()
+        if not (_is_output(source) if is_folder else _is_small_file(source)):
+            return True
+        files = list(_files(source))
+        if sum(file.lstat().st_size for file in files) <= _MOST_COPIED_BYTES:
+            for file in files:
+                copied = target / file.relative_to(source)
+                _copy(file, copied, backdate=True)
+                self._copied.add(copied)
         return False
-    target.parent.mkdir(parents=True, exist_ok=True)
-    is_folder = source.is_dir() and not source.is_symlink()
-    if source.name not in _OUTPUTS if is_folder else not _is_small_file(source):
-        return True
-    files = list(_files(source))
-    if sum(file.lstat().st_size for file in files) <= _MOST_COPIED_BYTES:
-        for file in files:
-            _copy(file, target / file.relative_to(source), backdate=True)
-    return False
 
-
-def hand_back(source: Path, target: Path, lent_at: float) -> None:
-    """Bring over what the job made or changed, but not over anything that has changed since `lent_at`."""
-    if _is_cache(source.name):
-        return
-    for file in _files(source):
-        there = target / file.relative_to(source)
-        is_free = not os.path.lexists(there) or (there.lstat().st_ctime < lent_at and not there.is_dir())
-        if is_free and file.lstat().st_mtime != _LONG_AGO:
-            # Built from the copy's sources, it must not pass for a build of the workspace's.
-            _copy(file, there, backdate=source.name in _OUTPUTS or source.name.endswith(_OBJECTS))
+    def hand_back(self, source: Path, target: Path) -> None:
+        """Bring over what the job made or changed, but not over anything that has changed since `began`."""
+        if _is_cache(source.name):
+            return
+        # Built from the copy's sources, it must not pass for a build of the workspace's.
+        built = _is_output(source) or source.name.endswith(_OBJECTS)
+        for file in _files(source):
+            there = target / file.relative_to(source)
+            is_free = not os.path.lexists(there) or (
+                there.lstat().st_ctime < self.began and not there.is_dir()
+            )
+            if is_free and not (file in self._copied and file.lstat().st_mtime == _LONG_AGO):
+                _copy(file, there, backdate=built)
 
 
 def _copy(source: Path, target: Path, *, backdate: bool) -> None:
@@ -70,3 +81,11 @@ def _is_small_file(path: Path) -> bool:
 
 def _is_cache(name: str) -> bool:
     return name in _CACHES or name.endswith(".pyc") or (name.startswith(".") and name.endswith("cache"))
+
+
+def _is_output(path: Path) -> bool:
+    """A folder with a .gitignore of `*`, as uv and Meson make them, is not left out whole, but by entry."""
+    folder, rules = path.parent, path.parent / ".gitignore"
+    if folder.name in _OUTPUTS and rules.is_file() and b"*" in rules.read_bytes().splitlines():
+        return True
+    return path.name in _OUTPUTS and not (folder / "pyvenv.cfg").exists()
