@@ -131,6 +131,20 @@ def test_a_report_that_is_not_leopolds_is_never_overwritten(project):
     assert here.read(".leopold/REPORT.md") == "My own.\n"
 
 
+def test_an_undone_item_is_reported_as_undone_until_it_is_done_again(project):
+    here = project("- [ ] @tool `echo a > a`\n")
+    here.drive()
+    here.leopold("undo", "1")
+
+    brief = Brief.load(here.brief)
+    assert "**Change:** undone\n- **Checks:** none since it was reopened" in now(here)
+    page = Page(as_html(read_report(brief), snapshots_of(brief))).text
+    assert "undone" in page
+    assert "none ran" not in page
+    here.drive()
+    assert "undone" not in now(here).replace(str(here.root), "")
+
+
 def test_each_stop_rewrites_the_report_for_the_whole_run(project):
     plan = "- [ ] @tool `echo a > a`\n- [ ] @human Sign\n"
     here = project(plan, "- auto_commit: on", verify=["test -f ready"])

@@ -121,8 +121,8 @@ def _receipt_lines(receipt: Receipt) -> Iterator[str]:
         files = [f"{_code(file.path)} +{file.added} −{file.removed}" for file in change.files or ()]
         yield from _list("Change", files, diffstat(change))
     if not receipt.changes:
-        yield _field("Change", "none on record")
-    yield _field("Checks", "" if receipt.checks else "none ran").rstrip()
+        yield _field("Change", receipt.no_change)
+    yield _field("Checks", "" if receipt.checks else receipt.no_checks).rstrip()
     for check in receipt.checks:
         yield f"  - {_code(check.command)} {'passed' if check.passed else '**failed**'} ({check.result})"
     yield _field("Review", receipt.review)

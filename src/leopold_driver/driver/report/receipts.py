@@ -13,6 +13,8 @@ from leopold_driver.driver.states import State
 from leopold_driver.driver.status import ItemStatus
 from leopold_driver.text import counted, duration
 
+_SINCE_REOPENED = "none since it was reopened"
+
 
 def receipts_of(
     brief: Brief,
@@ -41,7 +43,9 @@ def receipts_of(
                 summary=trail.proof.summary,
                 changes=tuple(Change(where, work, stats.get(work)) for where, work in works[key]),
                 checks=tuple(trail.proof.checks.values()),
-                review=trail.proof.review or "none",
+                no_change="undone" if trail.undone else "none on record",
+                no_checks=_SINCE_REOPENED if trail.reopened else "none ran",
+                review=trail.proof.review or (_SINCE_REOPENED if trail.reopened else "none"),
                 flags=trail.proof.flags,
                 denied=tuple(dict.fromkeys(trail.denied)),
                 setbacks=tuple(trail.setbacks),

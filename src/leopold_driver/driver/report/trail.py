@@ -30,6 +30,7 @@ class Trail:
     uncosted_turns: int = 0
     landed: bool = False
     reopened: bool = False
+    undone: bool = False
     proof: Proof = field(default_factory=Proof)
     setbacks: list[str] = field(default_factory=list)
     denied: list[tuple[str, str]] = field(default_factory=list)
@@ -55,7 +56,7 @@ class Trail:
         match event.kind:
             case kind if kind in _BEGINS:
                 self.work.append(Span(event.time, event.time))
-                self.at_work, self.reopened = True, False
+                self.at_work, self.reopened, self.undone = True, False, False
             case kind if kind in _ENDS:
                 self.at_work = False
                 self.landed |= kind == Kind.ITEM_LANDED
@@ -89,6 +90,7 @@ class Trail:
                 self.proof.review = ": ".join(filter(None, (verdict, "; ".join(data["findings"]))))
             case Kind.ITEM_REOPENED:
                 self.proof, self.reopened = Proof(), True
+                self.undone |= "move" in data
 
 
 def follow(events: Iterable[Event], now: float | None) -> tuple[dict[str, Trail], list[Span]]:

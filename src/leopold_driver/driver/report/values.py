@@ -73,6 +73,9 @@ class Receipt:
     summary: str
     changes: tuple[Change, ...]
     checks: tuple[CheckResult, ...]
+    # What to say in place of the changes and of the checks, if there are none.
+    no_change: str
+    no_checks: str
     review: str
     flags: tuple[tuple[str, str], ...]
     denied: tuple[tuple[str, str], ...]
