@@ -157,6 +157,9 @@ def test_a_new_brief_goes_to_the_repositorys_root(tmp_path, monkeypatch):
     assert find_folder(Path("night")) == tmp_path / "src" / "night"
     with pytest.raises(BriefError, match="--from"):
         find_folder(tmp_path / "TODO.md")
+    for below in ("x", "x/y", "PLAN.md"):
+        with pytest.raises(BriefError, match=r"TODO\.md: is a file"):
+            find_folder(tmp_path / "TODO.md" / below)
 
 
 def test_the_template_overwrites_nothing_and_cannot_be_driven_until_it_has_an_item(tmp_path):

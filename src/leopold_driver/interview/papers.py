@@ -84,6 +84,8 @@ def _default_folder() -> Path:
 
 
 def _new_folder(given: Path) -> Path:
+    if file := next((above for above in given.parents if os.path.isfile(above)), None):
+        raise BriefError("is a file, so no brief can be made inside it; give a folder's path", file)
     if given.name.lower() in map(str.lower, NAMES):
         return given.parent
     if given.is_file() or given.suffix.lower() == ".md":
