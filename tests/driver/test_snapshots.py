@@ -8,7 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from driver.test_snapshots_ground import commit, held, repository, run_git, state, write
+from driver.snapshot_rig import commit, held, repository, run_git, state, write
 
 from leopold_driver.driver.snapshots import MAX_FILE_BYTES, Change, SnapshotError, Snapshots, capture, walk
 from leopold_driver.git import GitError, git

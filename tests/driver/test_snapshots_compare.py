@@ -4,7 +4,7 @@ import re
 import tracemalloc
 
 import pytest
-from driver.test_snapshots_ground import held, run_git, state, write
+from driver.snapshot_rig import held, run_git, state, write
 from hypothesis import given
 from hypothesis import strategies as st
 

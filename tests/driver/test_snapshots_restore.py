@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from driver.test_snapshots_ground import repository, state, write
+from driver.snapshot_rig import repository, state, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
