@@ -19,8 +19,16 @@ class Person(Protocol):
         """Free text, of several lines if pasted. An empty reply gives `default`."""
 
     async def choose(
-        self, question: str, options: Sequence[tuple[str, str]], *, multiple: bool = False
+        self,
+        question: str,
+        options: Sequence[tuple[str, str]],
+        *,
+        multiple: bool = False,
+        closed: bool = False,
     ) -> str:
-        """Options are (label, description). Gives the chosen labels, the person's own words, or nothing."""
+        """Options are (label, description). Gives the chosen labels, the person's own words, or nothing.
+
+        With `closed`, words of their own are not invited.
+        """
 
     async def confirm(self, question: str, *, default: bool = False) -> bool: ...

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from leopold_driver.driver.doctor import Level, claude_binary, examine, programs_of
+from leopold_driver.driver.doctor import Level, examine, programs_of
 from rig import LEOPOLD
 
 
@@ -28,12 +28,6 @@ def test_a_sound_set_up_passes_with_no_model_call_no_secret_and_no_sdk(project, 
     assert "leopold_driver.gate" in ran.stderr
     assert "claude_agent_sdk" not in ran.stderr
     assert model.requests == []
-
-
-def test_the_binary_is_the_one_that_sessions_start():
-    from leopold_driver.session.binary import find_binary
-
-    assert claude_binary() == find_binary()
 
 
 def test_warnings_alone_exit_0(project):

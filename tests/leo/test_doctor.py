@@ -1,11 +1,13 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from fake_crontab import FakeCrontab
+from leopold_driver.leo import doctor
 from leopold_driver.leo.config import load_config
 from leopold_driver.leo.config.edit import add_task, set_values
 from leopold_driver.leo.doctor import examine
@@ -93,6 +95,13 @@ def test_what_only_this_shell_has_is_told_before_cron_is_installed(config, teleg
         ("problem Telegram", "could not be reached", "network"),
         ("warning Schedule", "leo cron install"),
     )
+
+
+def test_a_missing_workspace_is_fatal_only_to_a_task_that_uses_it(config):
+    lost = replace(config, workspace=config.workspace / "gone")
+    assert [found.level for found in doctor._config(lost)] == ["fine", "warning"]
+    used = replace(lost, tasks={"news": replace(config.task("news"), workspace=lost.workspace)})
+    assert [found.level for found in doctor._config(used)] == ["fine", "problem"]
 
 
 def test_a_config_that_does_not_load_is_the_one_finding(config):

@@ -46,6 +46,7 @@ def test_by_default_a_task_writes_in_its_workspace_and_memory_but_cannot_raise_i
         **dict.fromkeys(["leo.yaml", "LEO.yaml", "link", "hard", "daily/../leo.yaml", "state/x"], "never"),
         **dict.fromkeys(["config/mcp-servers.json", ".mcp.json", "a/.claude/settings.json"], "never"),
         **dict.fromkeys(["~/.claude/agents/leo.md", "~/.claude/agent-memory/other/MEMORY.md"], "never"),
+        **dict.fromkeys(["reports/leo.yaml", "~/.claude/agent-memory/leo/leo.yaml"], "never"),
         **dict.fromkeys(["CLAUDE.md", "~/.claude.json", "out/.claude/settings.json"], "never"),
     }
     assert writes(rule, expected) == expected
@@ -138,6 +139,79 @@ def test_rules_name_folders_servers_and_skills(home):
 def test_some_modes_never_ask(home, mode, write):
     _, rule = policy(home, permission_mode=mode)
     assert (rule("Write", file_path="a.md"), rule("Bash", command="ls")) == (write, "never")
+
+
+def test_an_agent_with_a_shell_cannot_have_leo_raise_its_permissions(home):
+    leo, rule = policy(home, allowed_tools=["Bash"])
+    changing = [
+        *("leo setup --mcp x=sh", "leo -c other.yml tick", "leo run strong", "leo -w list cron remove"),
+        *("env -u LEO_RESTRICTED ~/bin/leo task add x --prompt --help", "sh -c 'leo chat start'"),
+        *("python3 -m leopold_driver.cli.leo task enable x", "uv run leo migrate"),
+    ]
+    harmless = [
+        "leo notify run",
+        "leo -w . history",
+        "leo task list",
+        "leo run x --dry-run",
+        "leo setup --help",
+    ]
+    expected = dict.fromkeys(changing, "never") | dict.fromkeys([*harmless, "echo leo setup"], "allowed")
+    assert commands(rule, expected) == expected
+    assert prepare_agent(leo.config).options.confinement.env["LEO_RESTRICTED"]
+    free = Leo(home, bypass_permissions=True).config
+    agent = prepare_agent(free, free.task("heartbeat"))
+    assert "LEO_RESTRICTED" not in agent.options.confinement.env
+    assert agent.permissions.check("Bash", {"command": "leo run other"}).allowed
+
+
+@pytest.mark.parametrize(
+    ("more", "profile"),
+    [
+        ({"bypass_permissions": True}, "never"),
+        ({"channels": ["plugin:slack@market"]}, "never"),
+        ({"workspace": "../elsewhere"}, "never"),
+        ({"workspace": "served"}, "never"),
+        ({"workspace": "daily"}, "allowed"),
+    ],
+)
+def test_the_profile_is_closed_while_another_task_may_do_more(home, more, profile):
+    task = {"schedule": "0 9 * * *", "prompt": "Hello"}
+    leo, rule = policy(home, sections={"tasks": {"heartbeat": task, "other": task | more}})
+    leo.write("served/config/mcp-servers.json", "{}")
+    leo.permissions = prepare_agent(leo.config, leo.config.task("heartbeat")).permissions
+    assert rule("Write", file_path="USER.md") == profile
+
+
+def test_a_copy_of_the_token_cannot_be_read_in_pieces(home):
+    leo, rule = policy(home, bypass_permissions=True)
+    leo.write("reports/old/token", TOKEN)
+    assert (
+        rule("Grep", path="reports", **{"-o": True}) == rule("Bash", command="grep -ro . reports") == "never"
+    )
+    assert rule("Grep", path="daily/today.md", **{"-o": True}) == rule("Grep", path="reports") == "allowed"
+
+
+def test_the_owners_logins_need_bypass(home):
+    leo, rule = policy(home, allowed_tools=["Bash", "Read"])
+    leo.write(home / ".ssh/id", "made-up")
+    for path in ("~/.claude/.credentials.json", "~/.ssh/id", "out/.SSH/id", "config/mcp-servers.json"):
+        assert rule("Read", file_path=path) == rule("Bash", command=f"cat {path}") == "never", path
+    assert rule("Bash", command="tar c config") == "never"
+    free = Leo(home, bypass_permissions=True).config
+    assert (
+        prepare_agent(free, free.task("heartbeat"))
+        .permissions.check("Read", {"file_path": "~/.ssh/id"})
+        .allowed
+    )
+
+
+def test_a_workspace_that_is_the_home_leaves_out_what_other_programs_run(home):
+    _, rule = policy(home, workspace=str(home), allowed_tools=["Bash"])
+    closed = [".bashrc", ".config/systemd/user/a.service", "Library/LaunchAgents/a.plist", ".vimrc", "bin/ls"]
+    expected = dict.fromkeys(closed, "ask")
+    expected |= dict.fromkeys(["notes/.a.md", ".claude/agent-memory/leo/MEMORY.md"], "allowed")
+    assert writes(rule, expected) == expected
+    assert rule("Bash", command="echo id >> .zshrc") == "ask"
 
 
 def test_a_rule_that_cannot_be_read_is_an_error(home):

@@ -119,6 +119,24 @@ def test_an_empty_checklist_costs_no_model_call(home, model):
     assert (leo.run().ok, model.requests, outcomes(leo)) == (True, [], ["empty"])
 
 
+def test_a_heading_in_leo_yaml_is_a_prompt_a_search_skips_logins_and_a_blank_reply_fails(home, model):
+    leo = Leo(home, sections={"tasks": {"news": {"schedule": "0 9 * * *", "prompt": "# Summarise the news"}}})
+    for name in (".ssh/id", ".claude/.credentials.json", "notes.md"):
+        leo.write(home / name, '"needle"')
+    search = Call("Grep", {"pattern": "needle", "path": str(home)})
+    # Claude Code asks once more after a blank reply.
+    model.script = lambda request: Say(" ") if len(model.requests) > 1 else search
+    result = leo.run("news")
+
+    assert (result.ok, "blank" in result.detail, outcomes(leo)) == (False, True, ["failed"])
+    assert [name in model.requests[1].latest for name in ("notes.md", ".ssh", ".credentials")] == [
+        True,
+        False,
+        False,
+    ]
+    assert "You have 15 turns" in model.requests[0].prompt
+
+
 def test_a_passing_fault_is_retried_within_one_budget(home, model):
     leo = Leo(home, retries=5, budget_usd=0.01)
     look = Call("Glob", {"pattern": "*"})

@@ -1,6 +1,9 @@
 import json
 
+from typer.testing import CliRunner
+
 from leo_rig import Leo
+from leopold_driver.cli.leo.app import app
 
 
 def test_a_dry_run_shows_the_run_without_its_secrets_and_changes_nothing(home, model, telegram):
@@ -22,6 +25,27 @@ def test_a_failed_run_exits_non_zero_and_is_in_the_history(home):
     assert (failed.returncode, "HEARTBEAT.md" in failed.stderr) == (1, True)
     assert "heartbeat  failed" in leo.command("history", "heartbeat").stdout
     assert json.loads(leo.command("history", "--json").stdout)["runs"][0]["outcome"] == "failed"
+
+
+def test_under_a_restricted_agent_only_the_commands_that_change_nothing_work(home, monkeypatch):
+    leo = Leo(home)
+    monkeypatch.setenv("LEO_RESTRICTED", "1")
+
+    def refused(command):
+        result = CliRunner().invoke(app, [*command.split(), "-c", str(leo.path)])
+        return result.exit_code != 0 and "LEO_RESTRICTED" in f"{result.exception}{result.output}"
+
+    changing = ["setup --yes", "run heartbeat", "tick", "migrate", "chat", "chat start", "chat stop"]
+    changing += [f"task {verb} heartbeat" for verb in ("add", "enable", "disable", "remove")]
+    changing += ["cron install", "cron remove", "cron run-claim 1"]
+    assert [command for command in changing if not refused(command)] == []
+    assert not any(map(refused, ["history", "task list", "validate", "run heartbeat --dry-run"]))
+
+
+def test_validate_names_a_broken_tasks_line(home):
+    assert CliRunner().invoke(app, ["validate", "-c", str(Leo(home).path)]).exit_code == 0
+    checked = Leo(home, max_trns=3).command("validate")
+    assert (checked.returncode, "leo.yaml:8" in checked.stderr) == (2, True)
 
 
 def test_notify_sends_markdown_or_a_drives_news_word_for_word(home, telegram):

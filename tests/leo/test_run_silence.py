@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leopold_driver.leo.silence import is_empty_checklist, is_silent
+from leopold_driver.leo.silence import is_empty_checklist, is_silent, without_stray_word
 
 WORDS = st.sampled_from(["NO_REPLY", "HEARTBEAT_OK", "no_reply", r"NO\_REPLY"])
 DECORATION = st.text("*_`\"'[]().!>#- \r\n✅", max_size=6)
@@ -22,6 +22,13 @@ def test_a_report_beside_the_word_is_a_report(word, report, between):
 def test_blank_and_stock_replies_are_silence_but_plain_words_are_not():
     assert all(map(is_silent, [" ", "```text\nNO_REPLY\n```", "<b>NO_REPLY</b>", "All clear.\n\nNO_REPLY"]))
     assert not any(map(is_silent, ["No reply", "👍", "All clear."]))
+
+
+def test_a_lone_word_at_either_end_of_a_report_is_left_out():
+    for stray in ("Gale.\n\nNO_REPLY\n", "**HEARTBEAT_OK**\r\nGale.", "NO_REPLY\nGale.\n`NO_REPLY`"):
+        assert without_stray_word(stray) == "Gale."
+    for whole in ("Gale, so no NO_REPLY", "It said\nNO_REPLY\ntwice.", "Codes:\n- NO_REPLY", "    code\n"):
+        assert without_stray_word(whole) == whole
 
 
 @pytest.mark.parametrize("text", ["", "# Checks\r\n\r\n- [ ]\r\n* \r\n1.\r\n---", "<!-- Add\nchecks -->\n"])

@@ -152,6 +152,18 @@ def test_a_run_that_died_after_it_began_is_not_called_missed(having, launches):
     assert history(config) == [("interrupted", 0)]
 
 
+def test_killed_runs_are_told_once_until_the_task_has_worked(having, launches):
+    config = having(DAILY, telegram=Telegram("1:made-up", "42"))
+    told = []
+    for day, ending in enumerate(["running", "interrupted", "silent", "running"]):
+        starts(config, day * DAY)
+        runs.finish(config, runs.begin(config, "news", NINE + day * DAY), ending)
+        launches.die()
+        starts(config, day * DAY + 60)
+        told.append(sum("killed" in message.text for message in Outbox(config.database).since(0)))
+    assert told == [1, 1, 1, 2]
+
+
 def test_a_task_that_cannot_be_started_is_recorded_and_stops_no_other(having, monkeypatch, launches):
     def fail_once(*arguments):
         monkeypatch.setattr(ticking, "launch", launches)

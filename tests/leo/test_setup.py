@@ -55,7 +55,8 @@ class Owner:
         assert secret == ("token" in question)
         return self.reply(question, default)
 
-    async def choose(self, question, options, *, multiple=False):
+    async def choose(self, question, options, *, multiple=False, closed=False):
+        assert closed
         return self.reply(question, "")
 
     async def confirm(self, question, *, default=False):
@@ -301,3 +302,12 @@ def test_a_second_workspace_for_one_name_is_warned_of_and_never_mixed_with_the_f
     assert "share their persona" in run(workspace=home / "other")[1]
     with pytest.raises(UsageError, match="Leave out -w"):
         run(config=home / "leo/leo.yaml", workspace=home / "other")
+
+
+def test_set_up_says_what_the_schedule_costs_and_to_delete_the_tokens_file(home, telegram):
+    (file := home / "token").write_text(telegram.token)
+    bot = {"bot_token": telegram.token, "chat_id": telegram.chat_id, "api_url": telegram.api_url}
+    _, heard = run(**bot, token_file=file, cron=True, test_message=False)
+
+    for piece in ("32 model runs a day", "the key in ANTHROPIC_API_KEY", "caps each run", "Delete `~/token`"):
+        assert piece in heard

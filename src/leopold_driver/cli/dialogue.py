@@ -48,10 +48,16 @@ class Terminal:
             return await self._read(secret=secret) or default
 
     async def choose(
-        self, question: str, options: Sequence[tuple[str, str]], *, multiple: bool = False
+        self,
+        question: str,
+        options: Sequence[tuple[str, str]],
+        *,
+        multiple: bool = False,
+        closed: bool = False,
     ) -> str:
         labels = [label for label, _ in options]
         how = "Type numbers, such as 1 2" if multiple else "Type a number"
+        otherwise = "" if closed else ", or answer in your own words"
         with self._floor():
             self._pose(question)
             for number, (label, description) in enumerate(options, 1):
@@ -59,9 +65,9 @@ class Terminal:
                 if description:
                     self._indented(one_line(description))
             if options:
-                self._console.print(f"{how}, or answer in your own words.", style="dim")
+                self._console.print(f"{how}{otherwise}.", style="dim")
             while (choice := chosen(await self._read(), labels, multiple=multiple)) is None:
-                self._console.print(f"{how}, from 1 to {len(labels)}, or answer in words.", style="yellow")
+                self._console.print(f"{how}, from 1 to {len(labels)}{otherwise}.", style="yellow")
             return choice
 
     async def confirm(self, question: str, *, default: bool = False) -> bool:

@@ -1,6 +1,5 @@
 """Whether a run could start here, and what to do about whatever is in its way. No model is called."""
 
-import importlib.util
 import json
 import os
 import re
@@ -24,6 +23,7 @@ from leopold_driver.gate.lock.repositories import repositories_of
 from leopold_driver.gate.shell import syntax
 from leopold_driver.gate.shell.words import Text
 from leopold_driver.git import git
+from leopold_driver.session.binary import find_binary
 from leopold_driver.text import counted, one_line
 
 _OLDEST_GIT = (2, 34)
@@ -69,19 +69,14 @@ def examine(path: Path | None) -> Iterator[Finding]:
     yield from about_brief
 
 
-def claude_binary() -> str | None:
-    """The one that a session would start, found without the seconds that importing the SDK takes."""
-    sdk = importlib.util.find_spec("claude_agent_sdk")
-    bundled = Path(sdk.origin).with_name("_bundled") / "claude" if sdk and sdk.origin else None
-    return str(bundled) if bundled and bundled.is_file() else shutil.which("claude")
-
-
 def examine_claude(cwd: Path) -> Iterator[Finding]:
     """The binary, and the login as a session in `cwd` would find it."""
-    binary = claude_binary()
-    version = _output(cwd, binary, "--version").strip() if binary else ""
-    if not binary or not version:
-        detail = f"{binary} does not run." if binary else "The SDK has no binary for this platform."
+    binary = find_binary()
+    version = _output(cwd, binary, "--version").strip()
+    if not version:
+        detail = (
+            f"{binary} does not run." if os.path.isabs(binary) else "The SDK has no binary for this platform."
+        )
         yield Finding("Claude Code", Level.PROBLEM, detail, f"{_REINSTALL} Or put `claude` on the PATH.")
         return
     yield Finding("Claude Code", Level.FINE, f"{one_line(version)} at {binary}")

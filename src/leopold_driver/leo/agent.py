@@ -15,9 +15,10 @@ from leopold_driver.gate.environment import SHELL_ENVIRONMENT
 from leopold_driver.leo.config.env import agent_environment
 from leopold_driver.leo.config.values import Config, Settings, Task
 from leopold_driver.leo.logs import file_name
-from leopold_driver.leo.permissions import MCP_CONFIG, Permissions
+from leopold_driver.leo.permissions import MCP_CONFIG, Permissions, Reach
 from leopold_driver.leo.persona import Persona, claude_folder, load_persona, memory_folder, read_text
 from leopold_driver.leo.redaction import redact
+from leopold_driver.leo.restriction import MARKER
 from leopold_driver.processes import Confinement
 from leopold_driver.prompts import render
 from leopold_driver.session import SessionOptions
@@ -63,14 +64,16 @@ def prepare_agent(config: Config, task: Task | None = None) -> Agent:
     }
     saved, unset = agent_environment(config)
     exported = {variable: ",".join(names) for variable, names in channels.items() if names}
+    if settings.permission_mode != "bypassPermissions":
+        exported[MARKER] = "1"
     persona = load_persona(config)
     servers = _servers(workspace / MCP_CONFIG)
     claude = claude_folder(saved)
+    memory = memory_folder(config.name, persona, workspace, claude)
     permissions = Permissions(
         config,
-        settings,
-        workspace=workspace,
-        memory=memory_folder(config.name, persona, workspace, claude),
+        Reach.of(config, task),
+        memory=memory,
         claude=claude,
         servers=[*servers, *(_server_of(name) for names in channels.values() for name in names)],
     )
@@ -90,10 +93,10 @@ def prepare_agent(config: Config, task: Task | None = None) -> Agent:
         tools=_built_in_tools(persona, settings),
         search_tools=True,
         disallowed_tools=(*UNATTENDED_DISALLOWED_TOOLS, *persona.listed("disallowedTools")),
-        redact=partial(redact, config) if config.telegram else None,
+        redact=partial(redact, config) if config.token else None,
         confinement=Confinement(env=saved | SHELL_ENVIRONMENT | exported, unset=(*unset, *channels)),
     )
-    return Agent(options, permissions, _definition(config, persona, settings, workspace))
+    return Agent(options, permissions, _definition(config, persona, settings, workspace, memory))
 
 
 def _rival_plugins(config: Config) -> list[str]:
@@ -102,7 +105,9 @@ def _rival_plugins(config: Config) -> list[str]:
     return [_TELEGRAM_PLUGIN, *others] if config.telegram else []
 
 
-def _definition(config: Config, persona: Persona, settings: Settings, workspace: Path) -> dict[str, Any]:
+def _definition(
+    config: Config, persona: Persona, settings: Settings, workspace: Path, memory: Path
+) -> dict[str, Any]:
     """The agent file without its `tools`, which would hide every MCP tool."""
     profiles = [path for folder in (workspace, config.workspace) if (path := folder / "USER.md").exists()]
     prompt = render(
@@ -110,6 +115,7 @@ def _definition(config: Config, persona: Persona, settings: Settings, workspace:
         name=config.name,
         persona=persona.prompt,
         workspace=workspace,
+        memory=memory,
         profile=read_text(profiles[0]).strip() if profiles else "",
         appended=settings.append_system_prompt,
     )

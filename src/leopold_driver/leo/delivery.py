@@ -1,5 +1,7 @@
 """From Leo to the owner's Telegram, always by way of the outbox."""
 
+from dataclasses import replace
+
 from leopold_driver.errors import UsageError
 from leopold_driver.leo.config.values import Config, Task, Telegram
 from leopold_driver.leo.redaction import redact
@@ -10,35 +12,48 @@ def address_of(telegram: Telegram, task: Task) -> Address:
     return Address(task.chat_id or telegram.home_chat, task.topic_id)
 
 
-def queue(config: Config, address: Address, text: str, *, source: str) -> int:
-    return Outbox(config.database).add(address, redact(config, text), source=source)
+def home_address(config: Config, topic: str | None) -> Address:
+    telegram = config.telegram
+    if telegram is None:
+        raise UsageError(f"{config.path}: there is no `telegram` section to send with. Run `leo setup`.")
+    if not telegram.home_chat:
+        raise UsageError(telegram.problem)
+    if topic is not None and topic not in telegram.topics:
+        known = ", ".join(telegram.topics) or "none"
+        raise UsageError(f'{config.path}: there is no topic "{topic}". `telegram.topics` has: {known}.')
+    return Address(telegram.home_chat, None if topic is None else telegram.topics[topic])
+
+
+def queue(config: Config, address: Address, text: str, *, source: str, key: str | None = None) -> int:
+    if not address.chat_id:
+        raise UsageError(config.telegram and config.telegram.problem)
+    return Outbox(config.database).add(address, redact(config, text), source=source, key=key)
+
+
+def can_flush(config: Config) -> bool:
+    return bool(config.telegram and not config.telegram.problem and Outbox(config.database).has_due())
 
 
 async def flush_outbox(config: Config) -> None:
     """Send what is due. Whatever Telegram does not take now is left for a later flush."""
-    outbox = Outbox(config.database)
-    if config.telegram and outbox.has_due():
+    if config.telegram and can_flush(config):
         from leopold_driver.telegram import BotClient
 
         async with BotClient(config.telegram.bot_token, config.telegram.api_url) as client:
-            await outbox.flush(client)
+            await Outbox(config.database).flush(client)
 
 
 async def deliver(config: Config, message: int) -> Delivery:
     await flush_outbox(config)
-    return Outbox(config.database).delivery(message)
+    sent = Outbox(config.database).delivery(message)
+    problem = config.telegram and config.telegram.problem
+    return replace(sent, detail=problem) if problem and sent.state == "waiting" else sent
 
 
 async def send_now(config: Config, text: str, *, topic: str | None = None) -> Delivery:
-    telegram = config.telegram
-    if telegram is None:
-        raise UsageError(f"{config.path}: there is no `telegram` section to send with. Run `leo setup`.")
-    if topic is not None and topic not in telegram.topics:
-        known = ", ".join(telegram.topics) or "none"
-        raise UsageError(f'{config.path}: there is no topic "{topic}". `telegram.topics` has: {known}.')
+    address = home_address(config, topic)
     if not text.strip():
         raise UsageError("There is nothing to send: the text is blank.")
-    address = Address(telegram.home_chat, None if topic is None else telegram.topics[topic])
     return await deliver(config, queue(config, address, text, source="notify"))
 
 

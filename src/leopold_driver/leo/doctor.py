@@ -12,18 +12,20 @@ from pathlib import Path
 
 import anyio
 
-from leopold_driver.driver.doctor import Finding, Level, claude_binary, examine_claude
+from leopold_driver.driver.doctor import Finding, Level, examine_claude
 from leopold_driver.errors import LeopoldError
+from leopold_driver.leo import runs
 from leopold_driver.leo.config import Config, Telegram, load_config
 from leopold_driver.leo.config.env import read_env
+from leopold_driver.leo.delivery import address_of
 from leopold_driver.leo.persona import load_persona
 from leopold_driver.leo.schedule import crontab
 from leopold_driver.leo.service.status import ChatStatus
 from leopold_driver.leo.service.units import unit_for
 from leopold_driver.leo.setup import mcp
 from leopold_driver.leo.setup.workspace import memory_file
-from leopold_driver.leo.silence import is_empty_checklist
-from leopold_driver.leo.task_prompt import instructions_of
+from leopold_driver.leo.task_prompt import has_nothing_to_do, instructions_of
+from leopold_driver.session.binary import find_binary
 from leopold_driver.telegram import BadToken, BotClient, Identity, Outbox, TelegramError
 from leopold_driver.text import counted, duration, one_line
 
@@ -64,9 +66,15 @@ def _config(config: Config) -> Iterator[Finding]:
     for notice in config.notices:
         if notice not in told_under_telegram:
             yield Finding("Config", Level.WARNING, notice)
-    if not config.workspace.is_dir():
-        yield Finding("Workspace", Level.PROBLEM, f"{config.workspace} is not a folder.", _SETUP)
-    elif not os.access(config.state if config.state.exists() else config.state.parent, os.W_OK):
+    used = {task.workspace for task in config.tasks.values() if task.enabled}
+    for folder in sorted({config.workspace, *used}):
+        if not folder.is_dir():
+            level = Level.PROBLEM if folder in used else Level.WARNING
+            remedy = _SETUP if folder == config.workspace else "Make it, or correct the task's `workspace`."
+            yield Finding("Workspace", level, f"{folder} is not a folder.", remedy)
+    if not os.access(
+        next(place for place in (config.state, *config.state.parents) if place.exists()), os.W_OK
+    ):
         yield Finding("Workspace", Level.PROBLEM, f"{config.state} cannot be written to.", "Make it yours.")
 
 
@@ -85,7 +93,7 @@ def _tasks(config: Config) -> Iterator[Finding]:
                 "Tasks", level, f"{task.name}: {error}", "Write the file, or correct `prompt_file`."
             )
             continue
-        if task.enabled and is_empty_checklist(instructions):
+        if task.enabled and has_nothing_to_do(task, instructions):
             detail = f"{task.name} has nothing to do, so its runs are skipped."
             yield Finding("Tasks", Level.WARNING, detail, f"Fill in {task.prompt_file or 'its prompt'}.")
         elif task.enabled:
@@ -198,7 +206,7 @@ def _crons_login(config: Config, cwd: Path) -> str | None:
     """The kind of login, which is empty if there is none. None if Claude Code gave no answer."""
     try:
         said = subprocess.run(
-            [claude_binary() or "claude", "auth", "status"],
+            [find_binary(), "auth", "status"],
             cwd=cwd,
             env=_crons_environment(config) | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"},
             input=b"",
@@ -275,6 +283,15 @@ def _chat(config: Config) -> Iterator[Finding]:
 def _outbox(config: Config) -> Iterator[Finding]:
     outbox = Outbox(config.database)
     undelivered = outbox.undelivered()
+    turned_away = {entry.id: entry.address.chat_id for entry in outbox.turned_away()}
+    for task in config.tasks.values() if turned_away else ():
+        latest = next((run for run in runs.recent(config, task.name, 1000) if run.message), None)
+        chat = turned_away.get(latest.message or 0) if latest else None
+        if latest and config.telegram and chat == address_of(config.telegram, task).chat_id:
+            remedy = f"Correct the chat's id or let the bot in, and try `leo run {shlex.quote(task.name)}`."
+            yield Finding(
+                "Outbox", Level.PROBLEM, f"Chat {chat} does not take {task.name}'s reports.", remedy
+            )
     for state, verb, remedy in (
         ("waiting", "waiting", "Mend the cause; each tick tries again."),
         (

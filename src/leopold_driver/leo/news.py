@@ -9,7 +9,7 @@ from pathlib import Path
 from leopold_driver.errors import UsageError
 from leopold_driver.files import replace_file
 from leopold_driver.leo.config import Config, load_config
-from leopold_driver.leo.delivery import deliver
+from leopold_driver.leo.delivery import deliver, home_address
 from leopold_driver.leo.drives import subjects
 from leopold_driver.leo.drives.subjects import DRIVE_PREFIX, Subject
 from leopold_driver.leo.drives.wording import literal
@@ -75,16 +75,7 @@ def as_markdown(news: News) -> str:
 
 
 async def send_news(config: Config, news: News, *, topic: str | None = None) -> Delivery:
-    return await deliver(config, _queue(config, _address(config, topic), _redacted(config, news)))
-
-
-def _address(config: Config, topic: str | None) -> Address:
-    if config.telegram is None:
-        raise UsageError(f"{config.path}: there is no `telegram` section to send with. Run `leo setup`.")
-    if topic is not None and topic not in config.telegram.topics:
-        known = ", ".join(config.telegram.topics) or "none"
-        raise UsageError(f'{config.path}: there is no topic "{topic}". `telegram.topics` has: {known}.')
-    return Address(config.telegram.home_chat, None if topic is None else config.telegram.topics[topic])
+    return await deliver(config, _queue(config, home_address(config, topic), _redacted(config, news)))
 
 
 def _redacted(config: Config, news: News) -> News:

@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from leopold_driver.leo.agent import prepare_agent
 from leopold_driver.leo.config.values import Config, Task
 from leopold_driver.leo.redaction import REDACTED, redact
-from leopold_driver.leo.silence import is_empty_checklist
-from leopold_driver.leo.task_prompt import instructions_of, prompt_for
+from leopold_driver.leo.task_prompt import has_nothing_to_do, instructions_of, prompt_for
 from leopold_driver.text import duration
 
 _CLAUDE_CODES = re.compile("ANTHROPIC_|CLAUDE_")
 # Any other value may be a secret, whatever its name.
-_HARMLESS = re.compile(r"LEO_(DEV_)?CHANNELS|PATH|HOME|CLAUDE_(CONFIG_DIR|BASH_\w+|CODE_(USE|DISABLE)_\w+)")
+_HARMLESS = re.compile(
+    r"LEO_((DEV_)?CHANNELS|RESTRICTED)|PATH|HOME|CLAUDE_(CONFIG_DIR|BASH_\w+|CODE_(USE|DISABLE)_\w+)"
+)
 
 
 def preview(config: Config, task: Task) -> str:
@@ -44,7 +45,7 @@ def preview(config: Config, task: Task) -> str:
     }
     prompt = prompt_for(config, task, instructions)
     parts = [_table(facts, ": "), f"Environment:\n{_table(environment, '=')}", f"Prompt:\n{prompt}"]
-    if is_empty_checklist(instructions):
+    if has_nothing_to_do(task, instructions):
         parts.append("The prompt has nothing to do in it, so a run would call no model.")
     return redact(config, "\n\n".join(parts))
 

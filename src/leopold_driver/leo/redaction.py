@@ -7,13 +7,13 @@ REDACTED = "[redacted]"
 
 def secret_of(config: Config) -> str:
     """The token without the bot's id, which is public and which a text may leave out."""
-    return config.telegram.bot_token.rpartition(":")[2] if config.telegram else ""
+    return config.token.rpartition(":")[2]
 
 
 def redact(config: Config, text: str) -> str:
-    if not config.telegram:
+    if not config.token:
         return text
-    text = text.replace(config.telegram.bot_token, REDACTED)
+    text = text.replace(config.token, REDACTED)
     secret = secret_of(config)
     # A placeholder such as `1:x` would otherwise take every x with it.
     return text.replace(secret, REDACTED) if len(secret) >= 8 else text

@@ -9,17 +9,19 @@ from pathlib import Path
 import anyio
 
 from leopold_driver.errors import LeopoldError
-from leopold_driver.leo import delivery, runs
+from leopold_driver.leo import alarms, delivery, runs
 from leopold_driver.leo.agent import channels_of
 from leopold_driver.leo.attempts import Attempts
 from leopold_driver.leo.config import load_config
 from leopold_driver.leo.config.values import Config, Task
 from leopold_driver.leo.logs import Log, file_name
 from leopold_driver.leo.redaction import redact
+from leopold_driver.leo.restriction import refuse_if_restricted
 from leopold_driver.leo.runs import Ending
-from leopold_driver.leo.silence import is_empty_checklist, is_silent
-from leopold_driver.leo.task_prompt import instructions_of, prompt_for
+from leopold_driver.leo.silence import is_silent, without_stray_word
+from leopold_driver.leo.task_prompt import has_nothing_to_do, instructions_of, prompt_for
 from leopold_driver.prompts import render
+from leopold_driver.telegram import Address
 
 # An assistant that has stopped working looks just like one with nothing to say.
 _FAILURES_ALWAYS_TOLD = 3
@@ -50,6 +52,7 @@ async def run_task(
 
 
 async def run_configured(config: Config, task: Task, *, due: float | None = None) -> TaskResult:
+    refuse_if_restricted()
     with _only_run(config, task) as alone:
         if not alone:
             why = f"An earlier run of {task.name} is still going, so this one did not start."
@@ -92,7 +95,7 @@ class _Run:
         try:
             self._log.write(f"Run {self._number} began.")
             instructions = instructions_of(task)
-            if is_empty_checklist(instructions):
+            if has_nothing_to_do(task, instructions):
                 self._finish(Ending.EMPTY)
                 return TaskResult(True, detail="The prompt has nothing to do in it, so no model was called.")
             text = redact(config, await self._attempts.answer(prompt_for(config, task, instructions)))
@@ -103,11 +106,15 @@ class _Run:
             self._finish(Ending.INTERRUPTED)
             self._log.write(f"Run {self._number} was interrupted.")
             raise
+        if not text.strip() and not task.silent:
+            return await self._fail(
+                "The agent's reply was blank. A task that may have no news needs `silent: true`."
+            )
         if is_silent(text):
             self._finish(Ending.SILENT)
             self._log.write(text)
             return TaskResult(True, detail="There was nothing to report.")
-        return await self._report(text)
+        return await self._report(without_stray_word(text))
 
     async def _report(self, text: str) -> TaskResult:
         config, task = self._config, self._task
@@ -116,12 +123,18 @@ class _Run:
             self._finish(Ending.REPORTED)
             nowhere = f"Nothing was sent: {config.path} gives it neither `telegram` nor `channels`."
             return TaskResult(True, text, detail="" if task.channels or task.dev_channels else nowhere)
-        message = delivery.queue(config, delivery.address_of(config.telegram, task), text, source=task.name)
+        address = delivery.address_of(config.telegram, task)
+        if not address.chat_id:
+            failed = await self._fail(f"{config.telegram.problem}. The report is in {self._log.path}.")
+            return replace(failed, text=text)
+        message = delivery.queue(config, address, text, source=task.name)
         self._finish(Ending.REPORTED, message=message)
         sent = await delivery.deliver(config, message)
-        return TaskResult(
-            sent.state != "refused", text, delivered=sent.state == "delivered", detail=delivery.in_words(sent)
-        )
+        alarms.reroute_refused(config)
+        ok = bool(runs.reported_in(config, [message]))
+        if not ok:
+            await delivery.flush_outbox(config)
+        return TaskResult(ok, text, delivered=sent.state == "delivered", detail=delivery.in_words(sent))
 
     async def _fail(self, why: str) -> TaskResult:
         self._finish(Ending.FAILED, why)
@@ -139,6 +152,8 @@ class _Run:
         notice = render("leo_failure_notice", name=task.name, why=why, failures=failures)
         if config.telegram:
             address = delivery.address_of(config.telegram, task)
+            if address.chat_id not in (config.telegram.chat_id, config.telegram.group_id):
+                address = Address(config.telegram.home_chat)
             delivery.queue(config, address, notice, source=task.name)
             runs.note_notified(config, self._number)
             await delivery.flush_outbox(config)

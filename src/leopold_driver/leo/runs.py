@@ -1,6 +1,8 @@
 """What became of each run of a task."""
 
+import json
 import os
+import sqlite3
 import time
 from dataclasses import dataclass
 from enum import StrEnum
@@ -121,7 +123,44 @@ def failures_in_a_row(config: Config, task_name: str) -> list[Run]:
             "SELECT * FROM runs WHERE task = ? AND outcome IN (?, ?, ?, ?) ORDER BY id DESC",
             (task_name, Ending.FAILED, Ending.REPORTED, Ending.SILENT, Ending.EMPTY),
         )
-        return [Run(**row) for row in takewhile(lambda row: row["outcome"] == Ending.FAILED, rows)]
+        return [Run(**row) for row in takewhile(_has_failed, rows)]
+
+
+def last_success(config: Config, task_name: str) -> int:
+    """The id of the last run that worked, or 0."""
+    with _TABLES.transaction(config.database) as database:
+        (number,) = database.execute(
+            "SELECT MAX(id) FROM runs WHERE task = ? AND outcome IN (?, ?, ?)",
+            (task_name, Ending.REPORTED, Ending.SILENT, Ending.EMPTY),
+        ).fetchone()
+        return number or 0
+
+
+def told_before(config: Config, run: Run) -> bool:
+    """Whether the owner has heard of a refused report since the last one before this run that arrived."""
+    with _TABLES.transaction(config.database) as database:
+        rows = database.execute(
+            "SELECT * FROM runs WHERE task = ? AND id < ? AND outcome IN (?, ?) ORDER BY id DESC",
+            (run.task, run.id, Ending.FAILED, Ending.REPORTED),
+        )
+        return any(row["notified"] and row["message"] for row in takewhile(_has_failed, rows))
+
+
+def _has_failed(row: sqlite3.Row) -> bool:
+    return bool(row["outcome"] == Ending.FAILED)
+
+
+def reported_in(config: Config, messages: list[int]) -> list[Run]:
+    """The runs that count as reported by one of these messages."""
+    if not messages:
+        return []
+    with _TABLES.transaction(config.database) as database:
+        rows = database.execute(
+            "SELECT * FROM runs WHERE outcome = ? AND message IN (SELECT value FROM json_each(?))"
+            " ORDER BY id",
+            (Ending.REPORTED, json.dumps(messages)),
+        )
+        return [Run(**row) for row in rows]
 
 
 def pause_after(failures: int) -> float:

@@ -7,6 +7,7 @@ from leopold_driver.leo.agent import channels_of
 from leopold_driver.leo.config.values import Config, Task
 from leopold_driver.leo.persona import read_text
 from leopold_driver.leo.redaction import redact
+from leopold_driver.leo.silence import is_empty_checklist
 from leopold_driver.prompts import render
 
 
@@ -14,11 +15,17 @@ def instructions_of(task: Task) -> str:
     return read_text(task.prompt_file) if task.prompt_file else task.prompt or ""
 
 
+def has_nothing_to_do(task: Task, instructions: str) -> bool:
+    """A file may be a checklist that is yet to be filled in. A prompt in leo.yaml is meant as it stands."""
+    return is_empty_checklist(instructions) if task.prompt_file else not instructions.strip()
+
+
 def prompt_for(config: Config, task: Task, instructions: str) -> str:
     prompt = render(
         "leo_task",
         name=task.name,
         silent=task.silent,
+        turns=task.settings.max_turns,
         now=datetime.now(ZoneInfo(task.timezone)),
         zone=task.timezone,
         telegram=config.telegram is not None,

@@ -134,7 +134,8 @@ def _bad_request(said: str) -> errors.TelegramError:
     if re.search(r"entit(y|ies)|\burl\b", words):
         return errors.BadFormatting(f"Telegram refused the formatting ({said})")
     if "chat not found" in words:
-        return errors.Refused(f"Telegram refused: {said}; check the chat's id, and send /start to the bot")
+        remedy = "for later messages to arrive, correct the chat's id or send /start to the bot"
+        return errors.Refused(f"Telegram refused: {said}; this one is not tried again, but {remedy}")
     return errors.Refused(f"Telegram refused: {said}")
 
 

@@ -114,6 +114,12 @@ class Outbox:
             _queued(row) for row in self._rows("SELECT * FROM outbox WHERE state != 'delivered' ORDER BY id")
         ]
 
+    def turned_away(self) -> list[Queued]:
+        """What was refused for good, and what waits for a chat that the bot may not write to."""
+        query = """SELECT * FROM outbox WHERE state = 'refused' OR state = 'waiting'
+            AND chat_id IN (SELECT chat_id FROM outbox WHERE state = 'waiting' AND forbidden) ORDER BY id"""
+        return [_queued(row) for row in self._rows(query)]
+
     def find_by_message(self, chat_id: str, message_id: int) -> int | None:
         """The entry that one of Telegram's messages is a part of."""
         rows = self._rows(

@@ -43,17 +43,22 @@ class Entry:
     due: float = 0
     failures: int = 0
     throttled: bool = False
+    forbidden: bool = False
 
 
 def after_success(entry: Entry) -> Entry:
     unsent = entry.unsent[1:]
     detail = "sent to the chat, since its topic is closed or missing" if entry.topic_missing else ""
     state = "waiting" if unsent else "delivered"
-    return replace(entry, unsent=unsent, state=state, detail=detail, due=0, failures=0, throttled=False)
+    entry = replace(entry, due=0, failures=0, throttled=False, forbidden=False)
+    return replace(entry, unsent=unsent, state=state, detail=detail)
 
 
 def after_failure(entry: Entry, error: errors.TelegramError, now: float) -> Entry:
-    failed = replace(entry, detail=str(error), failures=entry.failures + 1, throttled=False)
+    forbidden = isinstance(error, errors.Forbidden)
+    failed = replace(
+        entry, detail=str(error), failures=entry.failures + 1, throttled=False, forbidden=forbidden
+    )
     match error:
         case errors.RetryLater():
             return replace(failed, due=now + error.seconds, throttled=True)
@@ -177,7 +182,7 @@ class _Line:
             db.execute(
                 "UPDATE outbox SET unsent = :unsent, topic_missing = :topic_missing, state = :state,"
                 " detail = :detail, due = :due, failures = :failures, throttled = :throttled,"
-                " finished = :finished WHERE id = :id",
+                " forbidden = :forbidden, finished = :finished WHERE id = :id",
                 values,
             )
             if message_id is not None:

@@ -13,7 +13,7 @@ TABLES = Tables(
                 buttons TEXT NOT NULL, file_name TEXT, unsent TEXT, topic_missing INTEGER NOT NULL DEFAULT 0,
                 state TEXT NOT NULL DEFAULT 'waiting', detail TEXT NOT NULL DEFAULT '', finished REAL,
                 due REAL NOT NULL DEFAULT 0, failures INTEGER NOT NULL DEFAULT 0,
-                throttled INTEGER NOT NULL DEFAULT 0
+                throttled INTEGER NOT NULL DEFAULT 0, forbidden INTEGER NOT NULL DEFAULT 0
             )""",
             "CREATE INDEX outbox_waiting ON outbox (chat_id, thread_id, id) WHERE state = 'waiting'",
             "CREATE INDEX outbox_finished ON outbox (finished)",

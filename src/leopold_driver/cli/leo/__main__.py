@@ -26,16 +26,22 @@ def run_tick(config: Path | None = None, workspace: Path | None = None, log: Pat
     """`leo tick`, giving its exit code."""
     from leopold_driver.errors import LeopoldError, UsageError
     from leopold_driver.leo.config import load_config
-    from leopold_driver.leo.schedule import tick
-    from leopold_driver.leo.schedule.log import log_problems
+    from leopold_driver.leo.restriction import refuse_if_restricted
+    from leopold_driver.leo.schedule.ticking import note_failed_tick, note_sound_tick, tick
     from leopold_driver.text import printable
 
     try:
-        started = tick(load_config(config, workspace))
+        refuse_if_restricted()
+    except UsageError as error:
+        print(error, file=sys.stderr)
+        return 2
+    try:
+        loaded = load_config(config, workspace)
+        started = tick(loaded)
+        note_sound_tick(loaded, log)
     except (LeopoldError, OSError) as error:
-        if log:
-            log_problems(log, [str(error)])
-        else:
+        note_failed_tick(config, workspace, log, str(error))
+        if not log:
             print(printable(str(error)), file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     if started and not log:

@@ -40,7 +40,7 @@ def chat(
     from leopold_driver.leo.service.supervisor import supervise
 
     where: Where = context.obj
-    loaded = where.load()
+    loaded = where.load_to_change()
     require_bot(loaded)
     if supervised:
         run_until_signal(lambda: supervise(loaded, daemon=as_daemon))
@@ -53,7 +53,7 @@ def start(where: Where, daemon: DaemonFlag = False) -> None:
     """Run the chat in the background, and start it again whenever it ends."""
     from leopold_driver.leo.service import control, units
 
-    config = where.load()
+    config = where.load_to_change()
     if daemon:
         unit = units.unit_for(config)
         saved, started = control.install(config, unit)
@@ -70,7 +70,7 @@ def stop(where: Where, daemon: DaemonFlag = False) -> None:
     """Stop the chat. With --daemon, remove its service too."""
     from leopold_driver.leo.service import control, units
 
-    config = where.load()
+    config = where.load_to_change()
     if daemon:
         unit = units.unit_for(config)
         say(

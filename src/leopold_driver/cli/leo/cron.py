@@ -10,6 +10,7 @@ from leopold_driver.cli.leo.__main__ import run_tick
 from leopold_driver.cli.leo.options import Where, located, remember
 from leopold_driver.cli.terminal import new_app, say
 from leopold_driver.leo.config import load_config
+from leopold_driver.leo.restriction import refuse_if_restricted
 
 LogOption = Annotated[
     Path | None,
@@ -34,7 +35,7 @@ def install(where: Where) -> None:
     """Add one line to your crontab, and save PATH and your Claude login for it."""
     from leopold_driver.leo.schedule import crontab
 
-    config = where.load()
+    config = where.load_to_change()
     saved = crontab.install(config)
     say(f"Installed: cron checks {config.name}'s schedules each minute.", "green")
     if saved:
@@ -48,7 +49,7 @@ def remove(where: Where) -> None:
     """Take this agent's block out of your crontab."""
     from leopold_driver.leo.schedule import crontab
 
-    config = where.load()
+    config = where.load_to_change()
     found = crontab.remove(config)
     say(f"Removed {config.name} from the crontab." if found else f"{config.name} is not in the crontab.")
 
@@ -84,12 +85,16 @@ def run_claim(where: Where, number: int) -> None:
     from leopold_driver.cli.signals import run_until_signal
     from leopold_driver.leo.schedule import ticking
 
+    refuse_if_restricted()
     run_until_signal(lambda: ticking.run_claim(load_config(where.config, where.workspace), number))
 
 
 @located
 def flush(where: Where) -> None:
     from leopold_driver.cli.signals import run_until_signal
+    from leopold_driver.leo.config.salvage import salvage
     from leopold_driver.leo.delivery import flush_outbox
 
-    run_until_signal(lambda: flush_outbox(load_config(where.config, where.workspace)))
+    # What waits may be the news that the rest of leo.yaml does not load.
+    config = salvage(where.config, where.workspace) or load_config(where.config, where.workspace)
+    run_until_signal(lambda: flush_outbox(config))

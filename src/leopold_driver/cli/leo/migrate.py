@@ -42,8 +42,11 @@ def migrate(
     from leopold_driver.leo.migrate.plan import make_plan
     from leopold_driver.leo.migrate.source import read_source
     from leopold_driver.leo.migrate.target import apply, read_target
+    from leopold_driver.leo.restriction import refuse_if_restricted
     from leopold_driver.leo.setup.wording import shown
 
+    if not dry_run:
+        refuse_if_restricted()
     source = read_source(folder, agent)
     target = read_target(
         source, config=where.config, folder=where.workspace, name=name, usual_name=usual_name(source)

@@ -10,7 +10,8 @@ from typing import Annotated, Any
 import typer
 
 from leopold_driver.cli.terminal import say
-from leopold_driver.leo.config import Config, load_config
+from leopold_driver.leo.config import Config, find_config, load_config
+from leopold_driver.leo.restriction import refuse_if_restricted
 
 ConfigOption = Annotated[Path | None, typer.Option("-c", "--config", help="The leo.yaml to use.")]
 WorkspaceOption = Annotated[Path | None, typer.Option("-w", "--workspace", help="The agent's workspace.")]
@@ -27,6 +28,15 @@ class Where:
         for notice in config.notices:
             say(notice, "yellow", stderr=True)
         return config
+
+    def load_to_change(self) -> Config:
+        """For a command that changes Leo or starts its tasks."""
+        refuse_if_restricted()
+        return self.load()
+
+    def file_to_change(self) -> Path:
+        refuse_if_restricted()
+        return find_config(self.config, self.workspace)
 
 
 def remember(context: typer.Context, config: ConfigOption = None, workspace: WorkspaceOption = None) -> None:

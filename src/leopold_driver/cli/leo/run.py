@@ -26,7 +26,7 @@ def run(
     ] = False,
 ) -> None:
     """Run a task now, even a disabled one, and deliver its report."""
-    config = where.load()
+    config = where.load() if dry_run else where.load_to_change()
     task = config.task(name)
     if dry_run:
         from leopold_driver.leo.preview import preview

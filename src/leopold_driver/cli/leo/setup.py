@@ -1,4 +1,4 @@
-"""`leo setup` and `leo doctor`."""
+"""`leo setup`, `leo validate` and `leo doctor`."""
 
 import sys
 from pathlib import Path
@@ -10,10 +10,13 @@ from typer import Option
 from leopold_driver.cli.leo.options import Where, located
 from leopold_driver.cli.terminal import say
 from leopold_driver.errors import UsageError
+from leopold_driver.leo.restriction import refuse_if_restricted
+from leopold_driver.text import counted
 
 
 def register(app: typer.Typer) -> None:
     app.command()(setup)
+    app.command()(validate)
     app.command()(doctor)
 
 
@@ -71,6 +74,7 @@ def setup(
     from leopold_driver.leo.setup.wizard import set_up
     from leopold_driver.person import PersonLeft
 
+    refuse_if_restricted()
     if bot_token and bot_token_file:
         raise UsageError("Give either --bot-token or --bot-token-file.")
     given = Answers(
@@ -83,6 +87,7 @@ def setup(
         about=about,
         telegram=telegram,
         bot_token=bot_token_file.expanduser().read_text(errors="replace") if bot_token_file else bot_token,
+        token_file=bot_token_file.expanduser() if bot_token_file else None,
         api_url=api_url,
         chat_id=chat_id,
         group_id=group_id,
@@ -105,6 +110,15 @@ def setup(
     if worked is None:
         say(f"Stopped. {again}.", "yellow", stderr=True)
     raise typer.Exit({True: 0, False: 1, None: 130}[worked])
+
+
+@located
+def validate(where: Where) -> None:
+    """Check leo.yaml and nothing else. It exits 2 if the file or one of its tasks has a fault."""
+    config = where.load()
+    if config.broken:
+        raise UsageError("\n".join(config.broken.values()))
+    say(f"{config.path} is valid, with {counted(len(config.tasks), 'task')}.", "green")
 
 
 @located

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from leopold_driver.cli.leo.options import Where, located, remember
 from leopold_driver.cli.terminal import new_app, say
-from leopold_driver.leo.config import Task, find_config, load_config
+from leopold_driver.leo.config import Task, load_config
 
 TaskName = Annotated[str, Argument(metavar="TASK", help="The task's name, as `leo task list` shows it.")]
 
@@ -66,7 +66,7 @@ def add(
     """Add a task. If the name, the schedule or the prompt is missing, it asks."""
     from leopold_driver.leo.config import adding
 
-    config = where.load()
+    config = where.load_to_change()
     flags = {
         "schedule": schedule,
         "at": at,
@@ -104,7 +104,7 @@ def enable(where: Where, name: TaskName) -> None:
     """Run the task on its schedule."""
     from leopold_driver.leo.config import edit
 
-    edit.set_enabled(find_config(where.config, where.workspace), name, True)
+    edit.set_enabled(where.file_to_change(), name, True)
     _announce("Enabled", where.load().task(name))
 
 
@@ -113,7 +113,7 @@ def disable(where: Where, name: TaskName) -> None:
     """Keep the task, but do not run it on its schedule."""
     from leopold_driver.leo.config import edit
 
-    edit.set_enabled(find_config(where.config, where.workspace), name, False)
+    edit.set_enabled(where.file_to_change(), name, False)
     say(f"Disabled {name}.", "green")
 
 
@@ -122,7 +122,7 @@ def remove(where: Where, name: TaskName) -> None:
     """Take the task out of leo.yaml. Its prompt file, log and history stay."""
     from leopold_driver.leo.config import edit
 
-    edit.remove_task(find_config(where.config, where.workspace), name)
+    edit.remove_task(where.file_to_change(), name)
     say(f"Removed {name}.", "green")
 
 

@@ -65,7 +65,7 @@ async def _refine(fields: dict[str, Any], config: Config, person: Person) -> Non
     topics = config.telegram.topics if config.telegram else {}
     while topics and "topic" not in fields:
         question = "Which topic do its reports go to? Leave it empty for none."
-        topic = await person.choose(question, [(name, "") for name in topics])
+        topic = await person.choose(question, [(name, "") for name in topics], closed=True)
         if not topic or topic in topics:
             fields["topic"] = topic or None
     if "silent" not in fields:

@@ -59,6 +59,8 @@ def with_telegram(config: Config, section: Node, environment: Mapping[str, str])
     )
     config = replace(config, variables=variables_in(section), token_variables=secret)
     has_token, has_chat = "bot_token" in given, "chat_id" in given or "group_id" in given
+    if problems or not has_chat:
+        config = replace(config, idle_token=telegram.bot_token)
     if has_token and has_chat:
         # With half of its settings, the token or a report could go to the wrong place.
         usable = replace(telegram, bot_token="") if problems else telegram

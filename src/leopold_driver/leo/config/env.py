@@ -15,9 +15,9 @@ from leopold_driver.leo.config.values import Config
 _HEADER = "# Leo's environment, version 1. One NAME=value a line, quoted as in a shell."
 _NAME = "[A-Za-z_][A-Za-z0-9_]*"
 _ASSIGNMENT = re.compile(rf"\s*(?:export\s+)?({_NAME})\s*=\s*(.*)")
-_CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 LOGIN_VARIABLES = (
-    *_CREDENTIALS,
+    *CREDENTIALS,
     *("ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CONFIG_DIR"),
     *("CLAUDE_CODE_USE_BEDROCK", "AWS_REGION", "AWS_PROFILE", "AWS_BEARER_TOKEN_BEDROCK"),
     *("CLAUDE_CODE_USE_VERTEX", "ANTHROPIC_VERTEX_PROJECT_ID", "CLOUD_ML_REGION"),
@@ -51,18 +51,18 @@ def capture_env(config: Config) -> list[str]:
     # The file holds one value a line.
     values = {name: text for name in wanted if (text := os.environ.get(name)) and "\n" not in text}
     # An API key left from an earlier capture would outrank a new subscription token, and be billed.
-    _rewrite(config, values, drop=_CREDENTIALS if values.keys() & _CREDENTIALS else ())
+    _rewrite(config, values, drop=CREDENTIALS if values.keys() & CREDENTIALS else ())
     return list(values)
 
 
 def agent_environment(config: Config) -> tuple[dict[str, str], tuple[str, ...]]:
     """What to set and what to unset for the agent, which must never hold the bot token."""
     saved = read_env(config)
-    token = config.telegram.bot_token if config.telegram else ""
+    token = config.token
     holders = [name for name, text in (*saved.items(), *os.environ.items()) if token and token in text]
     unset = tuple(dict.fromkeys(("TELEGRAM_BOT_TOKEN", *config.token_variables, *holders)))
     # A login in the process wins whole, so that a saved key is not billed in its place.
-    outranked = _CREDENTIALS if any(os.environ.get(name) for name in _CREDENTIALS) else ()
+    outranked = CREDENTIALS if any(os.environ.get(name) for name in CREDENTIALS) else ()
     env = {
         name: text
         for name, text in saved.items()

@@ -90,6 +90,8 @@ class Config:
     variables: tuple[str, ...] = ()
     # Those that the bot token is drawn from, even while `telegram` is None for want of a chat.
     token_variables: tuple[str, ...] = ()
+    # A token that cannot be used, for want of a chat or a variable, and is a secret all the same.
+    idle_token: str = field(default="", repr=False)
 
     def task(self, name: str) -> Task:
         if name in self.tasks:
@@ -98,6 +100,11 @@ class Config:
             raise ConfigError(self.broken[name])
         hint = suggestion(name, [*self.tasks, *self.broken]) or "; `leo task list` shows the tasks"
         raise ConfigError(f'there is no task "{name}"{hint}', self.path)
+
+    @property
+    def token(self) -> str:
+        """To keep secret, not to send with."""
+        return (self.telegram and self.telegram.bot_token) or self.idle_token
 
     @property
     def database(self) -> Path:

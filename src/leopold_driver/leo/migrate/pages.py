@@ -13,6 +13,7 @@ from leopold_driver.leo.migrate.steps import IMPORTED_BEFORE, Step, imported, sk
 from leopold_driver.leo.migrate.target import Target
 from leopold_driver.leo.persona import LARGEST_BYTES
 from leopold_driver.leo.setup.wording import shown
+from leopold_driver.leo.setup.workspace import usual_memory
 from leopold_driver.text import counted, one_line
 
 # Where a text goes when its own place is taken.
@@ -101,6 +102,7 @@ def _persona(source: Source, target: Target, texts: Mapping[str, str]) -> str:
     return (
         environment.get_template("persona.md.j2").render(
             name=target.config.name,
+            memory=usual_memory(target.config),
             identity={
                 key: value for key, value in fields.items() if value not in texts.get("IDENTITY.md", "")
             },

@@ -3,30 +3,54 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from leopold_driver.gate.places import entry_path, within
-from leopold_driver.leo.config.values import Config, Settings
+from leopold_driver.leo.config.values import Config, Settings, Task
 from leopold_driver.leo.redaction import secret_of
 
 MCP_CONFIG = "config/mcp-servers.json"
 _SEARCHED_BYTES = 1 << 20
+_SEARCHED_FILES = 1000
 # At any depth, since any folder may become a task's workspace. A CLAUDE.md can import any file.
 _CLAUDE_CODES = re.compile(r"/(\.claude|\.claude\.json|\.mcp\.json|(claude|agents)(\.local)?\.md)(/|$)")
 _ENVIRONMENT = re.compile(r"/proc/.+/environ")
 
 
-def readings(path: str, folder: str) -> list[str]:
-    """Claude Code folds `..` away before the system follows symlinks; other programs do not."""
-    given = os.path.join(folder, os.path.expanduser(path.strip()))
-    return list(dict.fromkeys((os.path.normpath(given), given)))
+@dataclass(frozen=True)
+class Reach:
+    """All that decides what a task, or the chat, may do."""
+
+    settings: Settings
+    workspace: Path
+    channels: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, config: Config, task: Task | None) -> "Reach":
+        if task is None:
+            return cls(config.defaults, config.workspace)
+        return cls(task.settings, task.workspace, frozenset((*task.channels, *task.dev_channels)))
+
+    def exceeds(self, other: "Reach") -> bool:
+        own, theirs = os.path.realpath(self.workspace), os.path.realpath(other.workspace)
+        return (
+            self.settings.permission_mode == "bypassPermissions"
+            or not set(self.settings.allowed_tools) <= set(other.settings.allowed_tools)
+            or not set(other.settings.disallowed_tools) <= set(self.settings.disallowed_tools)
+            or not self.channels <= other.channels
+            or not within(own, theirs)
+            or (own != theirs and (self.workspace / MCP_CONFIG).exists())
+        )
 
 
 class Secrets:
     """A file is known by its content, so a link to it or a copy of it is known too."""
 
     def __init__(self, config: Config) -> None:
-        self._secret = secret_of(config).encode() or _unused_token(config)
+        self._secret = secret_of(config).encode()
+        self.exist = bool(self._secret)
         self._env_file = os.path.realpath(config.env_file)
         known = dict.fromkeys((os.path.realpath(config.path), self._env_file))
         self.files = [path for path in known if self.holds(path)]
@@ -44,29 +68,37 @@ class Secrets:
             return False
 
     def below(self, folder: str) -> Iterator[str]:
-        real = os.path.realpath(folder).casefold()
-        return (path for path in self.files if within(path.casefold(), real) and os.path.exists(path))
+        real = os.path.realpath(folder)
+        for path in self.files:
+            if within(path.casefold(), real.casefold()) and os.path.exists(path):
+                yield path
+        if self._secret:
+            files = (os.path.join(parent, name) for parent, _, names in os.walk(real) for name in names)
+            yield from filter(self.holds, islice(files, _SEARCHED_FILES))
 
 
 class Controls:
     """What an agent could change to be allowed more the next time."""
 
-    def __init__(self, config: Config, settings: Settings, memory: Path, claude: Path) -> None:
-        tasks = config.tasks.values()
-        workspaces = {config.workspace, *(task.workspace for task in tasks)}
+    def __init__(self, config: Config, reach: Reach, memory: Path, claude: Path) -> None:
         paths = [config.path, config.state, config.agent_file, claude]
-        paths += (folder / name for folder in workspaces for name in (MCP_CONFIG, ".claude", ".mcp.json"))
-        # Commands that are run in a workspace would take a leo.yaml there for the real one.
-        paths += (folder / "leo.yaml" for folder in workspaces)
-        paths += (t.prompt_file for t in tasks if t.prompt_file and _may_do_more(t.settings, settings))
-        self._paths = {form for path in paths for form in _forms(str(path))}
-        self._memory = _forms(str(memory))
+        for folder in workspaces_of(config):
+            paths += (folder / name for name in (MCP_CONFIG, ".claude", ".mcp.json", "leo.yaml"))
+        for task in (None, *config.tasks.values()):
+            if (other := Reach.of(config, task)).exceeds(reach):
+                paths += (other.workspace / "USER.md", config.workspace / "USER.md")
+                paths += [task.prompt_file] if task and task.prompt_file else []
+        self._paths = {form for path in paths for form in forms(str(path))}
+        self._memory = forms(str(memory))
 
     def include(self, path: str, *, below: bool = False) -> bool:
         """With `below`, a folder that holds one counts too."""
-        return any(self._include(form, below) for form in _forms(path))
+        return any(self._include(form, below) for form in forms(path))
 
     def _include(self, form: str, below: bool) -> bool:
+        # A command that is run in or below its folder would take it for the real one.
+        if form.endswith("/leo.yaml"):
+            return True
         if any(within(form, memory) for memory in self._memory):
             return False
         return bool(_CLAUDE_CODES.search(form)) or any(
@@ -74,20 +106,10 @@ class Controls:
         )
 
 
-def _unused_token(config: Config) -> bytes:
-    """A token that is in leo.yaml while Telegram is off for want of a chat."""
-    found = re.search(rb"bot_token:[\s\"']*\d+:([\w-]+)", config.path.read_bytes())
-    return found[1] if found else b""
+def workspaces_of(config: Config) -> set[Path]:
+    return {config.workspace, *(task.workspace for task in config.tasks.values())}
 
 
-def _forms(path: str) -> set[str]:
+def forms(path: str) -> set[str]:
     """Without letter case, since on macOS `LEO.yaml` is `leo.yaml`."""
     return {entry_path(path).casefold(), os.path.realpath(path).casefold()}
-
-
-def _may_do_more(other: Settings, own: Settings) -> bool:
-    return (
-        other.permission_mode == "bypassPermissions"
-        or not set(other.allowed_tools) <= set(own.allowed_tools)
-        or not set(own.disallowed_tools) <= set(other.disallowed_tools)
-    )

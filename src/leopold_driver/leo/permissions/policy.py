@@ -13,10 +13,12 @@ from leopold_driver.gate.places import Change, within
 from leopold_driver.gate.rules.tools import FILE_TOOLS, SHELL_TOOLS
 from leopold_driver.gate.shell.marks import shown
 from leopold_driver.gate.shell.state import prefixes
-from leopold_driver.leo.config.values import Config, Settings
+from leopold_driver.leo.config.values import Config
 from leopold_driver.leo.permissions.effects import Effects, effects_of
-from leopold_driver.leo.permissions.places import Controls, Secrets
+from leopold_driver.leo.permissions.home import Logins, StartUp
+from leopold_driver.leo.permissions.places import Controls, Reach, Secrets
 from leopold_driver.leo.permissions.rules import READERS, Rule, parse_rules
+from leopold_driver.leo.restriction import REFUSAL, changes_leo
 from leopold_driver.session import Verdict
 
 _ALWAYS = {
@@ -26,6 +28,10 @@ _ALWAYS = {
     *("TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput", "TaskStop"),
 }
 _BYPASS = "bypass_permissions: true"
+_IN_PIECES = (
+    "With `-o` over a folder, a copy of the owner's credentials could come back in pieces that cannot be "
+    "redacted. Search for whole lines, or name one file."
+)
 
 
 @dataclass(frozen=True)
@@ -43,27 +49,30 @@ class Permissions:
     def __init__(
         self,
         config: Config,
-        settings: Settings,
+        reach: Reach,
         *,
-        workspace: Path,
         memory: Path,
         claude: Path,
         servers: Sequence[str],
     ) -> None:
+        settings = reach.settings
         self._mode = settings.permission_mode
-        self._workspace = os.path.realpath(workspace)
+        self._workspace = os.path.realpath(reach.workspace)
         self._writable = (self._workspace, os.path.realpath(memory))
         self._allowed = parse_rules(settings.allowed_tools, "allowed_tools")
         self._disallowed = parse_rules(settings.disallowed_tools, "disallowed_tools")
         self._servers = [Rule("", f"mcp__{server}", None) for server in servers]
         self._deny = prefixes(_commands(self._disallowed))
         self._secrets = Secrets(config)
-        self._controls = Controls(config, settings, memory, claude)
+        self._controls = Controls(config, reach, memory, claude)
+        self._logins = Logins(config, claude)
+        self._start_up = StartUp(self._workspace, memory)
 
     @property
     def unsearchable(self) -> list[str]:
         """Deny rules for Claude Code itself, which then leaves those files out of its searches."""
-        globs = [re.sub(r"[][*?\\]", r"\\\g<0>", path) for path in self._secrets.files]
+        paths = [*self._secrets.files, *(() if self._mode == "bypassPermissions" else self._logins.paths)]
+        globs = [re.sub(r"[][*?\\]", r"\\\g<0>", path) for path in paths]
         globs += (r.glob(self._workspace) for r in self._disallowed if r.tool == "Read" and r.detail)
         return [f"Read(/{glob})" for glob in globs]
 
@@ -71,12 +80,22 @@ class Permissions:
         effects = effects_of(tool, tool_input, self._workspace, self._deny)
         if never := self._secret(effects) or self._disallowing(tool, tool_input, effects):
             return Ruling(False, never)
+        if (
+            tool == "Grep"
+            and tool_input.get("-o")
+            and self._secrets.exist
+            and any(map(os.path.isdir, effects.read))
+        ):
+            return Ruling(False, _IN_PIECES)
         if self._mode == "bypassPermissions":
             return _ALLOWED
-        if never := self._control(effects):
+        if never := self._control(effects) or self._login(effects):
             return Ruling(False, never)
         if self._mode == "plan" and tool not in _ALWAYS:
             return Ruling(False, f"{tool} is not allowed: `permission_mode: plan` in leo.yaml only reads.")
+        for path, _ in effects.changed:
+            if self._start_up.include(path):
+                return self._not_allowed(f"Other programs run or obey {shown(path)}.", _BYPASS)
         if tool in _ALWAYS or any(server.names(tool) for server in self._servers):
             return _ALLOWED
         rules = [rule for rule in self._allowed if rule.names(tool)]
@@ -119,7 +138,18 @@ class Permissions:
             return any(rule.covers_path(os.path.realpath(path), self._workspace) for path in paths)
         return rule.names(tool) and rule.covers_fields(tool, fields)
 
+    def _login(self, effects: Effects) -> str | None:
+        named = filter(self._logins.include, (*effects.read, *(path for path, _ in effects.changed)))
+        for path in (*named, *(path for folder in effects.swept for path in self._logins.below(folder))):
+            return (
+                f"{shown(path)} may hold the owner's keys, so only a task with `{_BYPASS}` uses it. "
+                "Do without it."
+            )
+        return None
+
     def _control(self, effects: Effects) -> str | None:
+        if any(map(changes_leo, effects.every_command)):
+            return REFUSAL
         for path, change in effects.changed:
             if self._controls.include(path, below=change in (Change.REMOVE, Change.UNLINK)):
                 return (

@@ -15,15 +15,15 @@ def log_path(config: Config) -> Path:
     return config.state / "tick.log"
 
 
-def log_problems(log: Path, problems: Iterable[str]) -> None:
-    """Given all that is wrong now, log what was not wrong last time."""
+def log_problems(log: Path, problems: Iterable[str], kind: str = "problems") -> list[str]:
+    """Given all of one kind that is wrong now, log and give what was not wrong last time."""
     lines = [one_line(problem) for problem in problems]
-    memory = log.with_name(f".{log.name}.problems")
+    memory = log.with_name(f".{log.name}.{kind}")
     if log.exists() and log.stat().st_size > _LARGEST:
         log.replace(f"{log}.1")
     if not lines:
         memory.unlink(missing_ok=True)
-        return
+        return []
     log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with memory.open("a+", encoding="utf-8") as known, log.open("a", encoding="utf-8") as output:
         fcntl.flock(known, fcntl.LOCK_EX)
@@ -34,3 +34,4 @@ def log_problems(log: Path, problems: Iterable[str]) -> None:
             output.writelines(f"{stamp} {line}\n" for line in lines if line not in before)
             known.truncate(0)
             known.writelines(f"{line}\n" for line in lines)
+    return [line for line in lines if line not in before]

@@ -1,18 +1,20 @@
 """One tick: claim what is due, start it, and return without waiting."""
 
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from subprocess import CalledProcessError
 from typing import BinaryIO
 
-from leopold_driver.leo import runs
+from leopold_driver.errors import LeopoldError
+from leopold_driver.leo import alarms, delivery, runs
 from leopold_driver.leo.config import Config, Task
+from leopold_driver.leo.config.salvage import salvage
 from leopold_driver.leo.schedule import claims
 from leopold_driver.leo.schedule.claims import Claim, Miss
 from leopold_driver.leo.schedule.due import local_time, next_run
 from leopold_driver.leo.schedule.launch import launch, lifeline_path, take_lifeline
 from leopold_driver.leo.schedule.log import log_path, log_problems
-from leopold_driver.telegram import Outbox
 
 
 def tick(config: Config, now: float | None = None) -> list[str]:
@@ -31,10 +33,31 @@ def tick(config: Config, now: float | None = None) -> list[str]:
             if isinstance(miss, Miss):
                 runs.record_missed(config, miss.task, miss.due, miss.why)
         for claim in dead:
+            if not _has_ended(config, claim):
+                alarms.tell_killed(config, claim.task)
             _give_up(config, claim, f"its process ended before the run began; see {log_path(config)}")
+    broken = log_problems(log_path(config), config.broken.values())
+    alarms.tell_problems(config, "A task cannot run until leo.yaml is mended.", broken)
+    unset = config.telegram and config.telegram.problem
+    log_problems(log_path(config), [unset] if unset else [], "telegram")
+    alarms.reroute_refused(config)
     _start_flush(config)
-    log_problems(log_path(config), config.broken.values())
     return started
+
+
+def note_failed_tick(path: Path | None, workspace: Path | None, log: Path | None, problem: str) -> None:
+    """Log why no tick can be made, and tell the owner if enough of leo.yaml loads. Each happens once."""
+    config = salvage(path, workspace)
+    log = log or (log_path(config) if config else None)
+    new = log_problems(log, [problem], "failure") if log else []
+    if config:
+        with suppress(LeopoldError, OSError, CalledProcessError):
+            alarms.tell_problems(config, "No task runs on its schedule until this is mended.", new)
+            _start_flush(config)
+
+
+def note_sound_tick(config: Config, log: Path | None) -> None:
+    log_problems(log or log_path(config), [], "failure")
 
 
 def outlook(config: Config, task: Task, now: float) -> str:
@@ -66,6 +89,12 @@ async def run_claim(config: Config, number: int) -> None:
         _give_up(config, claim, config.broken.get(claim.task, "the task was removed as it was starting"))
 
 
+def _has_ended(config: Config, claim: Claim) -> bool:
+    cut_short = (runs.Ending.RUNNING, runs.Ending.INTERRUPTED)
+    found = runs.recent(config, claim.task, claims.KEPT)
+    return any(run.due == claim.due and run.outcome not in cut_short for run in found)
+
+
 def _give_up(config: Config, claim: Claim, why: str) -> None:
     """A run that had begun has its own entry in the history, and gets no second one."""
     if all(run.due != claim.due for run in runs.recent(config, claim.task, claims.KEPT)):
@@ -90,12 +119,13 @@ def _start(config: Config, claim: Claim, lifeline: BinaryIO, now: float) -> bool
     try:
         launch(config, lifeline, "cron", "run-claim", str(claim.id))
     except (OSError, CalledProcessError) as error:
+        alarms.tell_killed(config, claim.task)
         _give_up(config, claim, f"its process could not be started: {error}")
         return False
     return True
 
 
 def _start_flush(config: Config) -> None:
-    if config.telegram and Outbox(config.database).has_due() and (line := take_lifeline(config, "flush")):
+    if delivery.can_flush(config) and (line := take_lifeline(config, "flush")):
         with line:
             launch(config, line, "cron", "flush")

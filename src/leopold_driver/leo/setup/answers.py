@@ -26,6 +26,7 @@ class Answers:
     timezone: str | None = None
     telegram: bool | None = None
     bot_token: str | None = field(default=None, repr=False)
+    token_file: Path | None = None
     api_url: str | None = None
     chat_id: str | None = None
     group_id: str | None = None

@@ -54,7 +54,9 @@ class Questions:
         if given is not None or not self.asking:
             return given or default
         posed = f"{question} [{default}]"
-        while (choice := await self.person.choose(posed, list(options.items())) or default) not in options:
+        while (
+            choice := await self.person.choose(posed, list(options.items()), closed=True) or default
+        ) not in options:
             self.tell(f"Choose one of {', '.join(options)}.")
         return choice
 
@@ -62,7 +64,7 @@ class Questions:
         if not self.asking:
             return default
         posed, listed = f"{question} [{', '.join(default) or 'none'}]", [*options.items(), ("none", "")]
-        while reply := await self.person.choose(posed, listed, multiple=True):
+        while reply := await self.person.choose(posed, listed, multiple=True, closed=True):
             if (chosen := set(reply.casefold().replace(",", " ").split()) - {"none"}) <= options.keys():
                 return [option for option in options if option in chosen]
             self.tell(f"Choose from {', '.join(options)}, or none.")

@@ -24,17 +24,21 @@ STARTERS = {
         "0,30 7-22 * * *",
         "HEARTBEAT.md",
         None,
-        {"max_turns": 10, "silent": True},
+        {"max_turns": 10, "budget_usd": 1, "silent": True},
     ),
     "briefing": Starter(
-        "What needs you today, on weekdays at 07:30.", "30 7 * * 1-5", "BRIEFING.md", "briefing", {}
+        "What needs you today, on weekdays at 07:30.",
+        "30 7 * * 1-5",
+        "BRIEFING.md",
+        "briefing",
+        {"budget_usd": 3},
     ),
     "review": Starter(
         "Sums up the week and tidies the memory, on Fridays at 17:00.",
         "0 17 * * 5",
         "REVIEW.md",
         "review",
-        {"silent": True},
+        {"budget_usd": 3, "silent": True},
     ),
 }
 

@@ -18,6 +18,7 @@ from leopold_driver.leo.setup.answers import TOKEN_VARIABLE, Answers, parse_toke
 from leopold_driver.leo.setup.pairing import NoCode, new_code, wait_for_code
 from leopold_driver.leo.setup.questions import Questions
 from leopold_driver.leo.setup.starters import topic_for
+from leopold_driver.leo.setup.wording import shown
 from leopold_driver.telegram import BadToken, BotClient, Conflict, Identity, TelegramError
 from leopold_driver.telegram.values import GENERAL_TOPIC
 from leopold_driver.text import one_line
@@ -67,6 +68,8 @@ async def connect_telegram(questions: Questions, given: Answers, config: Config)
         section.save("api_url", api_url)
     section.save("bot_token", token)
     questions.tell(f"The token is that of `@{bot.username}`.")
+    if given.token_file and given.token_file.is_file():
+        questions.tell(f"It is saved now. Delete `{shown(given.token_file)}`, so that no copy lies about.")
     async with BotClient(token, api_url) as client:
         finder = _Finder(questions, client, bot, given.wait)
         if chat := given.chat_id or await finder.owner(section.value("chat_id")):

@@ -14,6 +14,7 @@ from leopold_driver.leo.persona import read_text
 from leopold_driver.leo.schedule import crontab
 from leopold_driver.leo.setup import answers, mcp, workspace
 from leopold_driver.leo.setup.answers import Answers
+from leopold_driver.leo.setup.cost import forecast
 from leopold_driver.leo.setup.questions import Questions
 from leopold_driver.leo.setup.starters import STARTERS, add_starter
 from leopold_driver.leo.setup.telegram import connect_telegram, send_test
@@ -225,6 +226,7 @@ async def _cron(questions: Questions, given: Answers, config: Config) -> None:
             "**The schedule** is one line in your crontab. Cron does not see this shell, so your PATH and "
             f"any Claude login variables are saved in `{shown(config.env_file)}`, which only you can read."
         )
+    questions.tell(forecast(config))
     verb = "Renew" if crontab.installed(config) else "Install"
     if await questions.confirm(f"{verb} the crontab line?", given.cron, default=True):
         saved = crontab.install(config)

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from leopold_driver.files import replace_file
 from leopold_driver.leo.config import Config
 from leopold_driver.leo.config.env import read_env
-from leopold_driver.leo.persona import claude_folder, load_persona, memory_folder
+from leopold_driver.leo.persona import Persona, claude_folder, load_persona, memory_folder
 from leopold_driver.leo.setup import mcp
 from leopold_driver.text import one_line
 
@@ -40,7 +40,12 @@ def make_folders(config: Config) -> None:
 
 
 def persona(config: Config, personality: str) -> str:
-    return template(personality, name=config.name)
+    return template(personality, name=config.name, memory=usual_memory(config))
+
+
+def usual_memory(config: Config) -> Path:
+    """The memory's folder, for an agent file that Leo writes."""
+    return memory_folder(config.name, Persona(), config.workspace, claude_folder(read_env(config)))
 
 
 def profile(*, user_name: str = "", about: str = "") -> str:

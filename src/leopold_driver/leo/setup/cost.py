@@ -1,0 +1,52 @@
+"""What the schedule will cost, as far as set-up can know: how many runs, and who pays."""
+
+import os
+import time
+
+from leopold_driver.leo.config import Config, Task
+from leopold_driver.leo.config.env import CREDENTIALS, read_env
+from leopold_driver.leo.schedule import next_run
+from leopold_driver.text import counted
+
+_WEEK = 7 * 24 * 3600
+# In the order in which Claude Code prefers them.
+_PAYERS = {
+    "CLAUDE_CODE_USE_BEDROCK": "your AWS account, by the token",
+    "CLAUDE_CODE_USE_VERTEX": "your Google Cloud account, by the token",
+    "ANTHROPIC_AUTH_TOKEN": "the account behind ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_API_KEY": "the key in ANTHROPIC_API_KEY, by the token, even if you have a subscription",
+    "CLAUDE_CODE_OAUTH_TOKEN": "the subscription behind CLAUDE_CODE_OAUTH_TOKEN",
+}
+
+
+def forecast(config: Config) -> str:
+    tasks = [task for task in config.tasks.values() if task.enabled and task.schedule]
+    weekly = sum(map(_runs_in_a_week, tasks))
+    pace = (
+        f"{counted(round(weekly / 7), 'model run')} a day"
+        if weekly >= 7
+        else f"{counted(weekly, 'model run')} in the next week"
+    )
+    uncapped = ", ".join(f"`{task.name}`" for task in tasks if task.settings.budget_usd is None)
+    cap = f"No `budget_usd` caps a run of {uncapped}." if uncapped else "`budget_usd` caps each run."
+    return (
+        f"**Cost.** The schedule makes up to {pace}, paid for by {_payer(config)}. {cap} "
+        "`leo history` shows what each one cost."
+    )
+
+
+def _runs_in_a_week(task: Task) -> int:
+    count, now = 0, time.time()
+    end = now + _WEEK
+    while (due := next_run(task, now)) is not None and due <= end:
+        # A tick starts a task at most once.
+        count, now = count + 1, due // 60 * 60 + 59
+    return count
+
+
+def _payer(config: Config) -> str:
+    """Of the environment as installing will save it."""
+    here = {name for name, text in os.environ.items() if text}
+    saved = {name for name, text in read_env(config).items() if text}
+    names = here | (saved - set(CREDENTIALS) if here & set(CREDENTIALS) else saved)
+    return next((payer for name, payer in _PAYERS.items() if name in names), "your Claude Code login")
