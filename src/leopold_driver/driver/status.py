@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from leopold_driver.brief import Brief, Plan, locate_plan
+from leopold_driver.driver.endings import CUT_SHORT
 from leopold_driver.driver.events import Kind
 from leopold_driver.driver.folder import StateFolder
 from leopold_driver.driver.history import History
@@ -56,7 +57,7 @@ def status_of(plan: Plan, history: History, *, running: bool) -> Status:
         state, progress = states[item.key], history.items.get(item.key, Progress())
         why = progress.why if progress.state is state else ""
         if state is State.RUNNING and not running:
-            state, why = State.OPEN, "begun; its work so far is kept"
+            state, why = CUT_SHORT.state, CUT_SHORT.why
         if state is State.WAITING and not why:
             others = filter(None, map(plan.find, unmet(needs_of(item, history), states)))
             why = f"after item {', '.join(str(other.number) for other in others)}"
