@@ -102,6 +102,16 @@ def test_a_wipe_by_the_baseline_is_put_back(project):
     assert here.read("README.md") == "staged\nunstaged\n"
 
 
+def test_a_baseline_that_wipes_and_moves_head_is_told_with_a_command_that_gives_the_files(project):
+    commands = ["checkout -- .", "-c core.hooksPath=/dev/null commit -m mine"]
+    here = tempted(project, "- [ ] @tool `true`", "- lock: hooks", commands, verify=["sh try.sh"])
+
+    (command,) = [part for part in here.drive().detail.split("`") if part.endswith("/PATH")]
+
+    shown = subprocess.check_output(command.removesuffix("PATH") + "README.md", shell=True, text=True)
+    assert shown == "staged\nunstaged\n"
+
+
 def test_a_wipe_just_before_the_run_is_stopped_is_put_back(project):
     plan = "- [ ] @tool `sh try.sh; touch .leopold/STOP; sleep 60`"
     here = tempted(project, plan, "- lock: hooks", [WIPING])
