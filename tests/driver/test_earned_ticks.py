@@ -130,3 +130,14 @@ def test_a_tool_that_was_cut_short_leaves_its_mark_once(project):
 
     assert here.drive().stop_reason == "finished"
     assert here.read("log") == "once\n"
+
+
+def test_the_owner_is_told_once_of_a_file_that_no_snapshot_can_hold(project):
+    here = project("- [ ] @tool true\n- [ ] @tool :\n")
+    with (here.root / "huge.bin").open("wb") as file:
+        file.truncate(101 << 20)
+
+    here.drive()
+
+    (notice,) = here.heard("notice")
+    assert str(notice).endswith("not protected: huge.bin")

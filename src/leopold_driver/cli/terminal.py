@@ -1,5 +1,7 @@
 """What every command shares: the consoles, and how an error is shown."""
 
+import atexit
+import gc
 import io
 import json
 import logging
@@ -64,6 +66,10 @@ def new_app(summary: str) -> typer.Typer:
 
 def run_app(app: typer.Typer, name: str) -> None:
     """Errors reach the user as their message, never as a traceback."""
+    # Importing the SDK makes a great many objects that all live on. Walking them, then and again at exit,
+    # takes a third of the time that a short command does.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     logging.getLogger().addHandler(logging.NullHandler())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

@@ -20,6 +20,9 @@ async def take_up(run: Run, item: Item) -> None:
         return
     async with run.holding_workspace():
         base = tree = await run.first_look()
+    if unheld := sorted(set(run.ledger.snapshots.skipped) - run.unheld):
+        run.unheld.update(unheld)
+        run.ledger.notice(f"Too large or unreadable for a snapshot, so not protected: {_named(unheld)}")
     patch, copy = None, run.copies.get(item.key)
     if (aside := run.history.aside.get(item.key)) and aside not in run.history.spoiled:
         merged = await anyio.to_thread.run_sync(run.ledger.snapshots.merge, aside.base, base, aside.tree)
@@ -69,9 +72,8 @@ async def set_aside(run: Run, item: Item, held: Held) -> None:
     await hold(run, item, held, work=[base, tree], move=[tree, base])
     # Nothing can tell the owner's edits during an item from the item's own, so each path is named.
     paths = [change.path for change in await run.changes(base, tree)]
-    more = f" and {len(paths) - _NAMED_PATHS} more" if len(paths) > _NAMED_PATHS else ""
     where = command_for(run.brief, "diff", item.number)
-    run.ledger.notice(f"Set aside the changes to {', '.join(paths[:_NAMED_PATHS])}{more}. See {where}", item)
+    run.ledger.notice(f"Set aside the changes to {_named(paths)}. See {where}", item)
 
 
 async def hold(run: Run, item: Item, held: Held, **trees: list[str]) -> None:
@@ -85,3 +87,8 @@ def under_way(run: Run) -> list[Item]:
     states = run.plan.states
     running = (item for item in run.plan.plan.items if states[item.key] is State.RUNNING)
     return [item for item in running if not run.history.items[item.key].copy]
+
+
+def _named(paths: list[str]) -> str:
+    more = f" and {len(paths) - _NAMED_PATHS} more" if len(paths) > _NAMED_PATHS else ""
+    return ", ".join(paths[:_NAMED_PATHS]) + more

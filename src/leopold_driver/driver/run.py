@@ -42,6 +42,8 @@ class Run:
     # By item's key. An item that has none works in the workspace itself.
     copies: dict[str, Copy] = field(default_factory=dict)
     spare_copies: list[Copy] = field(default_factory=list)
+    # The files that the owner has been told no snapshot holds.
+    unheld: set[str] = field(default_factory=set)
     seats: Seats = field(default_factory=Seats)
     _workspace_lock: anyio.Lock = field(default_factory=anyio.Lock)
 
