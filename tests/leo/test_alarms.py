@@ -1,5 +1,8 @@
 """Whatever stops Leo, or its reports, must reach the owner."""
 
+import time
+from functools import partial
+
 import anyio
 import pytest
 
@@ -10,6 +13,7 @@ from leopold_driver.leo import doctor, runs
 from leopold_driver.leo.attempts import Attempts
 from leopold_driver.leo.delivery import send_now
 from leopold_driver.leo.redaction import redact
+from leopold_driver.leo.run import run_configured
 from leopold_driver.leo.schedule import ticking
 from leopold_driver.telegram import Address, BotClient, Forbidden, Outbox
 from rig import wait_for
@@ -49,6 +53,25 @@ def test_reports_that_a_chat_does_not_take_come_to_the_owner_and_back_off(
     assert ["does not take" in text for text in telegram.texts] == [True, False, False]
     assert runs.backing_off(leo.config, "heartbeat", runs.recent(leo.config)[0].ended)
     assert [found.level for found in doctor._outbox(leo.config)] == ["problem", "warning"]
+
+
+def test_a_late_one_off_knows_when_it_was_due_and_its_failure_carries_its_words(home, telegram, monkeypatch):
+    prompts = []
+
+    async def fail(self, prompt):
+        prompts.append(prompt)
+        raise UsageError("No login.")
+
+    monkeypatch.setattr(Attempts, "answer", fail)
+    pills = {"at": "2020-02-03 09:00", "prompt": "Take the blue pill"}
+    config = Leo.with_bot(home, telegram, sections={"tasks": {"pills": pills}}).config
+    task = config.task("pills")
+    for due in (task.at, time.time()):
+        anyio.run(partial(run_configured, config, task, due=due))
+
+    assert "it was due on Monday, 2020-02-03, 09:00" in prompts[0]
+    assert "was due" not in prompts[1]
+    assert all(piece in telegram.texts[0] for piece in ("Take the blue pill", "No login.", "/run pills"))
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,10 @@ import pytest
 from chat_rig import Talk, chatting, claude_codes, conversation_of, eventually, set_defaults
 
 from leo_rig import Leo
-from leopold_driver.leo.chat import conversation, display, seats
+from leopold_driver.leo import runs
+from leopold_driver.leo.chat import attachments, chores, conversation, display, seats
 from leopold_driver.leo.chat.ledger import Ledger
-from leopold_driver.leo.drives import DRIVE_PREFIX
+from leopold_driver.leo.drives import DRIVE_PREFIX, errands
 from leopold_driver.leo.news import receive_news_here
 from leopold_driver.telegram import Address, Outbox
 from leopold_driver.testing import Call, Hang, Say
@@ -56,6 +57,27 @@ def test_strangers_commands_and_unreadable_messages_cost_no_model_call(leo, tele
     assert len(telegram.sent) == 2 + len(expected)
     assert {"stop", "new", "status", "tasks", "run", "help", "drives"} == set(telegram.commands)
     assert not model.requests
+
+
+def test_in_a_group_that_only_a_task_reports_to_leo_must_be_addressed(home, telegram):
+    bot = {"bot_token": telegram.token, "api_url": telegram.api_url, "chat_id": telegram.chat_id}
+    family = {"chat_id": telegram.group_id}
+
+    def voice(caption, **where):
+        """Which is answered without a model."""
+        telegram.message({"voice": {}, "caption": caption}, **family, **where)
+
+    with chatting(Leo(home, bot, **family)):
+        for text in ("Mum, I land at 6", "/roll 2d6", "/roll", "/help@other_bot", "Hi @leo_test_bot_2"):
+            telegram.say(text, **family)
+        telegram.forward("Ask @leo_test_bot", **family)
+        voice("For Mum")
+        voice("@leo_test_bot", sender=telegram.stranger_id)
+        voice("For @Leo_Test_Bot")
+        voice("A reply", reply_to=telegram.wait_for_text("cannot listen"))
+        telegram.say("/status", **family)
+        assert "Idle" in telegram.wait_for_text("Up for").text
+    assert len(telegram.sent) == 3
 
 
 def test_a_conversation_stays_warm_and_knows_the_time_the_news_and_whose_words_it_reads(leo, telegram, talk):
@@ -144,7 +166,9 @@ def test_each_topic_has_a_conversation_that_outlives_its_process_until_it_is_sta
         assert "about boats" not in talk.turn("anew", thread_id=3).text
 
 
-def test_files_come_in_and_go_out_but_never_the_token(leo, telegram, talk, model):
+def test_files_come_in_and_go_out_but_never_the_token(leo, telegram, talk, model, monkeypatch):
+    monkeypatch.setattr(attachments, "PAUSES", (0.0, 0.0))
+    monkeypatch.setattr(chores, "TICK_SECONDS", 0.1)
     leo.write("chart.csv", "a,b\n")
     (leo.workspace / "innocent.txt").symlink_to(leo.path)
     leo.write("large.log", "x" * (2 << 20) + telegram.token)
@@ -155,8 +179,13 @@ def test_files_come_in_and_go_out_but_never_the_token(leo, telegram, talk, model
         telegram.photo(b"second", album="1")
         telegram.wait_for_text("Two pictures.")
         talk.steps.append(Say("A document."))
-        telegram.document("../../CLAUDE.md", b"third")
+        telegram.fail(502, method="getFile", times=6)
+        origin = {"type": "hidden_user", "sender_user_name": "Eve", "date": 1}
+        with telegram.changed:
+            telegram.document("../../CLAUDE.md", b"third")["message"]["forward_origin"] = origin
         telegram.wait_for_text("A document.")
+        assert "will keep trying" in telegram.texts[-2]
+        assert "forwarded document is someone else's" in model.requests[-1].latest
         saved = [path for request in model.requests for path in re.findall("saved as (.*)", request.latest)]
         files = sorted((leo.workspace / "inbox").iterdir())
         assert saved == list(map(str, files))
@@ -169,6 +198,11 @@ def test_files_come_in_and_go_out_but_never_the_token(leo, telegram, talk, model
         names = ("leo.yaml", "innocent.txt", "large.log", "missing", "chart.csv")
         last = talk.turn("Send them", *(Call(SEND_FILE, {"path": name}) for name in names))
         assert last.text.count("holds the owner's credentials") == 3
+
+        telegram.fail(400, method="sendDocument", times=99, description="not enough rights to send documents")
+        talk.turn("And here", Call(SEND_FILE, {"path": "chart.csv"}), thread_id=5)
+        assert telegram.wait_for_text("could not send the file chart.csv").thread_id == 5
+        assert telegram.wait_for_text("did not take the file chart.csv").chat_id == telegram.chat_id
     assert [(s.file_name, s.content) for s in telegram.sent if s.file_name] == [("chart.csv", b"a,b\n")]
 
 
@@ -219,13 +253,34 @@ def test_work_left_in_the_background_is_reported_and_a_task_runs_on_request(leo,
         assert telegram.wait_for_text("The tide is out.").chat_id == telegram.group_id
         assert telegram.wait_for_text("its usual place").chat_id == telegram.chat_id
 
+        talk.say("/run heartbeat", Hang())
+        eventually(lambda: not talk.steps)
+        telegram.say("/status")
+        telegram.wait_for_text("Running heartbeat, which /stop ends")
+        telegram.say("/stop")
+        telegram.wait_for_text("The run of heartbeat is ended")
+        eventually(lambda: runs.recent(leo.config)[0].outcome == "interrupted")
+        eventually(lambda: not Ledger(leo.config.database).unfinished())
+        talk.say("/run heartbeat", Hang())
+        eventually(lambda: runs.recent(leo.config)[0].outcome == "running")
+    with chatting(leo):
+        telegram.wait_for_text("restarted while heartbeat was running")
+    assert len(runs.recent(leo.config)) == 3
 
-def test_a_reply_to_a_drives_question_goes_to_the_drive_and_not_the_model(leo, telegram, model, project):
+
+def test_a_reply_to_a_drives_question_goes_to_the_drive_and_not_the_model(
+    leo, telegram, model, project, monkeypatch
+):
+    release, send = threading.Event(), errands.send
+    monkeypatch.setattr(errands, "send", lambda *words, **more: release.wait(60) and send(*words, **more))
     here = project("- [ ] @human Choose the colour\n", "- notify: leo")
     receive_news_here(leo.config)
     with here.start() as driver:
         driver.communicate()
     with chatting(leo):
         telegram.say("Done", reply_to=telegram.wait_for_text("item 1 needs you"))
+        telegram.say("/status")
+        telegram.wait_for_text("Up for")
+        release.set()
         eventually(lambda: "[x]" in here.plan)
     assert not model.requests

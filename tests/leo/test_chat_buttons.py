@@ -46,14 +46,19 @@ def test_a_call_that_is_not_allowed_waits_for_the_owner(leo, telegram, talk, mod
         assert "harmless" not in once.text
         assert made() == {"made-1"}
 
-        talk.say("Again", bash("touch ./made-2"), ending := talk.ending())
+        talk.say("Again", bash("touch ./made-2"), talk.ending())
         asked = talk.buttons("made-2")
         telegram.press(asked, ONCE, sender=telegram.stranger_id)
         telegram.press(once, ONCE)
         telegram.wait_until(lambda: "That question is no longer open." in telegram.answers)
+        talk.say("yes", queued := talk.ending())
+        telegram.say("hello??")
+        telegram.say("/status")
+        telegram.wait_for_text("Queued here: 2")
         telegram.press(asked, DENY)
-        telegram.wait_for_text(ending.text)
-        assert "denied it" in model.requests[-1].latest
+        telegram.wait_for_text(queued.text)
+        assert "denied it" in model.requests[-2].latest
+        assert sum("Press one of the buttons" in text for text in telegram.texts) == 1
 
         assert decide(talk, "touch ./made-3", CONVERSATION).styled("pre")[1] == "Bash(touch:*)"
         talk.turn("No need to ask", bash("touch made-4"))

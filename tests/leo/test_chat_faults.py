@@ -9,13 +9,14 @@ import pytest
 from chat_rig import Talk, chatting, claude_codes, conversation_of, eventually
 
 from leo_rig import Leo
-from leopold_driver.leo.chat import chores, polling, setbacks
+from leopold_driver.leo import runs, schedule
+from leopold_driver.leo.chat import chores, polling, setbacks, undelivered
 from leopold_driver.leo.chat.ledger import Entry, Ledger, Memory
 from leopold_driver.leo.config import edit
 from leopold_driver.leo.service.health import read_health
 from leopold_driver.session import Outcome
 from leopold_driver.telegram import Address, Outbox, Update, parse_update
-from leopold_driver.testing import Fail, Hang, Say
+from leopold_driver.testing import Call, Fail, Hang, Say
 
 
 @pytest.fixture
@@ -35,10 +36,15 @@ def stored(ledger, update):
 
 
 def test_a_kill_between_receiving_and_answering_loses_nothing(leo, telegram, talk, model):
-    update = talk.say("Is the tide in?", Hang(), Say("It is."))
+    note = Call("Write", {"file_path": str(leo.workspace / "note.md"), "content": "Half done"})
+    update = talk.say("Is the tide in?", note, Hang(), Say("It is."))
+    transcripts = leo.home / ".claude/projects"
     with leo.start("chat") as process:
         try:
-            eventually(lambda: model.requests and not telegram.pending)
+            eventually(lambda: len(model.requests) == 2 and not telegram.pending)
+            eventually(
+                lambda: any("tool_result" in path.read_text() for path in transcripts.glob("*/*.jsonl"))
+            )
             children = psutil.Process(process.pid).children(recursive=True)
         finally:
             process.kill()
@@ -50,10 +56,12 @@ def test_a_kill_between_receiving_and_answering_loses_nothing(leo, telegram, tal
     with chatting(leo):
         telegram.wait_for_text("It is.")
         assert "was cut off" in model.requests[-1].latest
+        assert conversation_of(model.requests[-1]) == conversation_of(model.requests[0])
+        assert "note.md" in model.requests[-1].text
         telegram.inject(update)
         talk.turn("Thanks")
     assert telegram.texts == ["It is.", "Answer 1."]
-    assert len(model.requests) == 3
+    assert len(model.requests) == 4
 
 
 def test_a_restart_sends_each_stored_reply_once_and_gives_up_on_what_keeps_killing_it(leo, telegram, model):
@@ -114,6 +122,29 @@ def test_telegrams_faults_are_ridden_out_and_a_rival_is_told_of_once(leo, telegr
         telegram.say("/status")
         telegram.wait_for_text("Idle")
     assert len(telegram.sent) == 3
+
+
+def test_the_owner_is_told_once_of_replies_that_telegram_turns_away(leo, telegram, monkeypatch):
+    monkeypatch.setattr(chores, "TICK_SECONDS", 0.05)
+    telegram.fail(400, chat_id=telegram.group_id, description="something is odd")
+    telegram.fail(403, chat_id=telegram.group_id, times=99, description="bot was kicked")
+    with chatting(leo):
+        telegram.say("/help", thread_id=3)
+        assert "is odd" in telegram.wait_for_text("did not take one of my replies").text.lower()
+        telegram.say("/help", thread_id=3)
+        eventually(lambda: undelivered.turned_away(leo.config).forbidden)
+        undelivered.tell(leo.config, Address(telegram.chat_id))
+        telegram.say("/status")
+        status = telegram.wait_for_text("Up for").text
+        assert len(telegram.sent) == 2
+        monkeypatch.setattr(undelivered, "FORBIDDEN_SECONDS", 0)
+        assert "kicked" in telegram.wait_for_text("I may not write in chat").text
+    undelivered.tell(leo.config, Address(telegram.chat_id))
+    assert [each.address.chat_id for each in Outbox(leo.config.database).since(0)].count(
+        telegram.chat_id
+    ) == 3
+    assert "may not write: 1." in status
+    assert "in the last week: 1 message." in status
 
 
 def test_a_group_is_still_heard_once_it_has_become_a_supergroup(home, telegram):
@@ -179,18 +210,27 @@ def test_a_message_waits_for_a_usage_limit_to_reset(leo, telegram, talk, monkeyp
 
 def test_edits_are_taken_up_and_a_broken_one_is_told_of_once(leo, telegram, talk, monkeypatch):
     monkeypatch.setattr(chores, "TICK_SECONDS", 0.05)
-    good = leo.path.read_text()
+    good, ticking, tick = leo.path.read_text(), threading.Event(), schedule.tick
+    # Held back at first, so that the reminder falls due only once leo.yaml is broken.
+    monkeypatch.setattr(schedule, "tick", lambda *a, **k: tick(*a, **k) if ticking.is_set() else [])
+    rounds = []
+    monkeypatch.setattr(undelivered, "tell", lambda *_: rounds.append(ticking.is_set()))
     with chatting(leo):
-        telegram.wait_until(lambda: telegram.polling)
-        leo.path.write_text(good + "tasks: [\n")
-        telegram.wait_for_text("keeping its last good version")
+        at = time.strftime("%Y-%m-%d %H:%M:%S+00:00", time.gmtime())
+        edit.add_task(leo.path, "chat-reminder-sail", {"at": at, "prompt": "Remind me", "enabled": True})
+        config, planned = leo.config, leo.path.read_text()
         telegram.say("/tasks")
-        telegram.wait_for_text("heartbeat")
+        telegram.wait_for_text("chat-reminder-sail")
+        leo.path.write_text(planned + "tasks: [\n")
+        assert "reminders wait" in telegram.wait_for_text("keeping its last good version").text
+        ticking.set()
+        eventually(lambda: sum(rounds) > 2)
+        telegram.say("/tasks")
+        assert "due now\n\nScheduled tasks and reminders wait" in telegram.wait_for_sent(3)[-1].text
+        assert not runs.recent(config)
 
-        leo.path.write_text(good)
         talk.steps.append(Say("Time to sail."))
-        now = time.strftime("%Y-%m-%d %H:%M:%S+00:00", time.gmtime())
-        edit.add_task(leo.path, "chat-reminder-sail", {"at": now, "prompt": "Remind me", "enabled": True})
+        leo.path.write_text(planned)
         telegram.wait_for_text("Time to sail.")
         eventually(lambda: "chat-reminder-sail" not in leo.config.tasks)
 
@@ -198,4 +238,4 @@ def test_edits_are_taken_up_and_a_broken_one_is_told_of_once(leo, telegram, talk
         leo.path.write_text(good.replace(type(telegram).token, telegram.token))
         telegram.say("/help")
         telegram.wait_for_text("Write to me")
-    assert len(telegram.sent) == 4
+    assert len(telegram.sent) == 5

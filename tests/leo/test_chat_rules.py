@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from leo_rig import Leo
+from leopold_driver.leo.agent import prepare_agent
 from leopold_driver.leo.chat import seats, setbacks
-from leopold_driver.leo.chat.approvals import shown_call
+from leopold_driver.leo.chat.approvals import CONVERSATION, Approvals, shown_call
 from leopold_driver.leo.chat.attachments import safe_name
 from leopold_driver.session import Outcome, Reply
 from leopold_driver.session.watch import Watch
@@ -35,6 +37,38 @@ def test_the_owner_sees_a_command_exactly_as_it_would_run(command):
 def test_only_a_usage_limit_is_tried_without_end(outcome):
     assert setbacks.retry_for(Reply(outcome), [outcome] * 7, fresh=False, now=0, zone="UTC") is None
     assert setbacks.in_words(Reply(outcome))
+
+
+def test_the_word_for_silence_is_never_sent_and_a_lost_login_asks_for_the_message_again():
+    assert "nothing to add" in setbacks.in_words(Reply(Outcome.ANSWERED, "NO_REPLY"))
+    assert setbacks.in_words(Reply(Outcome.ANSWERED, "NO_REPLY"), asked=False) == ""
+    assert setbacks.in_words(Reply(Outcome.ANSWERED, "Saved.\n\nNO_REPLY")) == "Saved."
+    assert "send your message again" in setbacks.in_words(Reply(Outcome.NO_LOGIN))
+
+
+@pytest.mark.anyio
+async def test_a_grant_never_covers_the_whole_shell_the_home_or_a_dotfile(home):
+    config, approvals, asked = Leo(home).config, Approvals(), []
+    permissions = prepare_agent(config).permissions
+
+    async def choose(text, labels):
+        asked.append(text)
+        return CONVERSATION
+
+    async def asks(tool, **fields):
+        asked.clear()
+        assert (await approvals.hear(config, tool, fields, permissions.check(tool, fields), choose)).allowed
+        return bool(asked)
+
+    commands = ("LC_ALL=C ls", "LC_ALL=C ls", "LC_ALL=C pwd", "'*' x")
+    assert [await asks("Bash", command=command) for command in commands] == [True, False, True, True]
+    expected = {
+        **dict.fromkeys(["todo.txt", "more.txt", "../above.txt", "*/x", "notes/a.md"], True),
+        **dict.fromkeys(["notes/b.md", "notes/deep/c.md"], False),
+        **dict.fromkeys(["notes/.envrc", "notes/.vscode/tasks.json", ".config/a/b"], True),
+    }
+    assert {name: await asks("Write", file_path=str(home / name)) for name in expected} == expected
+    assert approvals.rules == [f"Edit(/{home.resolve()}/notes/**)"]
 
 
 @pytest.mark.anyio

@@ -94,12 +94,12 @@ def test_a_reply_finds_its_item_by_key_and_an_old_button_answers_no_newer_questi
 
     assert "out of date" in drives.press(leo.config, old.buttons["Drop"])
     assert here.decisions == ""
-    said = drives.reply(leo.config, new.chat_id, new.message_id, "Archive it first")
+    said = drives.answer(drives.question_in(leo.config, new.chat_id, new.message_id), "Archive it first")
 
     assert "item 2 has your answer" in said
     assert f"leopold drive '{here.brief}'" in said
     assert "Archive it first" in here.decisions
-    assert drives.reply(leo.config, new.chat_id, new.message_id + 1, "Hello") is None
+    assert drives.question_in(leo.config, new.chat_id, new.message_id + 1) is None
     for data in ("d:", "d:nothing:0", new.buttons["Keep"][:-1] + "9"):
         assert "too old" in drives.press(leo.config, data)
 
@@ -110,7 +110,8 @@ def test_only_done_ticks_a_human_item(leo, telegram, project):
     send(leo, news_of(here.heard(Kind.ITEM_SET_ASIDE)[0], Brief.load(here.brief)))
     (question,) = telegram.sent
 
-    assert "Not ticked" in drives.reply(leo.config, question.chat_id, question.message_id, "not done yet")
+    asked = drives.question_in(leo.config, question.chat_id, question.message_id)
+    assert "Not ticked" in drives.answer(asked, "not done yet")
     assert "[x]" not in here.plan
     assert "is ticked" in drives.press(leo.config, question.buttons["Done"])
     assert "[x]" in here.plan

@@ -268,6 +268,16 @@ def test_any_name_and_a_repeated_id_still_give_a_task_each(claw):
         assert list(claw.config.tasks)[1:] == ["潮汐", "at-07-30", "at-07-30-2", "chat-2", "job"]
 
 
+def test_no_job_gets_a_name_that_the_chat_may_remove(claw):
+    claw.jobs(*map(job, ("Chat reminder: rent", "chat reminder", "Chat-Reminder")))
+    claw.migrate()
+    assert list(claw.config.tasks)[1:] == [
+        "job-chat-reminder-rent",
+        "job-chat-reminder",
+        "job-chat-reminder-2",
+    ]
+
+
 def test_the_heartbeat_keeps_its_hours_and_its_tasks_become_tasks(claw):
     hours = {"start": "08:00", "end": "24:00", "timezone": "Europe/Oslo"}
     claw.settings(agents={"defaults": {"heartbeat": {"every": "30m", "activeHours": hours}}})

@@ -164,6 +164,21 @@ def test_killed_runs_are_told_once_until_the_task_has_worked(having, launches):
     assert told == [1, 1, 1, 2]
 
 
+def test_each_lost_one_off_is_told_in_its_own_words_and_not_to_the_group(having, launches):
+    for day in (0, DAY):
+        reminder = replace(REMINDER, at=NINE + day, chat_id="-7")
+        config = having(reminder, telegram=Telegram("1:made-up", "42", group_id="-9"))
+        tick(config, NINE + day, flush=False)
+        launches.die()
+        for later in (60, 120):
+            tick(config, NINE + day + later, flush=False)
+    told = Outbox(config.database).since(0)
+    assert [(m.address, "Hello" in m.text, "/run news" in m.text) for m in told] == [
+        (Address("42"), True, True)
+    ] * 2
+    assert not launches
+
+
 def test_a_task_that_cannot_be_started_is_recorded_and_stops_no_other(having, monkeypatch, launches):
     def fail_once(*arguments):
         monkeypatch.setattr(ticking, "launch", launches)

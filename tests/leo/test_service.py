@@ -44,9 +44,13 @@ def test_start_detaches_one_chat_that_is_started_again_after_a_kill_until_stop(l
     telegram.say("/help")
     telegram.wait_for_text("/stop")
     wait_for(lambda: ChatStatus.read(config).has_polled)
-    assert " ago (" in leo.command("chat", "status").stdout
+    good = leo.read("leo.yaml")
+    leo.write("leo.yaml", good.replace("telegram:\n", "telegram: [\n"))
+    status = leo.command("chat", "status")
+    assert (" ago (" in status.stdout, "not valid YAML" in status.stderr) == (True, True)
 
     assert "has stopped" in leo.command("chat", "stop").stdout
+    leo.write("leo.yaml", good)
     assert outermost(config) is None
     assert not psutil.pid_exists(again.pid)
     log = leo.read("state/chat.log")

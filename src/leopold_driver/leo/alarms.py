@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from leopold_driver.leo import delivery, runs
-from leopold_driver.leo.config.values import Config
+from leopold_driver.leo.config.values import Config, Task
 from leopold_driver.telegram import Address, Outbox, Queued
 from leopold_driver.text import fenced, one_line
 
@@ -26,11 +26,29 @@ def tell_problems(config: Config, heading: str, problems: Sequence[str]) -> None
 
 def tell_killed(config: Config, task_name: str) -> None:
     """Once, until the task has worked again."""
+    task = config.tasks.get(task_name)
+    if task and not task.schedule:
+        _tell_one_off_lost(config, task)
+        return
     text = (
         f"A scheduled run of `{task_name}` was killed or could not start, so it made no report. "
         "You are not told again until it has worked; `leo history` lists its runs."
     )
     _tell(config, text, key=f"killed:{runs.last_success(config, task_name)}:{task_name}")
+
+
+def one_off_notice(task: Task, why: str) -> str:
+    """There is no next run, so the notice has to do the reminding."""
+    from leopold_driver.prompts import render
+
+    return render("leo_one_off_notice", name=task.name, why=why, words=task.prompt, file=task.prompt_file)
+
+
+def _tell_one_off_lost(config: Config, task: Task) -> None:
+    if config.telegram and config.telegram.home_chat:
+        address = delivery.address_for_faults(config.telegram, task)
+        text = one_off_notice(task, "Its run was killed or could not start.")
+        delivery.queue(config, address, text, source=_SOURCE, key=f"lost:{task.at}:{task.name}")
 
 
 def reroute_refused(config: Config) -> None:

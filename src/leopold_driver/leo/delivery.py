@@ -8,8 +8,26 @@ from leopold_driver.leo.redaction import redact
 from leopold_driver.telegram import Address, Delivery, Outbox
 
 
+def require_bot(config: Config) -> Telegram:
+    if config.telegram is None:
+        raise UsageError(f"{config.path}: the chat needs a bot's token and your chat's id. Run `leo setup`.")
+    if config.telegram.problem:
+        raise UsageError(config.telegram.problem)
+    return config.telegram
+
+
 def address_of(telegram: Telegram, task: Task) -> Address:
     return Address(task.chat_id or telegram.home_chat, task.topic_id)
+
+
+def address_for_faults(telegram: Telegram, task: Task) -> Address:
+    """Never among outsiders. A one-off's notice quotes it, so that goes to no group that it was not for."""
+    address = address_of(telegram, task)
+    if address.chat_id in (telegram.chat_id, telegram.group_id):
+        return address
+    if task.schedule:
+        return Address(telegram.home_chat)
+    return address if address.chat_id in telegram.allow_from else Address(telegram.owners_chat)
 
 
 def home_address(config: Config, topic: str | None) -> Address:

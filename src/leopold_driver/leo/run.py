@@ -21,7 +21,6 @@ from leopold_driver.leo.runs import Ending
 from leopold_driver.leo.silence import is_silent, without_stray_word
 from leopold_driver.leo.task_prompt import has_nothing_to_do, instructions_of, prompt_for
 from leopold_driver.prompts import render
-from leopold_driver.telegram import Address
 
 # An assistant that has stopped working looks just like one with nothing to say.
 _FAILURES_ALWAYS_TOLD = 3
@@ -58,7 +57,7 @@ async def run_configured(config: Config, task: Task, *, due: float | None = None
             why = f"An earlier run of {task.name} is still going, so this one did not start."
             await anyio.to_thread.run_sync(runs.record_unstarted, config, task.name, Ending.BUSY, due, why)
             return TaskResult(False, detail=why)
-        return await _Run(config, task, runs.begin(config, task.name, due)).carry_out()
+        return await _Run(config, task, runs.begin(config, task.name, due), due).carry_out()
 
 
 @contextmanager
@@ -76,10 +75,11 @@ def _only_run(config: Config, task: Task) -> Iterator[bool]:
 
 
 class _Run:
-    def __init__(self, config: Config, task: Task, number: int) -> None:
+    def __init__(self, config: Config, task: Task, number: int, due: float | None) -> None:
         self._config = config
         self._task = task
         self._number = number
+        self._due = due
         self._log = Log(config, task.name)
         self._attempts = Attempts(config, task, number, self._log)
 
@@ -98,7 +98,8 @@ class _Run:
             if has_nothing_to_do(task, instructions):
                 self._finish(Ending.EMPTY)
                 return TaskResult(True, detail="The prompt has nothing to do in it, so no model was called.")
-            text = redact(config, await self._attempts.answer(prompt_for(config, task, instructions)))
+            prompt = prompt_for(config, task, instructions, self._due)
+            text = redact(config, await self._attempts.answer(prompt))
         except Exception as error:
             expected = isinstance(error, LeopoldError | OSError)
             return await self._fail(redact(config, str(error) if expected else repr(error)))
@@ -140,20 +141,25 @@ class _Run:
         self._finish(Ending.FAILED, why)
         failures = runs.failures_in_a_row(self._config, self._task.name)
         wanted = self._task.notify_on_fail or len(failures) >= _FAILURES_ALWAYS_TOLD
-        if wanted and not any(failure.notified for failure in failures):
+        if self._is_last_chance or (wanted and not any(failure.notified for failure in failures)):
             try:
                 await self._notify(why, len(failures))
             except LeopoldError as error:
                 self._log.write(f"The owner could not be told of the failure: {error}")
         return TaskResult(False, detail=why)
 
+    @property
+    def _is_last_chance(self) -> bool:
+        return self._due is not None and not self._task.schedule
+
     async def _notify(self, why: str, failures: int) -> None:
         config, task = self._config, self._task
-        notice = render("leo_failure_notice", name=task.name, why=why, failures=failures)
+        if task.schedule:
+            notice = render("leo_failure_notice", name=task.name, why=why, failures=failures)
+        else:
+            notice = alarms.one_off_notice(task, why)
         if config.telegram:
-            address = delivery.address_of(config.telegram, task)
-            if address.chat_id not in (config.telegram.chat_id, config.telegram.group_id):
-                address = Address(config.telegram.home_chat)
+            address = delivery.address_for_faults(config.telegram, task)
             delivery.queue(config, address, notice, source=task.name)
             runs.note_notified(config, self._number)
             await delivery.flush_outbox(config)

@@ -10,6 +10,8 @@ from leopold_driver.leo.redaction import redact
 from leopold_driver.leo.silence import is_empty_checklist
 from leopold_driver.prompts import render
 
+_LATE_SECONDS = 300
+
 
 def instructions_of(task: Task) -> str:
     return read_text(task.prompt_file) if task.prompt_file else task.prompt or ""
@@ -20,13 +22,17 @@ def has_nothing_to_do(task: Task, instructions: str) -> bool:
     return is_empty_checklist(instructions) if task.prompt_file else not instructions.strip()
 
 
-def prompt_for(config: Config, task: Task, instructions: str) -> str:
+def prompt_for(config: Config, task: Task, instructions: str, due: float | None = None) -> str:
+    now = datetime.now(ZoneInfo(task.timezone))
     prompt = render(
         "leo_task",
         name=task.name,
         silent=task.silent,
         turns=task.settings.max_turns,
-        now=datetime.now(ZoneInfo(task.timezone)),
+        now=now,
+        overdue=datetime.fromtimestamp(due, now.tzinfo)
+        if due and now.timestamp() - due > _LATE_SECONDS
+        else None,
         zone=task.timezone,
         telegram=config.telegram is not None,
         channels=channels_of(config, (*task.channels, *task.dev_channels)),

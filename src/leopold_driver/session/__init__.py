@@ -17,13 +17,14 @@ from leopold_driver.session.errors import (
     TurnInterruptedError,
     error_for,
 )
-from leopold_driver.session.options import OwnTool, SessionOptions
+from leopold_driver.session.options import Appeal, OwnTool, SessionOptions
 from leopold_driver.session.policy import Policy, Verdict
 from leopold_driver.session.reply import Outcome, Reply
 from leopold_driver.session.start import Session, start_session
 
 __all__ = [
     "Activity",
+    "Appeal",
     "ContextFullError",
     "CrashedError",
     "Denied",

@@ -87,6 +87,9 @@ class BotClient:
     async def remove_buttons(self, address: Address, message_id: int) -> None:
         await self._change("editMessageReplyMarkup", address, message_id, {})
 
+    async def delete(self, address: Address, message_id: int) -> None:
+        await self._change("deleteMessage", address, message_id, {})
+
     async def draft(self, address: Address, draft_id: int, text: Chunk | str) -> None:
         """Show a reply in the making for 30 s, in private chats only. `draft_id` is not zero."""
         await self._connection.call(

@@ -141,5 +141,5 @@ def _bad_request(said: str) -> errors.TelegramError:
 
 def _forbidden(said: str) -> errors.Forbidden:
     return errors.Forbidden(
-        f"the bot may not write there ({said}); start it, unblock it or add it to the group"
+        f"the bot may not write there ({said}); start it, unblock it, or add it to the group with that right"
     )

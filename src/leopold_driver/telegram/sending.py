@@ -68,6 +68,9 @@ def after_failure(entry: Entry, error: errors.TelegramError, now: float) -> Entr
             note = f"(This was meant for topic {entry.address.topic}, which is closed or missing.)"
             unsent = (*parts.noted(note, entry.unsent[0]), *entry.unsent[1:])
             return replace(entry, address=Address(entry.address.chat_id), unsent=unsent, topic_missing=True)
+        # A group may take text and no files, and all that follows would wait behind this one for ever.
+        case errors.Forbidden() if entry.unsent[0].with_file:
+            return replace(failed, state="refused")
         case errors.Refused():
             return replace(failed, state="refused")
     return replace(failed, due=now + min(2 ** min(entry.failures, 16), _LONGEST_BACK_OFF))

@@ -30,7 +30,6 @@ class User:
     id: str
     name: str
     username: str = ""
-    is_bot: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,6 @@ class Attachment:
     file_id: str
     name: str
     """As the sender gave it, so not safe to use as a path."""
-    mime_type: str
     size: int | None
 
 
@@ -122,7 +120,7 @@ def _address(message: dict[str, Any]) -> Address:
 
 def _user(user: dict[str, Any]) -> User:
     name = " ".join(filter(None, (user.get("first_name"), user.get("last_name"))))
-    return User(str(user["id"]), name, user.get("username", ""), user.get("is_bot", False))
+    return User(str(user["id"]), name, user.get("username", ""))
 
 
 def _author(origin: dict[str, Any]) -> str:
@@ -139,11 +137,8 @@ def _author(origin: dict[str, Any]) -> str:
 def _attachment(message: dict[str, Any], kind: str) -> Attachment | None:
     if kind == "photo":
         file = max(message["photo"], key=lambda size: size["width"] * size["height"])
-        return Attachment(file["file_id"], "photo.jpg", "image/jpeg", file.get("file_size"))
+        return Attachment(file["file_id"], "photo.jpg", file.get("file_size"))
     if kind == "document":
         file = message["document"]
-        mime_type = file.get("mime_type", "application/octet-stream")
-        return Attachment(
-            file["file_id"], file.get("file_name", "document"), mime_type, file.get("file_size")
-        )
+        return Attachment(file["file_id"], file.get("file_name", "document"), file.get("file_size"))
     return None

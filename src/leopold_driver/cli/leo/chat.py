@@ -6,7 +6,8 @@ import typer
 
 from leopold_driver.cli.leo.options import ConfigOption, Where, WorkspaceOption, located, remember
 from leopold_driver.cli.terminal import new_app, say
-from leopold_driver.leo.config import Config, load_config
+from leopold_driver.leo.config import Config, ConfigError, load_config
+from leopold_driver.leo.restriction import refuse_if_restricted
 
 if TYPE_CHECKING:
     from leopold_driver.leo.service.status import ChatStatus
@@ -35,7 +36,7 @@ def chat(
         return
 
     from leopold_driver.cli.signals import run_until_signal
-    from leopold_driver.leo.service.control import require_bot
+    from leopold_driver.leo.delivery import require_bot
     from leopold_driver.leo.service.foreground import run_chat
     from leopold_driver.leo.service.supervisor import supervise
 
@@ -70,7 +71,8 @@ def stop(where: Where, daemon: DaemonFlag = False) -> None:
     """Stop the chat. With --daemon, remove its service too."""
     from leopold_driver.leo.service import control, units
 
-    config = where.load_to_change()
+    refuse_if_restricted()
+    config = _locate(where, daemon)
     if daemon:
         unit = units.unit_for(config)
         say(
@@ -88,11 +90,27 @@ def status(where: Where, daemon: DaemonFlag = False) -> None:
     from leopold_driver.leo.service import units
     from leopold_driver.leo.service.status import ChatStatus
 
-    config = where.load()
+    config = _locate(where, daemon)
     if daemon:
         unit = units.unit_for(config)
         say(f"{unit.name}: {unit.state() if unit.path.exists() else 'not installed'}")
     _show(config, ChatStatus.read(config))
+
+
+def _locate(where: Where, daemon: bool) -> Config:
+    """A chat outlives a bad edit of leo.yaml, and what still loads of that is enough to find it."""
+    from leopold_driver.leo.config.salvage import salvage
+    from leopold_driver.leo.service import instance, units
+
+    try:
+        return where.load()
+    except ConfigError as error:
+        config = salvage(where.config, where.workspace, bot=False)
+        # The broken part may be what names the state folder or the service, so a miss proves nothing.
+        if not (config and (units.is_installed_for(config) if daemon else instance.outermost(config))):
+            raise
+        say(str(error), "yellow", stderr=True)
+        return config
 
 
 def _show(config: Config, found: "ChatStatus") -> None:

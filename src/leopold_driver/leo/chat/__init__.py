@@ -5,9 +5,11 @@ from collections.abc import Callable
 import anyio
 
 from leopold_driver.leo.chat import chores, polling
-from leopold_driver.leo.chat.hub import ChatClient, Hub, bot_of, in_thread
+from leopold_driver.leo.chat.hub import Hub, in_thread
 from leopold_driver.leo.chat.routing import Router
 from leopold_driver.leo.config import Config
+from leopold_driver.leo.delivery import require_bot
+from leopold_driver.telegram import BotClient
 
 __all__ = ["serve"]
 
@@ -21,8 +23,8 @@ async def serve(load: Callable[[], Config]) -> None:
 
 async def _serve_one_bot(config: Config, load: Callable[[], Config]) -> Config:
     """Return the config that names another bot or another state folder, once there is one."""
-    bot = bot_of(config)
-    async with ChatClient(bot.bot_token, bot.api_url) as client, anyio.create_task_group() as tasks:
+    bot = require_bot(config)
+    async with BotClient(bot.bot_token, bot.api_url) as client, anyio.create_task_group() as tasks:
         hub = Hub(config, load, client, tasks)
         tasks.start_soon(polling.listen, hub, Router(hub))
         tasks.start_soon(chores.send, hub)

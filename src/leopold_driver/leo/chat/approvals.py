@@ -1,7 +1,6 @@
 """The owner's word on calls that leo.yaml does not allow. What it forbids is never put to them."""
 
 import json
-import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -18,7 +17,6 @@ from leopold_driver.text import fenced, printable
 ONCE, CONVERSATION, DENY = "Allow once", "Allow in this conversation", "Deny"
 _LONGEST_CALL = 12_000
 _MOST_RULES = 8
-_RULE_NAMED = re.compile(r'with `allowed_tools: \["(.+)"\]` in leo\.yaml\.$')
 
 Choose = Callable[[str, Sequence[str]], Awaitable[str | None]]
 
@@ -36,7 +34,8 @@ class Approvals:
         call = shown_call(tool, fields)
         if call in self.calls:
             return Verdict(True)
-        lacking = await in_thread(_rules_lacking, config, self.rules, tool, fields)
+        # A call that is too wide for a rule of its own does not ride on another's, as a dotfile would.
+        lacking = await in_thread(_rules_lacking, config, self.rules, tool, fields) if denial.rule else None
         if lacking == []:
             return Verdict(True)
         if len(call) > _LONGEST_CALL:
@@ -84,8 +83,7 @@ def _rules_lacking(
             ruling = prepare_agent(wider).permissions.check(tool, fields)
             if ruling.allowed:
                 return lacking
-            named = _RULE_NAMED.search(ruling.reason)
-            if not (ruling.askable and named) or named[1] in allowed:
+            if not (ruling.askable and ruling.rule) or ruling.rule in allowed:
                 break
-            lacking.append(named[1])
+            lacking.append(ruling.rule)
     return None

@@ -15,6 +15,9 @@ from leopold_driver.text import one_line
 
 PATIENCE = 600.0
 _LONGEST_LABEL = 60
+_PRESS_A_BUTTON = (
+    "Press one of the buttons above to answer that. Your message is queued until this turn ends."
+)
 
 
 @dataclass
@@ -25,6 +28,7 @@ class _Open:
     takes_text: bool
     chosen: list[str] = field(default_factory=list)
     answer: str | None = None
+    pointed_to: bool = False
 
 
 class Questions:
@@ -52,6 +56,13 @@ class Questions:
                 self._hub.watch.notify()
                 return True
         return False
+
+    def point_to_buttons(self, address: Address) -> None:
+        """Once for each question, since a typed "yes" allows nothing."""
+        for asked in self._open.values():
+            if asked.address == address and asked.answer is None and not asked.pointed_to:
+                asked.pointed_to = True
+                self._hub.start("Pointing to the buttons", partial(self._hub.say, address, _PRESS_A_BUTTON))
 
     def press(self, press: Press) -> str:
         """What to flash on the screen of whoever pressed."""

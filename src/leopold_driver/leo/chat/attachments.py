@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from pathlib import Path, PurePath
 
 import anyio
@@ -20,7 +20,8 @@ from leopold_driver.telegram.client import check_upload
 from leopold_driver.telegram.values import MAX_DOWNLOAD
 
 FOLDER = "inbox"
-_PAUSES = (1.0, 5.0, 20.0)
+PAUSES = (1.0, 5.0, 20.0, 30.0)
+_SLOW = "Telegram has not given me that file yet. I will keep trying; /stop gives it up."
 
 
 def safe_name(name: str) -> str:
@@ -36,17 +37,22 @@ async def fetch(hub: Hub, entry: Entry) -> Path:
         raise Refused(f"Telegram gives a bot no file over {MAX_DOWNLOAD >> 20} MB")
     # The number also keeps a file from bearing a name that Claude Code would obey, such as CLAUDE.md.
     path = hub.config.workspace / FOLDER / f"{entry.number}-{safe_name(attachment.name)}"
-    content = await _patiently(lambda: hub.client.download(attachment.file_id))
+    content = await _download(hub, entry, attachment.file_id)
     return await in_thread(_keep, path, content)
 
 
-async def _patiently(download: Callable[[], Awaitable[bytes]]) -> bytes:
-    for pause in _PAUSES:
+async def _download(hub: Hub, entry: Entry, file_id: str) -> bytes:
+    """Through an outage of any length. Later messages wait, since they are likely about this file."""
+    failures = 0
+    while True:
         try:
-            return await download()
+            return await hub.client.download(file_id)
         except (Unreachable, RetryLater) as error:
+            pause = PAUSES[min(failures, len(PAUSES) - 1)]
+            failures += 1
+            if failures == len(PAUSES):
+                await hub.say(entry.address, _SLOW, key=f"chat:{entry.number}:slow")
             await anyio.sleep(error.seconds if isinstance(error, RetryLater) else pause)
-    return await download()
 
 
 def _keep(path: Path, content: bytes) -> Path:

@@ -16,6 +16,8 @@ from leopold_driver.prompts import render
 from leopold_driver.telegram import Address, Message, Queued, TelegramError
 from leopold_driver.text import fenced
 
+# An agent that starts a job whenever one ends would otherwise go on for ever.
+MOST_FOLLOW_UPS = 3
 _MOST_NEWS = 10
 _FIRST_NEWS_SECONDS = 24 * 3600
 _LATE_SECONDS = 300

@@ -3,6 +3,7 @@
 import anyio
 
 from leopold_driver.leo import reminders, schedule
+from leopold_driver.leo.chat import undelivered
 from leopold_driver.leo.chat.hub import Hub, in_thread, log
 
 TICK_SECONDS = 5.0
@@ -51,11 +52,16 @@ async def _flush(hub: Hub, flushes: set[anyio.CancelScope]) -> bool:
 
 async def keep_time(hub: Hub) -> None:
     while True:
-        with hub.surviving("The tick"):
-            for name in await in_thread(schedule.tick, hub.config):
-                log.info("Started the task %s.", name)
-        await anyio.sleep(TICK_SECONDS)
         with hub.surviving("Reading leo.yaml"):
             await hub.reload()
-        with hub.surviving("Clearing spent reminders"):
-            await in_thread(lambda: reminders.clear_spent(hub.config))
+        # A task's process reads leo.yaml for itself, so a run that was claimed now would be lost.
+        if not (hub.config_fault or hub.successor):
+            with hub.surviving("The tick"):
+                for name in await in_thread(schedule.tick, hub.config, flush=False):
+                    log.info("Started the task %s.", name)
+            with hub.surviving("Clearing spent reminders"):
+                await in_thread(reminders.clear_spent, hub.config)
+        with hub.surviving("Telling of what was not delivered"):
+            await in_thread(undelivered.tell, hub.config, hub.owner)
+        hub.wake_sender()
+        await anyio.sleep(TICK_SECONDS)

@@ -1,15 +1,19 @@
 """The commands that leave the conversation as it is. Only /run calls a model."""
 
 import time
+from collections.abc import Awaitable, Callable
+
+import anyio
 
 from leopold_driver.leo import drives, schedule
 from leopold_driver.leo.chat.conversation import Conversation
 from leopold_driver.leo.chat.hearing import Command
-from leopold_driver.leo.chat.hub import Hub, in_thread
+from leopold_driver.leo.chat.hub import TASKS_WAIT, Hub, in_thread
 from leopold_driver.leo.chat.ledger import Entry
-from leopold_driver.leo.config import Config
+from leopold_driver.leo.chat.undelivered import turned_away
+from leopold_driver.leo.config import Config, Task
 from leopold_driver.leo.delivery import address_of
-from leopold_driver.leo.run import run_configured
+from leopold_driver.leo.run import TaskResult, run_configured
 from leopold_driver.text import counted, duration, fenced
 
 MENU = {
@@ -36,9 +40,8 @@ async def carry_out(hub: Hub, entry: Entry, command: Command, conversation: Conv
         case "status":
             await hub.answer([entry], await _status(hub, conversation))
         case "tasks":
-            await hub.answer([entry], await in_thread(_tasks, hub.config))
-        case "run":
-            await _run(hub, entry, command.argument)
+            listing = await in_thread(_tasks, hub.config)
+            await hub.answer([entry], f"{listing}\n\n{TASKS_WAIT}" if hub.config_fault else listing)
         case "drives":
             text, buttons = await in_thread(drives.overview, hub.config)
             await hub.answer([entry], text, buttons=buttons)
@@ -50,11 +53,16 @@ async def _status(hub: Hub, conversation: Conversation) -> str:
     config = hub.config
     memory = await in_thread(hub.ledger.memory, conversation.address)
     unsent = [queued for queued in await in_thread(hub.outbox.undelivered) if queued.state == "waiting"]
+    away = await in_thread(turned_away, config)
     lines = [
         f"**{conversation.state}**",
         f"- This conversation has cost ${memory.cost_usd:.2f}, on `{config.defaults.model}`.",
+        *(f"- Running `{name}`, which /stop ends." for name in conversation.runs.values()),
         conversation.waiting and f"- Queued here: {counted(conversation.waiting, 'message')}.",
         unsent and f"- Not yet delivered: {counted(len(unsent), 'message')}.",
+        away.forbidden and f"- Of those, for a chat where I may not write: {len(away.forbidden)}.",
+        away.refused and f"- Refused by Telegram in the last week: {counted(len(away.refused), 'message')}.",
+        hub.config_fault and f"- {TASKS_WAIT}",
         f"- Enabled: {counted(sum(task.enabled for task in config.tasks.values()), 'task')}.",
         f"- Up for {duration(time.time() - hub.started)}.",
     ]
@@ -71,23 +79,44 @@ def _tasks(config: Config) -> str:
     return "\n".join(lines) or "There are no tasks."
 
 
-async def _run(hub: Hub, entry: Entry, name: str) -> None:
+async def prepare_run(
+    hub: Hub, entry: Entry, name: str, conversation: Conversation
+) -> Callable[[], Awaitable[None]] | None:
+    """The work of /run, which /stop can end from this moment. None if it has been answered instead."""
     config = hub.config
     if name in config.broken:
         await hub.answer([entry], f"That task cannot run.\n\n{fenced(config.broken[name])}")
-        return
+        return None
     # A phone capitalises whatever it can.
     alike = (task for task in config.tasks.values() if task.name.casefold() == name.casefold())
     task = config.tasks.get(name) or next(alike, None)
     if task is None:
         listing = await in_thread(_tasks, config)
         await hub.answer([entry], f"Say which task, as in /run TASK.\n\n{listing}")
-        return
-    # Answered first, so that a crash cannot start it a second time.
-    await hub.answer([entry], f"Running `{task.name}`.")
-    result = await run_configured(config, task)
+        return None
+    if entry.tries:
+        cut_off = f"I was restarted while `{task.name}` was running, which cut it off."
+        await hub.answer([entry], f"{cut_off} Part of it may be done. `/run {task.name}` starts it again.")
+        return None
+    await hub.say(entry.address, f"Running `{task.name}`.", key=f"chat:{entry.number}:running")
+    scope = anyio.CancelScope()
+    conversation.runs[scope] = task.name
+
+    async def run() -> None:
+        outcome = ""
+        try:
+            with scope:
+                outcome = _outcome(hub, entry, task, await run_configured(config, task))
+        finally:
+            conversation.runs.pop(scope, None)
+        await hub.answer([entry], outcome)
+
+    return run
+
+
+def _outcome(hub: Hub, entry: Entry, task: Task, result: TaskResult) -> str:
+    """Nothing, if the report itself has come here."""
     if not (result.ok and result.text):
-        outcome = "ran" if result.ok else "failed"
-        await hub.say(entry.address, f"`{task.name}` {outcome}.\n\n{fenced(result.detail)}")
-    elif address_of(hub.bot, task) != entry.address:
-        await hub.say(entry.address, f"`{task.name}` ran, and its report goes to its usual place.")
+        return f"`{task.name}` {'ran' if result.ok else 'failed'}.\n\n{fenced(result.detail)}"
+    here = address_of(hub.bot, task) == entry.address
+    return "" if here else f"`{task.name}` ran, and its report goes to its usual place."

@@ -24,14 +24,15 @@ IDLE_SECONDS = 30 * 60.0
 _ALBUM_SECONDS = 1.0
 _FAULT_SECONDS = 1.0
 _LARGEST_BATCH = 50
-# An agent that starts a job whenever one ends would otherwise go on for ever.
-_MOST_FOLLOW_UPS = 3
 _IDLE, _WORKING = "Idle", "Working"
 
 
 class Conversation:
     def __init__(self, hub: Hub, address: Address, questions: Questions, seats: Seats) -> None:
         self.address = address
+        self.runs: dict[anyio.CancelScope, str] = {}
+        """The tasks that /run has started from here."""
+
         self._hub = hub
         self._questions = questions
         self._seats = seats
@@ -51,7 +52,9 @@ class Conversation:
 
     @property
     def state(self) -> str:
-        return "Waiting for your answer" if self._line.asking else self._state
+        if self._line.asking:
+            return "Waiting for your answer"
+        return _WORKING if self.runs and self._state == _IDLE else self._state
 
     @property
     def waiting(self) -> int:
@@ -63,6 +66,7 @@ class Conversation:
             self._batch.append(entry)
         else:
             self._queue.append(entry)
+            self._questions.point_to_buttons(self.address)
             self._hub.watch.notify()
 
     def start_afresh(self, command: Entry) -> None:
@@ -76,7 +80,12 @@ class Conversation:
         self._queue = [entry for entry in self._queue if entry.number in self._resets]
         batch, self._batch = self._batch, []
         busy = self._state != _IDLE
-        text = "Stopped." if busy or dropped or self._line.used_tools else "There was nothing to stop."
+        active = busy or dropped or self._line.used_tools or self.runs
+        text = "Stopped." if active else "There was nothing to stop."
+        while self.runs:
+            scope, name = self.runs.popitem()
+            scope.cancel()
+            text += f" The run of `{name}` is ended."
         if busy and dropped:
             text += f" I also dropped {counted(len(dropped), 'queued message')}."
         self._stopped |= busy or self._line.used_tools
@@ -127,7 +136,7 @@ class Conversation:
                     await anyio.sleep(IDLE_SECONDS)
                 elif await line.session.wait_for_jobs(IDLE_SECONDS):
                     seats.mark(line, idle=False)
-                    return self._follow_ups < _MOST_FOLLOW_UPS
+                    return self._follow_ups < briefing.MOST_FOLLOW_UPS
             if self._queue:
                 seats.mark(line, idle=False)
                 return False
@@ -190,7 +199,7 @@ class Conversation:
             elif reply.outcome is Outcome.NO_LOGIN:
                 await self._line.close()  # Only a new process reads the login again.
             if retry is None:
-                return setbacks.in_words(reply)
+                return setbacks.in_words(reply, asked=bool(batch))
             earlier.append(reply.outcome)
             if retry.notice:
                 await hub.say(self.address, retry.notice)
@@ -217,9 +226,10 @@ class Conversation:
                 self._wipe()
                 await hub.say(self.address, setbacks.LOST)
         prompt, news = await briefing.prompt_for(hub, self.address, heard, self._memory, again=again)
-        self._memory = replace(
-            self._memory, session_id=session.session_id or self._memory.session_id, active=time.time()
-        )
+        stored = self._memory.session_id
+        self._memory = replace(self._memory, session_id=session.session_id or stored, active=time.time())
+        if self._memory.session_id != stored:
+            await self._remember()  # After a kill, the next try has to see what this one did.
         reply = await line.turn(prompt)
         told = reply.outcome is Outcome.ANSWERED
         self._memory = replace(self._memory, active=time.time(), news=news if told else self._memory.news)

@@ -12,10 +12,11 @@ from anyio.abc import TaskGroup
 
 from leopold_driver.errors import LeopoldError
 from leopold_driver.leo.chat.ledger import Entry, Ledger, Memory
-from leopold_driver.leo.config import Config, ConfigError, Telegram
+from leopold_driver.leo.config import Config, Telegram
+from leopold_driver.leo.delivery import require_bot
 from leopold_driver.leo.redaction import redact
 from leopold_driver.session.watch import Watch
-from leopold_driver.telegram import Address, BotClient, Button, Outbox
+from leopold_driver.telegram import Address, BotClient, Button, Identity, Outbox
 from leopold_driver.text import fenced
 
 P = ParamSpec("P")
@@ -24,31 +25,19 @@ T = TypeVar("T")
 SOURCE = "(chat)"
 """Marks the chat's own entries in the outbox."""
 
+TASKS_WAIT = "Scheduled tasks and reminders wait until leo.yaml is mended."
 _SAVING_SECONDS = 0.3
 
 log = logging.getLogger("leopold_driver.leo")
-
-
-class ChatClient(BotClient):
-    async def delete(self, address: Address, message_id: int) -> None:
-        await self._change("deleteMessage", address, message_id, {})
 
 
 async def in_thread(work: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> T:
     return await anyio.to_thread.run_sync(partial(work, *arguments, **keywords))
 
 
-def bot_of(config: Config) -> Telegram:
-    if config.telegram is None:
-        raise ConfigError("there is no `telegram` section to chat with; run `leo setup`", config.path)
-    if config.telegram.problem:
-        raise ConfigError(config.telegram.problem)
-    return config.telegram
-
-
 class Hub:
     def __init__(
-        self, config: Config, load: Callable[[], Config], client: ChatClient, tasks: TaskGroup
+        self, config: Config, load: Callable[[], Config], client: BotClient, tasks: TaskGroup
     ) -> None:
         self.config = config
         self.load = load
@@ -63,18 +52,25 @@ class Hub:
         self.successor: Config | None = None
         """A config that this bot and this database cannot serve."""
 
+        self.config_fault: str | None = None
+        """Why leo.yaml cannot be used as it stands, which makes `config` its last good version."""
+
+        self.me: Identity | None = None
         self._tasks = tasks
         self._faults: dict[str, str] = {}
-        self._config_fault: str | None = None
         self._reloading = anyio.Lock()
 
     @property
     def bot(self) -> Telegram:
-        return bot_of(self.config)
+        return require_bot(self.config)
 
     @property
     def owner(self) -> Address:
-        return Address(self.bot.chat_id or self.bot.home_chat)
+        return Address(self.bot.owners_chat)
+
+    async def identity(self) -> Identity:
+        self.me = self.me or await self.client.me()
+        return self.me
 
     def explain(self, error: Exception) -> str:
         return redact(self.config, str(error) if isinstance(error, LeopoldError | OSError) else repr(error))
@@ -134,17 +130,19 @@ class Hub:
         """Take up an edit to leo.yaml. One that cannot be used leaves the last good config in force."""
         async with self._reloading:
             found = await self._read_config()
-            if isinstance(found, str) and found != self._config_fault:
+            if isinstance(found, str) and found != self.config_fault:
                 await anyio.sleep(_SAVING_SECONDS)  # An editor may have been halfway through saving it.
                 found = await self._read_config()
             if isinstance(found, str):
-                if found != self._config_fault:
-                    await self._warn("leo.yaml cannot be used, so I am keeping its last good version.", found)
-                self._config_fault = found
+                if found != self.config_fault:
+                    await self._warn(
+                        f"leo.yaml cannot be used, so I am keeping its last good version. {TASKS_WAIT}", found
+                    )
+                self.config_fault = found
                 return
             for name in found.broken.keys() - self.config.broken.keys():
                 await self._warn("A task cannot run until leo.yaml is mended.", found.broken[name])
-            self._config_fault = None
+            self.config_fault = None
             if _footing(found) == _footing(self.config):
                 self.config = found
             else:
@@ -154,7 +152,7 @@ class Hub:
     async def _read_config(self) -> Config | str:
         try:
             config = await in_thread(self.load)
-            bot_of(config)
+            require_bot(config)
         except Exception as error:
             return self.explain(error)
         return config
@@ -165,5 +163,5 @@ class Hub:
 
 
 def _footing(config: Config) -> object:
-    bot = bot_of(config)
+    bot = require_bot(config)
     return bot.bot_token, bot.api_url, config.state

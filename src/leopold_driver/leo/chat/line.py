@@ -13,6 +13,7 @@ from leopold_driver.leo.chat import asking
 from leopold_driver.leo.chat.approvals import Approvals
 from leopold_driver.leo.chat.asking import Questions
 from leopold_driver.leo.chat.attachments import send_file_tool
+from leopold_driver.leo.chat.briefing import MOST_FOLLOW_UPS
 from leopold_driver.leo.chat.display import Display
 from leopold_driver.leo.chat.hub import Hub, in_thread
 from leopold_driver.leo.chat.seats import Seats
@@ -22,6 +23,7 @@ from leopold_driver.leo.reminders import reminder_tools
 from leopold_driver.prompts import render
 from leopold_driver.session import (
     Activity,
+    Appeal,
     Denied,
     Outcome,
     Question,
@@ -33,7 +35,6 @@ from leopold_driver.session import (
     Verdict,
     start_session,
 )
-from leopold_driver.session.options import Appeal
 from leopold_driver.telegram import Address
 from leopold_driver.text import duration
 
@@ -168,7 +169,7 @@ class Line:
 def _prepare(config: Config) -> tuple[Agent, object]:
     """The agent, and all about it that is fixed when its process starts."""
     agent = prepare_agent(config)
-    prompt = f"{agent.definition['prompt']}\n\n{render('leo_chat_system')}"
+    prompt = f"{agent.definition['prompt']}\n\n{render('leo_chat_system', follow_ups=MOST_FOLLOW_UPS)}"
     agent = replace(agent, definition=agent.definition | {"prompt": prompt})
     options = vars(agent.options) | {"policy": None, "redact": None, "budget_usd": None}
     servers = agent.options.mcp_config

@@ -7,12 +7,21 @@ from datetime import date
 
 import anyio
 
-from leopold_driver.leo.chat import hearing
+from leopold_driver.leo.chat import commands, hearing
 from leopold_driver.leo.chat.hub import Hub, in_thread, log
 from leopold_driver.leo.chat.ledger import Entry
 from leopold_driver.leo.chat.routing import Router
 from leopold_driver.leo.service import health
-from leopold_driver.telegram import Conflict, Message, Migration, Press, RetryLater, Update, parse_update
+from leopold_driver.telegram import (
+    Conflict,
+    Identity,
+    Message,
+    Migration,
+    Press,
+    RetryLater,
+    Update,
+    parse_update,
+)
 from leopold_driver.text import fenced
 
 POLL_SECONDS = 30
@@ -44,21 +53,25 @@ async def listen(hub: Hub, router: Router) -> None:
 
 async def _take(hub: Hub, updates: Sequence[Update]) -> list[Entry]:
     await hub.reload()
-    return await in_thread(_store, hub, updates)
+    return await in_thread(_store, hub, updates, await hub.identity())
 
 
-def _store(hub: Hub, updates: Sequence[Update]) -> list[Entry]:
+def _store(hub: Hub, updates: Sequence[Update], me: Identity) -> list[Entry]:
     heard: list[tuple[Update, Message | Press]] = []
-    groups = hearing.groups(hub.config, hub.outbox.current_chat)
+    owners, current = hearing.owners(hub.bot), hub.outbox.current_chat
+    own, shared = hearing.own_groups(hub.bot, current), hearing.task_groups(hub.config, current)
     for update in updates:
         match event := _parsed(update):
-            case Migration(old, new) if old in groups:
+            case Migration(old, new) if old in own | shared:
                 hub.outbox.remember_migration(old, new)
-                groups.add(new)
+                (own if old in own else shared).add(new)
             case Message(kind="service"):
                 pass
-            case Message() | Press() if hearing.is_heard(event, hearing.owners(hub.bot), groups):
+            case Message() | Press() if hearing.is_heard(event, owners, own):
                 heard.append((update, event))
+            case Message() | Press() if hearing.is_heard(event, owners, shared):
+                if hearing.is_addressed(event, me, commands.KNOWN):
+                    heard.append((update, event))
             case Message() | Press():
                 sender = event.sender.id if event.sender else "an anonymous sender"
                 log.info("Ignored %s in chat %s: leo.yaml does not name both.", sender, event.address.chat_id)

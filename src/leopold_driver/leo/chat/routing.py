@@ -14,7 +14,7 @@ from leopold_driver.leo.chat.hearing import Command
 from leopold_driver.leo.chat.hub import Hub, in_thread, log
 from leopold_driver.leo.chat.ledger import Entry
 from leopold_driver.leo.chat.seats import Seats
-from leopold_driver.telegram import Address, Press, Refused, TelegramError
+from leopold_driver.telegram import Address, Message, Press, Refused, TelegramError
 
 _READABLE = ("text", "photo", "document")
 _GREETING_PAUSE = 30
@@ -26,7 +26,6 @@ class Router:
         self._questions = Questions(hub)
         self._seats = Seats(hub.watch)
         self._conversations: dict[Address, Conversation] = {}
-        self._username = ""
 
     async def resume(self) -> None:
         """Take up what the last process left."""
@@ -46,7 +45,7 @@ class Router:
     async def _greet(self) -> None:
         while True:
             with suppress(TelegramError):
-                self._username = (await self._hub.client.me()).username
+                await self._hub.identity()
                 with suppress(Refused):
                     await self._hub.client.set_commands(commands.MENU)
                 return
@@ -80,20 +79,29 @@ class Router:
             await self._command(entry, command)
         elif event.kind not in _READABLE:
             await hub.answer([entry], setbacks.unreadable(event.kind))
-        elif answer := await self._as_answer_to_a_drive(entry):
-            await hub.answer([entry], answer)
+        elif question := await self._drives_question(event):
+            self._tell_drive(entry, partial(drives.answer, question, event.text))
         else:
             self._conversation(entry.address).hear(entry)
 
-    async def _as_answer_to_a_drive(self, entry: Entry) -> str | None:
-        message = entry.message
+    async def _drives_question(self, message: Message) -> drives.Subject | None:
         if not (message.reply_to and hearing.is_own_words(message)):
             return None
-        chat_id = message.address.chat_id
-        return await in_thread(drives.reply, self._hub.config, chat_id, message.reply_to.id, message.text)
+        return await in_thread(
+            drives.question_in, self._hub.config, message.address.chat_id, message.reply_to.id
+        )
+
+    def _tell_drive(self, entry: Entry, errand: Callable[[], str]) -> None:
+        """Aside, since a drive can take over a minute to answer."""
+
+        async def pass_on() -> None:
+            await self._hub.answer([entry], await in_thread(errand))
+
+        self._aside(entry, pass_on)
 
     async def _command(self, entry: Entry, command: Command) -> None:
-        if command.bot and self._username and command.bot.lower() != self._username.lower():
+        me = self._hub.me
+        if command.bot and me and command.bot.lower() != me.username.lower():
             await self._hub.answer([entry])
             return
         conversation = self._conversation(entry.address)
@@ -101,17 +109,16 @@ class Router:
             await conversation.stop(entry)
         elif command.name == "new":
             conversation.start_afresh(entry)
+        elif command.name == "run":
+            if run := await commands.prepare_run(self._hub, entry, command.argument, conversation):
+                self._aside(entry, run)
         else:
             self._aside(entry, partial(commands.carry_out, self._hub, entry, command, conversation))
 
     async def _press(self, entry: Entry, press: Press) -> None:
         hub, note = self._hub, ""
-
-        async def pass_to_the_drive() -> None:
-            await hub.answer([entry], await in_thread(drives.press, hub.config, press.data))
-
         if press.data.startswith(drives.DRIVE_PREFIX):
-            self._aside(entry, pass_to_the_drive)
+            self._tell_drive(entry, partial(drives.press, hub.config, press.data))
         else:
             note = self._questions.press(press)
             await hub.answer([entry])

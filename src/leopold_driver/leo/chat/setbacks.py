@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from leopold_driver.leo.chat.ledger import Entry
 from leopold_driver.leo.schedule import local_time
+from leopold_driver.leo.silence import is_silent, without_stray_word
 from leopold_driver.session import Outcome, Reply, error_for
 from leopold_driver.telegram import Message
 from leopold_driver.text import fenced, one_line
@@ -18,6 +19,8 @@ STALE = "_It has been a while, so this is a new conversation._"
 LOST = "_I could not take up our last conversation, so this is a new one._"
 _FULL = "_Our conversation had grown too long, so this is a new one._"
 _BUSY = "Claude is busy or out of reach. I have your message, and will keep trying; /stop gives it up."
+_RESEND = "Once that is mended, send your message again: I will not come back to it by myself."
+_OWNERS_TO_MEND = (Outcome.NO_LOGIN, Outcome.NO_CREDIT)
 _UNREADABLE = {
     "voice": "listen to voice messages",
     "audio": "listen to audio",
@@ -49,12 +52,17 @@ def retry_for(
     return None
 
 
-def in_words(reply: Reply) -> str:
+def in_words(reply: Reply, *, asked: bool = True) -> str:
+    """`asked` is whether the turn answers a message, rather than telling of background work."""
     if reply.outcome is Outcome.ANSWERED:
-        return reply.text.strip() or "I have finished, and have nothing to add."
+        # The persona may have the word for silence from its tasks.
+        if is_silent(reply.text):
+            return "I have finished, and have nothing to add." if asked else ""
+        return without_stray_word(reply.text)
     if reply.outcome is Outcome.CONTEXT_FULL:
         return "That does not fit in one conversation. Send less at once; I will start a new one."
-    return f"{reply.text}\n\n**I could not finish.** {error_for(reply)}"
+    text = f"{reply.text}\n\n**I could not finish.** {error_for(reply)}"
+    return f"{text}\n\n{_RESEND}" if asked and reply.outcome in _OWNERS_TO_MEND else text
 
 
 def fault(why: str) -> str:

@@ -54,7 +54,6 @@ def with_telegram(config: Config, section: Node, environment: Mapping[str, str])
             filter(None, (filled("allow_from", keys.user, text) for text in given.get("allow_from", ())))
         ),
         api_url=filled("api_url", _url, given.get("api_url", Telegram.api_url)),
-        secret_variables=secret,
         problem="\n".join(problems) or None,
     )
     config = replace(config, variables=variables_in(section), token_variables=secret)

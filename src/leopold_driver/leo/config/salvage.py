@@ -1,4 +1,4 @@
-"""As much of a leo.yaml that does not load as it takes to tell its owner so."""
+"""As much of a leo.yaml that does not load as it takes to tell its owner so, or to find its chat."""
 
 import re
 from contextlib import suppress
@@ -12,14 +12,17 @@ from leopold_driver.leo.config.load import absolute, find_config, interpret
 from leopold_driver.leo.config.values import Config
 
 
-def salvage(path: Path | None, workspace: Path | None) -> Config | None:
-    """A config of the `agent` and `telegram` sections alone. None if they do not load either."""
+def salvage(path: Path | None, workspace: Path | None, *, bot: bool = True) -> Config | None:
+    """A config of the `agent` and `telegram` sections alone. None if they do not load either.
+
+    Without `bot`, it is of `agent` alone, which says where the state is.
+    """
     with suppress(ConfigError):
         found = find_config(path, workspace)
         source = read_source(found).removeprefix("\ufeff")
         agent = _section("agent", source, found)
         agent = replace(agent, pairs=tuple(pair for pair in agent.entries() if pair[0].text in keys.AGENT))
-        telegram = _section("telegram", source, found)
+        telegram = _section("telegram", source, found) if bot else Node()
         root = Node(pairs=((Node(text="agent"), agent), (Node(text="telegram"), telegram)))
         return interpret(root, found, absolute(workspace) if workspace else None)
     return None

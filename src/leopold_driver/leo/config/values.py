@@ -59,14 +59,16 @@ class Telegram:
     topics: Mapping[str, int] = field(default_factory=dict)
     allow_from: tuple[str, ...] = ()
     api_url: str = "https://api.telegram.org"
-    # The variables that `${...}` drew the token from, which the agent must not inherit.
-    secret_variables: tuple[str, ...] = ()
     # Why nothing can be sent for now: a `${...}` is not set, and the value that names it is empty.
     problem: str | None = None
 
     @property
     def home_chat(self) -> str:
         return self.group_id or self.chat_id
+
+    @property
+    def owners_chat(self) -> str:
+        return self.chat_id or self.home_chat
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from leopold_driver.leo.drives.wording import literal
 from leopold_driver.telegram import Button, Outbox
 from leopold_driver.text import one_line
 
-__all__ = ["DRIVE_PREFIX", "overview", "press", "reply"]
+__all__ = ["DRIVE_PREFIX", "Subject", "answer", "overview", "press", "question_in"]
 
 _UNKNOWN = "That button is too old to use. /drives shows where each run stands."
 
@@ -19,15 +19,18 @@ def press(config: Config, data: str) -> str:
     if subject and subject.key is None:
         return _outcome("stop", subject)
     if subject and (text := {str(index): text for index, text in enumerate(subject.options)}.get(choice)):
-        return _outcome("answer", subject, text=text)
+        return answer(subject, text)
     return _UNKNOWN
 
 
-def reply(config: Config, chat_id: str, replied_to: int, text: str) -> str | None:
-    """None if that message was no drive's question."""
-    entry = Outbox(config.database).find_by_message(chat_id, replied_to)
-    subject = None if entry is None else subjects.asked_in(config, entry)
-    return None if subject is None else _outcome("answer", subject, text=text)
+def question_in(config: Config, chat_id: str, message_id: int) -> Subject | None:
+    """None if that message was no drive's question. It does not reach the drive, so it is quick."""
+    entry = Outbox(config.database).find_by_message(chat_id, message_id)
+    return None if entry is None else subjects.asked_in(config, entry)
+
+
+def answer(question: Subject, text: str) -> str:
+    return _outcome("answer", question, text=text)
 
 
 def overview(config: Config) -> tuple[str, list[Button]]:

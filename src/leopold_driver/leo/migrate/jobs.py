@@ -14,6 +14,7 @@ from typing import Any
 
 from cronsim import CronSim
 
+from leopold_driver.leo import reminders
 from leopold_driver.leo.config import Settings
 from leopold_driver.leo.config.errors import BOT_TOKEN
 from leopold_driver.leo.migrate.abilities import model_of, withheld
@@ -69,7 +70,7 @@ def job_steps(jobs: Sequence[Json], scene: Scene) -> Iterator[Step]:
             identity = f"job:{word(job, 'id') or title}:{word(job, 'createdAtMs')}"
             seen[identity] += 1
             mark = f"{identity}:{seen[identity]}"
-            names.add(name := _free(slug(title) or "job", names))
+            names.add(name := _free(_stem(title), names))
             try:
                 check_new(mark, name, scene.target)
                 file = scene.target.config.workspace / "tasks" / f"{name}.md"
@@ -86,6 +87,12 @@ def slug(title: str) -> str:
     letters = unicodedata.normalize("NFC", title.casefold())
     kept = "".join(letter if unicodedata.category(letter)[0] in "LMN" else " " for letter in letters)
     return "-".join(kept.replace("\ufe0f", "").split())[:48].strip("-")
+
+
+def _stem(title: str) -> str:
+    """Never a reminder's name, not even with a number added: the chat may remove those."""
+    stem = slug(title) or "job"
+    return f"job-{stem}" if f"{stem}-".startswith(reminders.PREFIX) else stem
 
 
 def check_new(mark: str, name: str, target: Target) -> None:

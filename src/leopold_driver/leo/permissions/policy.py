@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,9 @@ _IN_PIECES = (
 class Ruling(Verdict):
     askable: bool = False
     """Whether the config merely does not allow the call, so that the owner may. Otherwise it is "never"."""
+
+    rule: str | None = None
+    """What it lacks in `allowed_tools`, if that is narrow enough to be granted with a button."""
 
 
 _ALLOWED = Ruling(True)
@@ -105,7 +108,9 @@ class Permissions:
             lacking = _lacking(effects, rules)
         else:
             lacking = None if any(rule.covers_fields(tool, tool_input) for rule in rules) else tool
-        return self._needs(lacking) if lacking else self._behind_gate(tool, tool_input)
+        if lacking:
+            return self._needs(lacking, wide=lacking == "Bash" or "*" in lacking.removesuffix(":*)"))
+        return self._behind_gate(tool, tool_input)
 
     def _secret(self, effects: Effects) -> str | None:
         for path in (*effects.read, *(path for path, _ in effects.changed)):
@@ -167,7 +172,10 @@ class Permissions:
             if not (named or any(within(real, folder) for folder in self._writable)):
                 if any(rule.detail is None for rule in rules) and self._gate.check(tool, fields).allowed:
                     continue
-                return self._needs(f"Edit(/{os.path.dirname(real).rstrip('/')}/**)")
+                folder = os.path.dirname(real)
+                hidden = any(_is_hidden(os.path.realpath(each)) for each, _ in effects.changed)
+                wide = hidden or _takes_in_home(folder) or "*" in folder or "?" in folder
+                return self._needs(f"Edit(/{folder.rstrip('/')}/**)", wide=wide)
         return _ALLOWED
 
     @cached_property
@@ -178,12 +186,22 @@ class Permissions:
         verdict = self._gate.check(tool, fields)
         return _ALLOWED if verdict.allowed else self._not_allowed(verdict.reason, _BYPASS)
 
-    def _needs(self, rule: str) -> Ruling:
-        return self._not_allowed("This call is not allowed.", f'allowed_tools: ["{rule}"]')
+    def _needs(self, rule: str, *, wide: bool) -> Ruling:
+        ruling = self._not_allowed("This call is not allowed.", f'allowed_tools: ["{rule}"]')
+        return ruling if wide else replace(ruling, rule=rule)
 
     def _not_allowed(self, why: str, setting: str) -> Ruling:
         reason = f"{why} The owner can allow it with `{setting}` in leo.yaml."
         return Ruling(False, reason, askable=self._mode != "dontAsk")
+
+
+def _takes_in_home(folder: str) -> bool:
+    return within(os.path.realpath(Path.home()).casefold(), folder.casefold())
+
+
+def _is_hidden(real: str) -> bool:
+    """Whether it is a dotfile or lies in a dot folder, where programs keep what they obey."""
+    return "/." in real.removeprefix(os.path.realpath(Path.home()).rstrip("/"))
 
 
 def _commands(rules: Sequence[Rule]) -> list[str]:

@@ -17,8 +17,11 @@ from leopold_driver.leo.schedule.launch import launch, lifeline_path, take_lifel
 from leopold_driver.leo.schedule.log import log_path, log_problems
 
 
-def tick(config: Config, now: float | None = None) -> list[str]:
-    """Start the tasks that are due, and give their names. Any thread or process may call it at any time."""
+def tick(config: Config, now: float | None = None, *, flush: bool = True) -> list[str]:
+    """Start the tasks that are due, and give their names. Any thread or process may call it at any time.
+
+    A caller that empties the outbox itself needs no `flush`.
+    """
     with ExitStack() as held:
         # Lifelines are taken inside the transaction, so no other tick sees a live claim without one.
         with claims.TABLES.transaction(config.database) as db:
@@ -41,7 +44,8 @@ def tick(config: Config, now: float | None = None) -> list[str]:
     unset = config.telegram and config.telegram.problem
     log_problems(log_path(config), [unset] if unset else [], "telegram")
     alarms.reroute_refused(config)
-    _start_flush(config)
+    if flush:
+        _start_flush(config)
     return started
 
 
@@ -86,6 +90,8 @@ async def run_claim(config: Config, number: int) -> None:
         await run_configured(config, task, due=claim.due)
         _close(config, claim)
     else:
+        if claim.task in config.broken:
+            alarms.tell_killed(config, claim.task)
         _give_up(config, claim, config.broken.get(claim.task, "the task was removed as it was starting"))
 
 

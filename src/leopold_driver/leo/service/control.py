@@ -9,6 +9,7 @@ from leopold_driver.errors import LeopoldError, UsageError
 from leopold_driver.files import replace_file
 from leopold_driver.leo.config import Config
 from leopold_driver.leo.config.env import capture_env
+from leopold_driver.leo.delivery import require_bot
 from leopold_driver.leo.service import instance
 from leopold_driver.leo.service.instance import AlreadyRunning, Post
 from leopold_driver.leo.service.status import ChatStatus
@@ -18,13 +19,6 @@ from leopold_driver.leo.service.waiting import wait_until
 
 _START_SECONDS = 30.0
 _FIRST_POLL_SECONDS = 8.0
-
-
-def require_bot(config: Config) -> None:
-    if config.telegram is None:
-        raise UsageError(f"{config.path}: the chat needs a bot's token and your chat's id. Run `leo setup`.")
-    if config.telegram.problem:
-        raise UsageError(config.telegram.problem)
 
 
 def start(config: Config) -> ChatStatus:

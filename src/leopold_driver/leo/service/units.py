@@ -126,6 +126,12 @@ def unit_for(config: Config) -> Unit:
     return Launchd(config) if sys.platform == "darwin" else Systemd(config)
 
 
+def is_installed_for(config: Config) -> bool:
+    """Whether the unit of that name runs this very leo.yaml."""
+    path = unit_for(config).path
+    return path.exists() and os.fsencode(config.path) in path.read_bytes()
+
+
 def _invocation(config: Config) -> tuple[Sequence[str], Mapping[str, str]]:
     """The variables say where things are. Secrets stay in state/env."""
     command = chat_command(config, "--supervised", "--as-daemon")
