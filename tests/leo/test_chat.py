@@ -5,8 +5,8 @@ import threading
 from dataclasses import replace
 
 import pytest
-from chat_rig import Talk, chatting, claude_codes, conversation_of, eventually, set_defaults
 
+from chat_rig import Talk, chatting, claude_codes, conversation_of, eventually, set_defaults
 from leo_rig import Leo
 from leopold_driver.leo import runs
 from leopold_driver.leo.chat import attachments, chores, conversation, display, seats

@@ -4,8 +4,8 @@ import time
 from copy import deepcopy
 
 import pytest
-from chat_rig import Talk, chatting, set_defaults
 
+from chat_rig import Talk, chatting, set_defaults
 from leo_rig import Leo
 from leopold_driver.leo.chat import asking
 from leopold_driver.leo.chat.approvals import CONVERSATION, DENY, ONCE

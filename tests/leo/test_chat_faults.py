@@ -6,8 +6,8 @@ import time
 
 import psutil
 import pytest
-from chat_rig import Talk, chatting, claude_codes, conversation_of, eventually
 
+from chat_rig import Talk, chatting, claude_codes, conversation_of, eventually
 from leo_rig import Leo
 from leopold_driver.leo import runs, schedule
 from leopold_driver.leo.chat import chores, polling, setbacks, undelivered

@@ -6,10 +6,10 @@ import time
 
 import anyio
 import pytest
-from chat_rig import chatting
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from chat_rig import chatting
 from leo_rig import Leo
 from leopold_driver import Brief
 from leopold_driver.brief import read_decisions

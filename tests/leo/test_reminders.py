@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 import anyio
 import pydantic
 import pytest
-from chat_rig import Talk, chatting
 
+from chat_rig import Talk, chatting
 from leo_rig import Leo
 from leopold_driver.errors import UsageError
 from leopold_driver.leo import reminders, runs

@@ -9,7 +9,6 @@ from rich.text import Text
 
 from leopold_driver.brief import Brief
 from leopold_driver.driver.caps import Caps
-from leopold_driver.driver.report import current_report
 from leopold_driver.driver.states import State, StopReason
 from leopold_driver.driver.status import ItemStatus, Status, command_for, money, next_step, tally
 from leopold_driver.text import counted, duration, one_line, printable
@@ -135,6 +134,8 @@ def show_summary(console: Console, brief: Brief, status: Status) -> None:
     if stuck := [(item, step) for item in status.items if (step := next_step(brief, item))]:
         console.print("\nNeeds you", style="bold")
         show_items(console, (item_row(item, item.why, step) for item, step in stuck))
+    from leopold_driver.driver.report import current_report
+
     written = current_report(brief)
     console.print(printable(f"\nThe report: {written or command_for(brief, 'report')}"), soft_wrap=True)
     if written not in (None, brief.report_path):

@@ -2,16 +2,18 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from leopold_driver.brief import Brief
 from leopold_driver.cli.terminal import BriefArgument, console, say
-from leopold_driver.driver.report import Command, Report, as_markdown, blocks, read_report
 from leopold_driver.driver.status import load_as_driven
 from leopold_driver.errors import UsageError
 from leopold_driver.files import replace_file
+
+if TYPE_CHECKING:
+    from leopold_driver.driver.report import Report
 
 _STYLES = {"markdown.h2": "bold underline", "markdown.h3": "bold", "markdown.code": "cyan"}
 
@@ -24,6 +26,8 @@ def report(
     ] = None,
 ) -> None:
     """Show what needs you, the doubtful decisions, and a receipt for each item."""
+    from leopold_driver.driver.report import as_markdown, read_report
+
     brief = load_as_driven(path)
     current = read_report(brief)
     if html:
@@ -34,9 +38,11 @@ def report(
         sys.stdout.write(as_markdown(current))
 
 
-def _show(current: Report) -> None:
+def _show(current: "Report") -> None:
     from rich.markdown import Markdown
     from rich.theme import Theme
+
+    from leopold_driver.driver.report import Command, blocks
 
     screen = console()
     screen.push_theme(Theme(_STYLES))
@@ -52,7 +58,7 @@ def _show(current: Report) -> None:
         screen.print(Markdown(block, code_theme="ansi_dark"))
 
 
-def _write_page(brief: Brief, current: Report, path: Path) -> None:
+def _write_page(brief: Brief, current: "Report", path: Path) -> None:
     from leopold_driver.driver.ledger import snapshots_of
     from leopold_driver.driver.report.page import as_html
 

@@ -67,8 +67,9 @@ def new_app(summary: str) -> typer.Typer:
 def run_app(app: typer.Typer, name: str) -> None:
     """Errors reach the user as their message, never as a traceback."""
     # Importing the SDK makes a great many objects that all live on. Walking them, then and again at exit,
-    # takes a third of the time that a short command does.
-    gc.set_threshold(50_000)
+    # takes a third of the time that a short command does. The older generations are swept more often to make
+    # up for it, or a long chat would gather garbage.
+    gc.set_threshold(20_000, 1, 1)
     atexit.register(gc.freeze)
     logging.getLogger().addHandler(logging.NullHandler())
     if isinstance(sys.stdout, io.TextIOWrapper):
