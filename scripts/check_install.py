@@ -1,4 +1,4 @@
-"""Install from a built wheel and from a local git URL, each outside the checkout, and use what was installed."""
+"""Install from a built wheel and from a local git URL, outside the checkout, and use each install."""
 
 import os
 import subprocess

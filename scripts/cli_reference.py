@@ -8,9 +8,10 @@ from leopold_driver.cli.leopold import app as leopold
 OPENING = """\
 # Command reference
 
-This page is made from the commands by `python scripts/cli_reference.py > docs/cli.md`. Every command takes `--help`, and
-every `leo` command takes `-c/--config` and `-w/--workspace`, before or after its name. `leopold --install-completion` and
-`leo --install-completion` set up the shell's completion. `NO_COLOR` turns colour off.
+This page is made from the commands by `python scripts/cli_reference.py > docs/cli.md`. Every command takes
+`--help`, and every `leo` command takes `-c/--config` and `-w/--workspace`, before or after its name.
+`leopold --install-completion` and `leo --install-completion` set up the shell's completion. `NO_COLOR` turns
+colour off.
 
 The guardrails are in [Write a brief](brief.md), and the keys of leo.yaml in [Leo's config](leo-config.md).
 """

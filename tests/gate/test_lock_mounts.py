@@ -18,6 +18,6 @@ def test_the_nearest_place_above_a_path_decides_whether_it_is_writable(workspace
 
 
 def test_a_plain_workspace_gets_no_mount_of_its_own():
-    made = mounts(Path("/work"), [Path("/work/.git/hooks"), Path("/work/.git")])
+    made = mounts(Path("/project"), [Path("/project/.git/hooks"), Path("/project/.git")])
 
-    assert [(str(mount.target), mount.writable) for mount in made] == [("/work/.git", False)]
+    assert [(str(mount.target), mount.writable) for mount in made] == [("/project/.git", False)]
