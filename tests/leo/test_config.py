@@ -170,6 +170,11 @@ def test_a_bad_task_names_its_line_and_stops_no_other(load, line, cause):
         config.task("bad")
 
 
+@pytest.mark.parametrize("name", ["Le\u0301o", "मित्र", "น้ำ", "长"])
+def test_an_agent_can_be_named_in_any_script(load, name):
+    assert load(f"agent: {{name: {name}}}").name == name
+
+
 @pytest.mark.parametrize("name", ["../up", ".a", "-a", "a\\tb", "", "长" * 67, "chat", "GOOD", "good"])
 def test_a_name_must_be_safe_and_unique_as_a_file_name(load, name):
     config = load(f'{OLDER}  "{name}": {{{MINIMAL}}}\n')

@@ -1,6 +1,7 @@
 """Every key of leo.yaml, and how its value is read. A reader raises a `ConfigError` with no place."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -107,6 +108,14 @@ def _section(node: Node) -> Node:
     return node
 
 
+def _agent_name(name: str) -> str:
+    # `\w` leaves out combining marks, which Hindi, Thai and a decomposed "é" are written with.
+    letters = name[:1] + "".join(c for c in name[1:] if not unicodedata.category(c).startswith("M"))
+    if len(name) > 64 or not re.fullmatch(r"\w[\w .-]*", letters):
+        raise ConfigError(f"{quoted(name)} is not up to 64 letters, digits, spaces, dots and hyphens")
+    return name
+
+
 def task_name(name: str) -> str:
     """The name becomes a file's, in state/."""
     if not name or name[0] in ".- " or name[-1] == " " or re.search(r"[/\\]", name) or not name.isprintable():
@@ -133,7 +142,7 @@ TOP: Mapping[str, Reader] = dict.fromkeys(
 )
 NOT_RUN = ("processes", "templates", "web", "client")
 AGENT: Mapping[str, Reader] = {
-    "name": _scalar(_matching(r"\w[\w .-]{0,63}", "a name of letters, digits, spaces, dots and hyphens")),
+    "name": _scalar(_agent_name),
     "workspace": _scalar(_path),
     "agent_file": _scalar(_path),
 }
