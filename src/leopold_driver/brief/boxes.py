@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from .markdown import BULLET, INVISIBLE, Block, Bullet, is_unclosed, one_line, parse_blocks, strip_comments
+from .markdown import BULLET, INVISIBLE, Block, Bullet, is_unclosed, parse_blocks, squeeze, strip_comments
 from .markers import MARKERS, Problem, leading_marker
 
 # `[x](…)` and `[x][…]` are links.
@@ -51,7 +51,7 @@ def find_boxes(text: str, path: Path) -> Outline:
         owner = parents[-1] if parents else None
         if block.opens_bullet and block.kind in ("paragraph", "heading") and (mark := _BOX.match(block.text)):
             block = replace(block, text=block.text[mark.end() :])
-            titles = tuple(one_line(strip_comments(heading.text)) for heading in headings)
+            titles = tuple(squeeze(strip_comments(heading.text)) for heading in headings)
             owner = Box(len(outline.boxes) + 1, bool(mark["tick"]), block.bullets[-1], titles, parents, [])
             by_bullet[owner.bullet] = owner
             outline.boxes.append(owner)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from .markdown import BULLET, Block, is_unclosed, one_line, parse_blocks, strip_comments
+from .markdown import BULLET, Block, is_unclosed, parse_blocks, squeeze, strip_comments
 
 _FRAGMENT_WORDS = 3
 _FRAGMENT_IDEOGRAPHS = 6
@@ -45,7 +45,7 @@ def _wording(block: Block) -> str:
 def _plain(text: str) -> str:
     text = _LINK.sub(r"\1", text)
     text = _LINE_MARKS.sub("", unicodedata.normalize("NFKC", text)).casefold().translate(_MARKS)
-    return one_line(re.sub(r"-+", "-", text))
+    return squeeze(re.sub(r"-+", "-", text))
 
 
 def _is_substantial(quote: str) -> bool:
@@ -54,5 +54,5 @@ def _is_substantial(quote: str) -> bool:
 
 
 def _holds(text: str, quote: str) -> bool:
-    text, quote = (one_line(re.sub(r"[-:]", " ", side)) for side in (text, quote))
+    text, quote = (squeeze(re.sub(r"[-:]", " ", side)) for side in (text, quote))
     return re.search(rf"(?<!{_LETTER}){re.escape(quote)}(?!{_LETTER})", text) is not None

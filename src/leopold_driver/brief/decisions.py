@@ -9,10 +9,10 @@ from typing import Literal
 from .markdown import (
     Block,
     is_unclosed,
-    one_line,
     parse_blocks,
     read_bytes,
     split_lines,
+    squeeze,
     strip_comments,
     write_bytes,
 )
@@ -92,12 +92,12 @@ def _escape(text: str) -> str:
     """Text that stays on its line and opens no HTML, whatever a model put in it."""
     printable = re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", " ", text)
     return re.sub(
-        r"<(?=[!?/A-Za-z])|&(?=lt;|amp;)", lambda m: "&lt;" if m[0] == "<" else "&amp;", one_line(printable)
+        r"<(?=[!?/A-Za-z])|&(?=lt;|amp;)", lambda m: "&lt;" if m[0] == "<" else "&amp;", squeeze(printable)
     )
 
 
 def _unescape(text: str) -> str:
-    return one_line(text).replace("&lt;", "<").replace("&amp;", "&")
+    return squeeze(text).replace("&lt;", "<").replace("&amp;", "&")
 
 
 def _render(decision: Decision) -> str:

@@ -12,7 +12,7 @@ from .plan import Plan, read_plan
 
 _PLAN = "PLAN.md"
 _COMPANIONS = ("MISSION.md", "CHARTER.md", "GUARDRAILS.md")
-_DEFAULT_FOLDER = ".leopold"
+DEFAULT_FOLDER = ".leopold"
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def locate_plan(path: str | Path | None = None) -> Path:
         folder = given.resolve()
     else:
         raise BriefError("no such brief; give a folder that holds PLAN.md, or a Markdown checklist", given)
-    for candidate in (folder, folder / _DEFAULT_FOLDER):
+    for candidate in (folder, folder / DEFAULT_FOLDER):
         if candidate.is_dir() and (plan := file_named(candidate, _PLAN)).is_file():
             return plan
     raise BriefError(f"has no {_PLAN}; write one, or give the path of a Markdown checklist", folder)
@@ -108,9 +108,9 @@ def locate_plan(path: str | Path | None = None) -> Path:
 def _nearest_brief() -> Path:
     here = Path.cwd()
     for folder in (here, *here.parents):
-        if (folder / _DEFAULT_FOLDER).is_dir():
-            return folder / _DEFAULT_FOLDER
-    raise BriefError(f"no {_DEFAULT_FOLDER}/ folder in {here} or above it; give the path of a brief")
+        if (folder / DEFAULT_FOLDER).is_dir():
+            return folder / DEFAULT_FOLDER
+    raise BriefError(f"no {DEFAULT_FOLDER}/ folder in {here} or above it; give the path of a brief")
 
 
 def file_named(folder: Path, name: str) -> Path:

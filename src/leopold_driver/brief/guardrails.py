@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from ..errors import BriefError
 from .keys import BY_NAME, Key, nearest_key, one_of, parse_value, unknown_key
-from .markdown import BULLET, INVISIBLE, Block, is_unclosed, normalise, one_line, parse_blocks, strip_comments
+from .markdown import BULLET, INVISIBLE, Block, is_unclosed, normalise, parse_blocks, squeeze, strip_comments
 from .skills import Route, read_routes
 from .verification import read_verification
 
@@ -157,7 +157,7 @@ def _entries(blocks: list[Block], index: int) -> Iterator[_Entry]:
             value += f"\n{more[2:]}" if more.startswith("- ") else f" {more}"
         last_line = block.line + offset + len(wrapped)
         if not value and block.opens_bullet and (below := list(_blocks_below(blocks, index))):
-            value = "\n".join(_without_comment(one_line(strip_comments(inner.text))) for inner in below)
+            value = "\n".join(_without_comment(squeeze(strip_comments(inner.text))) for inner in below)
             last_line = below[-1].end
         yield _Entry(match["name"], value, block.line + offset, last_line, listed, block.kind == "fence")
 

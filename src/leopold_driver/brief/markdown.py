@@ -102,7 +102,7 @@ def normalise(text: str) -> str:
     return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def one_line(text: str) -> str:
+def squeeze(text: str) -> str:
     return " ".join(text.split())
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from .commands import join_lines, read_command, runs_on
-from .markdown import BULLET, Block, mask_code, one_line, strip_comments
+from .markdown import BULLET, Block, mask_code, squeeze, strip_comments
 
 MARKERS = ("check", "scenario", "tool", "human")
 _ROUTING = ("on", "emit", "needs", "gate", "verify", "feedback")
@@ -91,10 +91,10 @@ def _read_block(block: Block, found: Markers) -> str:
             found.problems.append(Problem(number, str(error)))
         opening = line[: line.index("@")]
         # Other markers are looked for in the rest of the line, unless all of that is a check's command.
-        prose += [opening + ("" if name == "check" else one_line(rest)), *[""] * (taken - len(lines))]
+        prose += [opening + ("" if name == "check" else squeeze(rest)), *[""] * (taken - len(lines))]
         words += [match[0] + rest] if name in ("tool", "human") else []
     _read_prose("\n".join(prose), block.line, found)
-    return one_line(without_after("\n".join(words)))
+    return squeeze(without_after("\n".join(words)))
 
 
 def _is_decorator(match: re.Match[str]) -> bool:
@@ -135,7 +135,7 @@ def _note(name: str, rest: str, found: Markers) -> None:
         found.human = True
         return
     if name == "scenario":
-        value = one_line(rest)
+        value = squeeze(rest)
     else:
         value = read_command(without_after(rest) if name == "tool" else rest)
     if not value:
@@ -172,7 +172,7 @@ def _read_prose(prose: str, first_line: int, found: Markers) -> None:
             refuse(match, '"(after: …)" takes the numbers of boxes, as in "(after: 1, 3)"')
     for match in _NEARLY_AFTER.finditer(masked):
         if get_close_matches(match[1].lower(), ["after"], 1, 0.8) and not _AFTER.match(masked, match.start()):
-            refuse(match, f'cannot read "{one_line(match[0])}…"; write it as in "(after: 1, 3)"')
+            refuse(match, f'cannot read "{squeeze(match[0])}…"; write it as in "(after: 1, 3)"')
     for match in _INSIDE.finditer(masked):
         name = match["name"].lower()
         if name == "human" and not without_after(masked[match.end() :]).strip():

@@ -115,12 +115,17 @@ def parse_plan(text: str, path: Path, *, strict: bool = True) -> Plan:
     return Plan(tuple(items), tuple(f"{path}:{notice.line}: {notice.cause}" for notice in outline.notices))
 
 
+def boxes_by_key(text: str, path: Path) -> dict[str, Box]:
+    """Unlike `parse_plan`, this reads a plan that has mistakes in it."""
+    boxes = find_boxes(text, path).boxes
+    return dict(zip(_keys(read_markers(box.blocks).text for box in boxes), boxes, strict=True))
+
+
 def set_boxes(path: Path, keys: Iterable[str], ticked: bool) -> bool:
     """Tick or reopen these boxes in the file as it is now. If the first is gone, change nothing."""
     wanted = list(keys)
     text = read_text(path)
-    boxes = find_boxes(text, path).boxes
-    by_key = dict(zip(_keys(read_markers(box.blocks).text for box in boxes), boxes, strict=True))
+    by_key = boxes_by_key(text, path)
     if wanted and wanted[0] not in by_key:
         return False
     changing = [by_key[key] for key in wanted if key in by_key and by_key[key].ticked != ticked]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import BriefError
-from .markdown import Block, one_line, strip_comments
+from .markdown import Block, squeeze, strip_comments
 
 STUCK = "when stuck"
 
@@ -33,7 +33,7 @@ class Route:
 def read_routes(blocks: list[Block], path: Path) -> Iterator[Route]:
     rank = 0
     for block in blocks:
-        text = one_line(re.sub(r"[*`]", "", strip_comments(block.text)))
+        text = squeeze(re.sub(r"[*`]", "", strip_comments(block.text)))
         if block.kind == "heading":
             rank = block.rank if text.lower().rstrip(":") == "skills" else rank * (block.rank > rank)
         elif rank and block.opens_bullet and (match := _BULLET.fullmatch(text)):

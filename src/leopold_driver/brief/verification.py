@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import BriefError
 from .commands import join_lines, read_command, runs_on
-from .markdown import Block, one_line, strip_comments
+from .markdown import Block, squeeze, strip_comments
 
 _TITLE = "verification commands"
 _OTHER_TITLES = (_TITLE, "verification", "verify commands")
@@ -75,7 +75,7 @@ def _bullet_command(text: str) -> str:
     if label := _LABEL.match(command):
         command = command[label.end() :]
     for line in rest:
-        if not one_line(strip_comments(line)):
+        if not squeeze(strip_comments(line)):
             continue
         if command and not (runs_on(command, line) or command.startswith("`")):
             raise ValueError("a bullet holds one command; keep it on one line, or end the line with \\")

@@ -1,15 +1,15 @@
 """A draft laid over the brief on disk, and read as the driver would read it."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from leopold_driver.brief import Guardrails, Plan, parse_guardrails, parse_plan
-from leopold_driver.brief.boxes import Box, find_boxes, with_state
+from leopold_driver.brief.boxes import Box, with_state
 from leopold_driver.brief.markdown import MAX_BYTES, normalise, parse_blocks
 from leopold_driver.brief.markers import read_markers
+from leopold_driver.brief.plan import boxes_by_key
 from leopold_driver.errors import BriefError
 from leopold_driver.interview.papers import CHARTER, GUARDRAILS, NAMES, PLAN, Papers
 from leopold_driver.interview.withheld import STAND_IN, restore, withhold
@@ -51,7 +51,8 @@ def revise(papers: Papers, drafted: Mapping[str, str]) -> Revision:
 def lost_ticks(new: str, old: str) -> list[str]:
     """The text of each ticked box that the new plan no longer has."""
     kept = _boxes(new)
-    return [_text(box) for name, box in _boxes(old).items() if box.ticked and name not in kept]
+    lost = (box for name, box in _boxes(old).items() if box.ticked and name not in kept)
+    return [read_markers(box.blocks).text for box in lost]
 
 
 def _tidy(name: str, text: str, old: str) -> str:
@@ -75,18 +76,8 @@ def _with_true_ticks(new: str, old: str) -> str:
     return "\n".join(lines)
 
 
-def _boxes(plan: str) -> dict[tuple[str, int], Box]:
-    """By text and occurrence. Unlike `parse_plan`, this reads a plan that has mistakes in it."""
-    seen: Counter[str] = Counter()
-    boxes = {}
-    for box in find_boxes(plan, Path(PLAN)).boxes:
-        seen[letters := "".join(_text(box).split())] += 1
-        boxes[letters, seen[letters]] = box
-    return boxes
-
-
-def _text(box: Box) -> str:
-    return read_markers(box.blocks).text
+def _boxes(plan: str) -> dict[str, Box]:
+    return boxes_by_key(plan, Path(PLAN))
 
 
 def _with_secrets(shown: str, rules: Guardrails, papers: Papers) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from leopold_driver.brief import Guardrails, locate_plan, parse_guardrails
-from leopold_driver.brief.folder import file_named, find_workspace
+from leopold_driver.brief.folder import DEFAULT_FOLDER, file_named, find_workspace
 from leopold_driver.brief.markdown import BOM, normalise, read_text, write_bytes
 from leopold_driver.errors import BriefError
 from leopold_driver.interview.withheld import withhold
@@ -78,9 +78,9 @@ def _default_folder() -> Path:
     for folder in (here, *here.parents):
         if Path.home().resolve().is_relative_to(folder):
             break
-        if (folder / ".leopold").is_dir() or (folder / ".git").exists():
-            return (folder / ".leopold").resolve()
-    return here / ".leopold"
+        if (folder / DEFAULT_FOLDER).is_dir() or (folder / ".git").exists():
+            return (folder / DEFAULT_FOLDER).resolve()
+    return here / DEFAULT_FOLDER
 
 
 def _new_folder(given: Path) -> Path:
@@ -90,5 +90,5 @@ def _new_folder(given: Path) -> Path:
         return given.parent
     if given.is_file() or given.suffix.lower() == ".md":
         raise BriefError("a brief is a folder; give a folder's path", given)
-    is_project = (given / ".git").exists() or (given / ".leopold").is_dir()
-    return (given / ".leopold").resolve() if is_project else given
+    is_project = (given / ".git").exists() or (given / DEFAULT_FOLDER).is_dir()
+    return (given / DEFAULT_FOLDER).resolve() if is_project else given
