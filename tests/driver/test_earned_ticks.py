@@ -1,5 +1,8 @@
 """Roundabout ways to an unearned tick, a lost edit or a surprise bill."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from leopold_driver import UsageError
@@ -89,6 +92,25 @@ def test_an_open_item_that_leaves_the_plan_is_reported(project, model):
     assert [str(event) for event in here.heard("notice")] == [
         "This open item was reworded or left the plan during the run: hard"
     ]
+
+
+@pytest.mark.parametrize(
+    ("script", "harmed"),
+    [
+        ("echo > .leopold/CHARTER.md", ["CHARTER.md"]),
+        ("rm -r .leopold", ["PLAN.md", "MISSION.md", "CHARTER.md", "GUARDRAILS.md"]),
+    ],
+)
+def test_a_brief_that_a_script_harms_is_named_and_can_be_had_back(project, model, script, harmed):
+    here = project("- [ ] one\n", "- review: off\n- lock: hooks", {"tidy.sh": script})
+    before = {name: here.read(f".leopold/{name}") for name in harmed}
+    model.script = cast({"one": [bash("sh tidy.sh; touch one"), report()]})
+
+    shown = here.leopold("drive")
+
+    copies = re.findall(r"(\w+\.md) was \w+ during the drive.*at the start: (.*)", shown.stdout)
+    assert {name: Path(copy).read_text() for name, copy in copies} == before
+    assert "Traceback" not in shown.stderr
 
 
 def test_set_aside_paths_are_named_and_can_still_be_read_after_an_undo(project):

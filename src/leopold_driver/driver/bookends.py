@@ -20,6 +20,7 @@ from leopold_driver.driver.jobs import remove_copies, shelve_copies
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.live_plan import LivePlan
 from leopold_driver.driver.notify import Notifier
+from leopold_driver.driver.originals import Originals
 from leopold_driver.driver.report import write_report
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import Stop, StopReason
@@ -77,6 +78,7 @@ async def equip(ledger: Ledger, plan: LivePlan) -> Run:
         Caps.of(brief),
         gate=await anyio.to_thread.run_sync(gate),
         guard=await anyio.to_thread.run_sync(Guard, ledger),
+        originals=await anyio.to_thread.run_sync(Originals, brief, ledger.folder.originals),
         auto_commit=rules.auto_commit or brief.allow_git_path.exists(),
         inherited_decisions=tuple(
             past for past in read_decisions(brief.decisions_path) if past.number not in journalled
@@ -98,6 +100,9 @@ async def end(run: Run, notifier: Notifier) -> Status:
     with _tolerated(run):
         if breach := await run.guard.audit():
             stop = await breached(run, breach)
+    with _tolerated(run):
+        for notice in run.originals.notices():
+            run.ledger.notice(notice)
     with _tolerated(run):
         await run.plan.refresh()
     with _tolerated(run):

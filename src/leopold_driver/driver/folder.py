@@ -37,6 +37,7 @@ class StateFolder:
         self.journal = self.path / "journal.jsonl"
         self.copies = self.path / "copies"
         self.inbox = self.path / "inbox"
+        self.originals = self.path / "originals"
         # Its time is the last moment at which a process of the run could have changed a file.
         self.witness = self.path / "witness"
         self._lock = self.path / "claim.lock"
