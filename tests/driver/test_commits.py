@@ -330,3 +330,49 @@ def test_any_text_gives_a_short_subject_and_a_message_that_git_takes(text, summa
     assert (0 < len(subject) <= 72, blank) == (True, "")
     assert b"\0" not in message.encode()
     assert message.endswith("the brief has no check for this item.\n")
+
+
+def subjects(here):
+    return here.git("log", "--reverse", "--format=%s").splitlines()[1:]
+
+
+@pytest.mark.parametrize("again", ["second", "first"])
+@pytest.mark.parametrize("auto", ["on", "off"])
+def test_an_item_that_is_undone_after_its_commit_is_reverted_and_can_be_redone(project, home, auto, again):
+    word = home / "word"
+    here = project(tools("sh make"), f"- auto_commit: {auto}", {"lines": LINES, "make": f". '{word}'"})
+    sh(here, f"{swap(20, 'mine')}; echo mine > notes")
+    word.write_text(f"{swap(5, 'first')}; echo first > made; rm notes")
+    here.drive()
+    commit(here)
+    assert here.leopold("undo", "1").returncode == 0
+    word.write_text(f"{swap(5, again)}; echo {again} > made")
+    here.drive()
+
+    commit(here)
+
+    assert subjects(here) == ["Run `sh make`", "Revert: Run `sh make`", "Run `sh make`"]
+    assert changed(here, "diff", "HEAD~3", "HEAD~") == []
+    assert changed(here, "diff", "HEAD~3", "HEAD") == ["-5", f"+{again}", f"+{again}"]
+    assert (status(here), changed(here, "diff")) == ([" M lines", "?? notes"], ["-20", "+mine"])
+    assert commit(here) == []
+
+
+@pytest.mark.parametrize(
+    ("owner", "reverts"),
+    [
+        ("true", 1),
+        ("git commit --amend -m Reworded", 1),
+        ("git checkout lines", 0),
+        ("git commit -am Mine", 0),
+        ("git reset HEAD~", 0),
+    ],
+)
+def test_a_commit_is_reverted_only_while_the_undo_stands_uncommitted(project, owner, reverts):
+    here = project(tools(swap(5, "five")), files={"lines": LINES})
+    here.drive()
+    commit(here)
+    assert here.leopold("undo", "1").returncode == 0
+    sh(here, owner)
+
+    assert (len(commit(here)), status(here), commit(here)) == (reverts, [], [])

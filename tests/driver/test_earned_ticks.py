@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from leopold_driver import UsageError
+from leopold_driver.driver.folder import StateFolder
 from leopold_driver.testing import Hang
 from rig import bash, cast, conversations, heard_by, report, states, verdict
 
@@ -89,8 +90,9 @@ def test_an_open_item_that_leaves_the_plan_is_reported(project, model):
     model.script = cast({"one": worker})
     here.drive()
 
-    assert [str(event) for event in here.heard("notice")] == [
-        "This open item was reworded or left the plan during the run: hard"
+    assert [str(event).partition(" As it was")[0] for event in here.heard("notice")] == [
+        "This open item was reworded or left the plan during the run: hard",
+        "PLAN.md was changed during the drive.",
     ]
 
 
@@ -98,6 +100,8 @@ def test_an_open_item_that_leaves_the_plan_is_reported(project, model):
     ("script", "harmed"),
     [
         ("echo > .leopold/CHARTER.md", ["CHARTER.md"]),
+        (": > .leopold/PLAN.md", ["PLAN.md"]),
+        ("echo '- [x] other' > .leopold/PLAN.md", ["PLAN.md"]),
         ("rm -r .leopold", ["PLAN.md", "MISSION.md", "CHARTER.md", "GUARDRAILS.md"]),
     ],
 )
@@ -110,7 +114,33 @@ def test_a_brief_that_a_script_harms_is_named_and_can_be_had_back(project, model
 
     copies = re.findall(r"(\w+\.md) was \w+ during the drive.*at the start: (.*)", shown.stdout)
     assert {name: Path(copy).read_text() for name, copy in copies} == before
-    assert "Traceback" not in shown.stderr
+    written = Path(re.search(r"The report: (.*)", shown.stdout)[1]).read_text().replace("\\", "")
+    assert all(copy in written for _, copy in copies)
+
+
+def test_a_file_that_a_script_adds_to_the_brief_is_named(project):
+    here = project("- [ ] @tool `touch .leopold/ALLOW_GIT`\n", "- lock: hooks")
+
+    here.drive()
+
+    assert [str(event) for event in here.heard("notice")] == [
+        "ALLOW_GIT was added to the brief during the drive. If that was not you, remove it."
+    ]
+
+
+def test_a_change_to_the_brief_in_a_killed_drive_is_told_by_the_next(project):
+    here = project("- [ ] @tool `true`\n- [ ] @human Sign\n")
+    here.drive()
+    journal = StateFolder(here.brief / "PLAN.md").journal
+    *kept, last = journal.read_text().splitlines(keepends=True)
+    assert "drive_ended" in last
+    journal.write_text("".join(kept))
+    (here.brief / "CHARTER.md").write_text("")
+
+    here.drive()
+    here.drive()
+
+    assert [str(event).partition(".md was ")[0] for event in here.heard("notice")] == ["CHARTER"]
 
 
 def test_set_aside_paths_are_named_and_can_still_be_read_after_an_undo(project):

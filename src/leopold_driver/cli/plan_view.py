@@ -138,5 +138,5 @@ def show_summary(console: Console, brief: Brief, status: Status) -> None:
 
     written = current_report(brief)
     console.print(printable(f"\nThe report: {written or command_for(brief, 'report')}"), soft_wrap=True)
-    if written not in (None, brief.report_path):
+    if written not in (None, brief.report_path) and brief.folder.is_dir():
         console.print(printable(f"It is there because {brief.report_path} is yours."), soft_wrap=True)

@@ -20,7 +20,7 @@ from leopold_driver.driver.jobs import remove_copies, shelve_copies
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.live_plan import LivePlan
 from leopold_driver.driver.notify import Notifier
-from leopold_driver.driver.originals import Originals
+from leopold_driver.driver.originals import changes_to_brief, keep_originals
 from leopold_driver.driver.report import write_report
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import Stop, StopReason
@@ -40,6 +40,8 @@ async def begin(ledger: Ledger, new_run: bool, began: float) -> Run:
     await plan.refresh(distrust_ticks=history.stop_reason is None)
     run = await equip(ledger, plan)
     run.began = began
+    killed = history.workspace and history.stop_reason is None
+    unreported = list(changes_to_brief(ledger, "since the last drive began")) if killed else []
     # With nothing to do, the finished run stays the one that status and report tell of.
     if starts_afresh(brief, history, new_run) and (new_run or not history.workspace or not plan.all_ticked):
         ledger.record(Kind.RUN_STARTED, plan=str(brief.plan_path), workspace=str(brief.workspace))
@@ -50,8 +52,9 @@ async def begin(ledger: Ledger, new_run: bool, began: float) -> Run:
         has_git=bool(run.guard.lock.repositories),
         open=open_boxes,
         budget_usd=brief.guardrails.budget_usd,
+        originals=keep_originals(ledger),
     )
-    for notice in brief.notices:
+    for notice in (*unreported, *brief.notices):
         ledger.notice(notice)
     if run.jobs < brief.guardrails.jobs:
         ledger.notice("Several jobs need the lock's kernel layer, so this drive runs one item at a time.")
@@ -78,7 +81,6 @@ async def equip(ledger: Ledger, plan: LivePlan) -> Run:
         Caps.of(brief),
         gate=await anyio.to_thread.run_sync(gate),
         guard=await anyio.to_thread.run_sync(Guard, ledger),
-        originals=await anyio.to_thread.run_sync(Originals, brief, ledger.folder.originals),
         auto_commit=rules.auto_commit or brief.allow_git_path.exists(),
         inherited_decisions=tuple(
             past for past in read_decisions(brief.decisions_path) if past.number not in journalled
@@ -101,7 +103,7 @@ async def end(run: Run, notifier: Notifier) -> Status:
         if breach := await run.guard.audit():
             stop = await breached(run, breach)
     with _tolerated(run):
-        for notice in run.originals.notices():
+        for notice in changes_to_brief(run.ledger, "during the drive"):
             run.ledger.notice(notice)
     with _tolerated(run):
         await run.plan.refresh()

@@ -46,6 +46,8 @@ class History:
 
     # The boxes that were open when the latest drive began, and that the driver has not ticked since.
     unearned: set[str] = field(default_factory=set)
+    # The copies of the brief's files that the latest drive began with.
+    originals: Mapping[str, str] = field(default_factory=dict)
     stop_reason: StopReason | None = None
     detail: str = ""
 
@@ -95,7 +97,7 @@ class History:
                 self._start_run(Path(data["workspace"]))
             case Kind.DRIVE_STARTED:
                 self.stop_reason, self.detail, self.unearned = None, "", set(data["open"])
-                self.budget_usd = data["budget_usd"]
+                self.budget_usd, self.originals = data["budget_usd"], data["originals"]
                 self.reopen_failed()
             case Kind.DRIVE_ENDED:
                 self.stop_reason, self.detail = StopReason(data["reason"]), data["detail"]
@@ -110,7 +112,8 @@ class History:
             case Kind.SPENT:
                 self.cost_usd += data["usd"]
             case Kind.COMMITTED:
-                self.landings[data["landing"]].commit = data["sha"]
+                landing = self.landings[data["landing"]]
+                landing.commit, landing.own_commit = data["sha"], "made_commit" in data and not landing.undone
             case Kind.APPLIED:
                 self.unapplied = None
 
@@ -145,6 +148,8 @@ class History:
             self.overruled |= {data["overrules"], *(past.number for past in rulings)}
         if "message_id" in data:
             self.messages.add(data["message_id"])
+            if self.stop_reason is StopReason.NEEDS_OWNER:
+                self.detail = "Drive again to go on with your answer."
 
     def _add_to_item(self, key: str, event: Event) -> None:
         data, item = event.data, self.items[key]
@@ -177,12 +182,12 @@ class History:
             self.notes.append(event.data["notes"])
 
     def _reopen(self, key: str, undone: Iterable[int]) -> None:
-        if self.stop_reason is StopReason.FINISHED:
+        if self.stop_reason in (StopReason.FINISHED, StopReason.NEEDS_OWNER):
             self.stop_reason, self.detail = StopReason.NEEDS_OWNER, "Drive again to redo what you reopened."
         if key in self.aside:
             self.spoiled.add(self.aside[key])
         for landing in undone:
-            self.landings[landing].undone = True
+            self.landings[landing].undone, self.landings[landing].undone_after = True, len(self.landings)
         # What was undone may be what had turned a red command green.
         self.baseline = {line: ok for line, ok in self.baseline.items() if ok or line in self.red}
 

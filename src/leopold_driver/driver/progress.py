@@ -30,6 +30,10 @@ class Landing:
     first: int
     undone: bool = False
     commit: str | None = None
+    # Whether the driver made `commit` for this work, and has not yet taken it back.
+    own_commit: bool = False
+    # How many landings there were when it was undone.
+    undone_after: int = 0
 
 
 @dataclass

@@ -16,7 +16,6 @@ from leopold_driver.driver.guard import Guard
 from leopold_driver.driver.history import History
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.live_plan import LivePlan
-from leopold_driver.driver.originals import Originals
 from leopold_driver.driver.progress import Work
 from leopold_driver.driver.seats import Seats, stamp_of
 from leopold_driver.driver.snapshots import Change
@@ -33,7 +32,6 @@ class Run:
     caps: Caps
     gate: Gate
     guard: Guard
-    originals: Originals
     auto_commit: bool
     # Decisions in DECISIONS.md that the journal has no record of, such as those made on another machine.
     inherited_decisions: tuple[Decision, ...] = ()

@@ -45,13 +45,14 @@ async def _commit(ledger: Ledger) -> list[Commit]:
 
     landings = [one for one in ledger.history.landings if one.commit is None and not one.undone]
     finished = [landing for landing in landings if landing.state in EARNED]
-    if not finished:
+    undone = [one for one in reversed(ledger.history.landings) if one.undone and one.own_commit]
+    if not finished and not undone:
         return commits
     store = Store(ledger.folder.snapshots(workspace))
-    drafted = await anyio.to_thread.run_sync(draft, repository, store, landings)
+    drafted = await anyio.to_thread.run_sync(draft, repository, store, landings, undone)
     events = list(await anyio.to_thread.run_sync(read_journal, ledger.folder.journal))
     made, tip = [], drafted.head
-    for landing in finished:
+    for landing in (*undone, *finished):
         if tree := drafted.trees.get(landing.id):
             item = ledger.brief.plan.find(landing.key)
             message = message_of(landing, item.body if item else "", _checks(landing, events))
@@ -63,6 +64,10 @@ async def _commit(ledger: Ledger) -> list[Commit]:
             await anyio.to_thread.run_sync(publish, repository, intent, intent_file)
         commits += _record(ledger, made)
         intent_file.unlink()
+    for landing in undone:
+        if landing.own_commit:
+            message = f"item {landing.number} was undone, and there is nothing to revert"
+            ledger.record(Kind.COMMITTED, landing=landing.id, sha="", message=message)
     for landing in finished:
         _account_for(ledger, landing, drafted)
     return commits
@@ -72,7 +77,7 @@ def _record(ledger: Ledger, made: Iterable[tuple[int, str]]) -> list[Commit]:
     commits = []
     for number, sha in made:
         landing = ledger.history.landings[number]
-        if landing.commit is None:
+        if landing.commit is None or (landing.undone and landing.own_commit and landing.commit != sha):
             commit = Commit(sha, landing.number, subject_of(landing))
             message = f"committed item {commit.number} as {sha[:7]}: {commit.subject}"
             ledger.record(Kind.COMMITTED, landing=landing.id, sha=sha, made_commit=True, message=message)

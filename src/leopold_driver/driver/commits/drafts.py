@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from leopold_driver.driver.commits.edits import Edit, Edits, Version
 from leopold_driver.driver.commits.repository import CannotCommit, Repository
+from leopold_driver.driver.commits.reverts import revert
 from leopold_driver.driver.commits.separate import apply, move_index, sort_edits
 from leopold_driver.driver.progress import Landing
 from leopold_driver.driver.snapshots.store import Store
@@ -22,8 +23,13 @@ class Draft:
     ignored: Sequence[Edit]
 
 
-def draft(repository: Repository, store: Store, landings: Sequence[Landing]) -> Draft:
-    """`landings` are all that are in the workspace and not committed, the pending ones too."""
+def draft(
+    repository: Repository, store: Store, landings: Sequence[Landing], undone: Sequence[Landing]
+) -> Draft:
+    """`landings` are all that are in the workspace and not committed, the pending ones too.
+
+    `undone` are those whose commits are to be taken back first.
+    """
     repository.require_at_rest()
     head = repository.head()
     committed = repository.entries(head)
@@ -34,8 +40,12 @@ def draft(repository: Repository, store: Store, landings: Sequence[Landing]) -> 
             f"the repository in {repository.root} ignores {prefix}. Run `git init` in the workspace."
         )
     edits = Edits(repository, store, landings, committed, staged)
-    work = sort_edits(edits.all, committed, edits.on_disk, repository.merge)
     versions, changing = [committed], []
+    for landing in undone:
+        if (tree := revert(repository, landing, versions[-1], edits)) != versions[-1]:
+            versions.append(tree)
+            changing.append(landing.id)
+    work = sort_edits(edits.all, versions[-1], edits.on_disk, repository.merge)
     unfinished: dict[str, Landing] = {}
     for landing in landings:
         due = [edit for edit in work.due if edit.landing == landing.id]

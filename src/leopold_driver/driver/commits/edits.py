@@ -54,6 +54,13 @@ class Edits:
         self.ignored = [edit for edit in raw if edit.path in ignored]
         self.on_disk = {path: self._on_disk(path) for path in {edit.path for edit in self.all}}
 
+    def after_undo(self, landing: Landing, path: str) -> Version:
+        """How the path was next seen, after this landing was undone."""
+        if path not in self.on_disk:
+            self.on_disk[path] = self._on_disk(path)
+        later = (edit.old for edit in self.all if edit.path == path and edit.landing >= landing.undone_after)
+        return next(later, self.on_disk[path])
+
     def renames(self, landing: Landing) -> dict[str, str]:
         """From each old path to the new one."""
         work, prefix = landing.work, self._repository.prefix
@@ -95,7 +102,8 @@ class Edits:
             raw, content = read_entry(str(root / path), (root / path).lstat())
         except OSError:
             # As in a snapshot, a file that has become too large or unreadable counts as unchanged.
-            return next(edit.new for edit in reversed(self.all) if edit.path == path)
+            versions = (edit.new for edit in reversed(self.all) if edit.path == path)
+            return next(versions, self._committed.get(path))
         return self._clean(path, raw, lambda _: content)
 
     def _clean(self, path: str, raw: Version, fetch: Callable[[str], bytes]) -> Version:

@@ -14,6 +14,8 @@ _BOX = re.compile(r"\A.*?\[[ xX]\]\s*")
 
 def subject_of(landing: Landing) -> str:
     text = re.sub(r"^@tool\b", "Run", one_line(landing.text)) or f"Item {landing.number}"
+    if landing.undone:
+        text = f"Revert: {text}"
     if len(text) > _WIDTH:
         text = re.split(r"(?<=\w{3}\.) (?=[A-Z])", text)[0]
     if len(text) <= _WIDTH:
@@ -24,6 +26,9 @@ def subject_of(landing: Landing) -> str:
 
 def message_of(landing: Landing, body: str, checks: Sequence[str]) -> str:
     """`body` is the item as the plan has it, if it still does."""
+    if landing.undone:
+        why = f"Item {landing.number} of the plan was undone. This reverts commit\n{landing.commit}."
+        return printable(f"{subject_of(landing)}\n\n{why}\n")
     first, _, rest = (_BOX.sub("", body) or landing.text).partition("\n")
     item = f"{first}\n{textwrap.dedent(rest)}".strip()
     if landing.state is State.VERIFIED:

@@ -95,6 +95,14 @@ class Repository:
         records = (record.partition("\t") for record in listing)
         return {path: Entry(_MODES[details[:6]], details.split()[2]) for details, _, path in records}
 
+    def change_of(self, commit: str) -> tuple[Entries, Entries]:
+        """A commit's entries and its parent's. Both are empty if git no longer has it."""
+        own, parent = (
+            self.git("rev-parse", "--quiet", "--verify", commit + suffix, ok=(0, 1)).decode().strip()
+            for suffix in ("^{commit}", "^")
+        )
+        return self.entries(own), self.entries(parent)
+
     def index(self, head: str, committed: Entries) -> Entries:
         """What a `git commit` would commit now."""
         start = head or self.git("hash-object", "-t", "tree", "--stdin").decode().strip()

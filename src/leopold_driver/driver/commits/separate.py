@@ -32,10 +32,10 @@ def sort_edits(edits: Sequence[Edit], head: Entries, on_disk: Mapping[str, Versi
     for path, series in by_path.items():
         start, committed = series[0].old, head.get(path)
         # Versions that leave the file as it began are in HEAD whether or not anybody committed them.
-        held = _through_last(e.new != start and _holds(committed, start, e.new, merge) for e in series)
+        held = _through_last(e.new != start and holds(committed, start, e.new, merge) for e in series)
         found_next = [*(edit.old for edit in series[1:]), on_disk[path]]
         gone = _through_last(
-            found != edit.new and (found == committed or _holds(found, edit.new, start, merge))
+            found != edit.new and (found == committed or holds(found, edit.new, start, merge))
             if edit.new != start
             else False
             for edit, found in zip(series, found_next, strict=True)
@@ -96,7 +96,7 @@ def move_index(
     for path in {path for version in versions[1:] for path in differing(versions[0], version)}:
         mine, series = staged.get(path), [version.get(path) for version in versions]
         # The owner may have staged some of the items' work too.
-        base = next(version for version in reversed(series) if _holds(mine, series[0], version, merge))
+        base = next(version for version in reversed(series) if holds(mine, series[0], version, merge))
         if mine in series:
             base = mine
         merged, conflicts = merge(*_alone(base, mine, series[-1]))
@@ -116,7 +116,7 @@ def _staged_in_the_way(paths: Collection[str]) -> CannotCommit:
     )
 
 
-def _holds(version: Version, old: Version, new: Version, merge: Merge) -> bool:
+def holds(version: Version, old: Version, new: Version, merge: Merge) -> bool:
     """Whether `version` already has the change from `old` to `new`."""
     if new in (old, version):
         return True

@@ -36,7 +36,7 @@ def _written(path: Path) -> int:
 
 
 def _place(brief: Brief) -> Path:
-    if not os.path.lexists(brief.report_path) or _is_ours(brief.report_path):
+    if brief.folder.is_dir() and (not os.path.lexists(brief.report_path) or _is_ours(brief.report_path)):
         return brief.report_path
     return StateFolder(brief.plan_path).path / "REPORT.md"
 
