@@ -1,6 +1,6 @@
 """Test a program that embeds the driver, with no login and no bill.
 
-    pytest examples/test_embed.py
+    scripts/test -s tests -- examples/test_embed.py
 
 Only the model is scripted. Claude Code really runs each tool call, behind the real gate.
 """

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from leopold_driver.errors import UsageError
 from leopold_driver.gate import UNATTENDED_DISALLOWED_TOOLS, Gate
 from leopold_driver.gate.environment import SHELL_ENVIRONMENT
 from leopold_driver.processes import Confinement
@@ -22,6 +23,8 @@ def open_session(
 ) -> AbstractAsyncContextManager[Session]:
     """A conversation with Claude Code in `cwd`. Every tool call goes to `gate`, by default `Gate(cwd)`."""
     folder = Path(cwd).expanduser().resolve()
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder. Create it, or give another as cwd.")
     options = SessionOptions(
         cwd=folder,
         policy=Gate(folder) if gate is None else gate,

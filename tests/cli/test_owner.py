@@ -21,7 +21,10 @@ def test_an_answer_after_the_run_lets_the_item_go_on_from_its_work(project, mode
 
     assert here.leopold("answer", "3", "Go").returncode == 2
     assert here.leopold("answer", "1", " ").returncode == 2
+    assert here.leopold("answer", "1", "…").returncode == 2
     assert here.leopold("answer", "1", "Use orjson").returncode == 0
+    assert "`leopold overrule` changes it" in here.leopold("answer", "1", "Use json").stderr
+    assert "Drive again to go on with your answer." in here.leopold("status").stdout
     assert here.leopold("answer", "2", "Signed").returncode == 0
     model.requests.clear()
 
@@ -102,3 +105,10 @@ def test_news_reaches_a_command_as_json_and_never_as_shell(project, tmp_path):
     assert "$(touch pwned)" in news[0]["body"]
     assert news[-1]["stop_reason"] == "needs_owner"
     assert not here.has("pwned")
+
+
+def test_the_diff_of_an_inner_box_is_that_of_the_item_that_held_it(project):
+    here = project("- [ ] @tool `echo hello > made`\n  - [ ] a part\n")
+    here.drive()
+
+    assert "+hello" in here.leopold("diff", "2").stdout

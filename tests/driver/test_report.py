@@ -22,6 +22,7 @@ from leopold_driver.driver.report.page import as_html
 from leopold_driver.driver.report.trail import follow
 from leopold_driver.driver.report.values import Span
 from leopold_driver.driver.report.wording import runs
+from leopold_driver.session.binary import claude_command
 from rig import LEOPOLD, ask, bash, cast, heard_by, report, wait_for
 
 HOSTILE = "<img src=x onerror=alert(1)> [a](//b) **c** \x1b]0;title\x07"
@@ -69,7 +70,7 @@ def test_a_night_is_reported_with_what_needs_the_owner_first(project, model, hom
 
     written, brief = here.read(".leopold/REPORT.md"), shlex.quote(str(here.brief))
     session = heard_by(model, "worker")[0].headers["x-claude-code-session-id"]
-    resume = f"cd {shlex.quote(str(here.root))} && claude --resume {session}"
+    resume = f"cd {shlex.quote(str(here.root))} && {claude_command()} --resume {session}"
     in_order = [
         "# 1 ticked unverified, 1 failed, 1 question, 1 waiting, 1 decision to review;"
         f" ${cost:.2f}; git untouched\n",
@@ -112,7 +113,7 @@ def test_a_night_is_reported_with_what_needs_the_owner_first(project, model, hom
     after = now(here)
     assert "to review" not in after
     assert "open: you reopened it" in after
-    assert "claude --resume" not in after
+    assert "--resume" not in after
     assert "no longer has the transcript of 1 conversation" in after
 
 
@@ -128,6 +129,10 @@ def test_a_report_that_is_not_leopolds_is_never_overwritten(project):
     assert "REPORT.md is yours" in said
     assert elsewhere.read_text().startswith("# 1 verified; $0.00; no git here\n")
     assert here.leopold("report", "--html", ".leopold/REPORT.md").returncode == 2
+    (here.root / "mine.html").write_text("<p>mine")
+    names = ("page.html", "page.html", "mine.html")
+    assert [here.leopold("report", "--html", name).returncode for name in names] == [0, 0, 2]
+    assert here.read("mine.html") == "<p>mine"
     assert here.read(".leopold/REPORT.md") == "My own.\n"
 
 

@@ -24,7 +24,9 @@ def diff(
         path, number = None, int(str(path))
     brief = load_as_driven(path)
     history = read_history(brief)
-    items = brief.plan.items if number is None else [numbered(brief.plan, number)]
+    items = [*brief.plan.items] if number is None else [numbered(brief.plan, number)]
+    if number is not None and not history.landings_of(items[0].key):
+        items = [*(outer for outer in brief.plan.items if items[0].key in outer.inner), *items]
     found = [shown for item in items for shown in changes_of(brief, history, item) if shown.patch]
     if not found:
         say(f"No change is on record for {'this plan' if number is None else f'item {number}'}.", stderr=True)

@@ -60,11 +60,13 @@ def _show(current: "Report") -> None:
 
 def _write_page(brief: Brief, current: "Report", path: Path) -> None:
     from leopold_driver.driver.ledger import snapshots_of
-    from leopold_driver.driver.report.page import as_html
+    from leopold_driver.driver.report.page import as_html, is_page
 
     if path.resolve() in {file.resolve() for file in brief.files}:
         raise UsageError(f"{path} is a file of the brief. Give the page another name, such as report.html.")
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise UsageError(f"The page cannot be written to {path}. Name a file in a folder that exists.")
+    if path.exists() and path.stat().st_size and not is_page(path):
+        raise UsageError(f"{path} exists, and is not a page of Leopold's. Give another name, or remove it.")
     replace_file(path, as_html(current, snapshots_of(brief)).encode())
     say(f"Wrote {path.resolve()}")

@@ -23,7 +23,7 @@ from leopold_driver.gate.lock.repositories import repositories_of
 from leopold_driver.gate.shell import syntax
 from leopold_driver.gate.shell.words import Text
 from leopold_driver.git import git
-from leopold_driver.session.binary import find_binary
+from leopold_driver.session.binary import claude_command, find_binary
 from leopold_driver.text import counted, one_line
 
 _OLDEST_GIT = (2, 34)
@@ -80,7 +80,7 @@ def examine_claude(cwd: Path) -> Iterator[Finding]:
         yield Finding("Claude Code", Level.PROBLEM, detail, f"{_REINSTALL} Or put `claude` on the PATH.")
         return
     yield Finding("Claude Code", Level.FINE, f"{one_line(version)} at {binary}")
-    claude = "claude" if shutil.which("claude") else shlex.quote(binary)
+    claude = claude_command()
     try:
         login = json.loads(_output(cwd, binary, "auth", "status"))
         logged_in, method = login["loggedIn"], login.get("apiKeySource") or login["authMethod"]

@@ -22,7 +22,8 @@ _RULINGS = "## Rulings"
 
 
 def checked(text: str) -> str:
-    if not text.strip() or len(text) > MAX_CHARACTERS:
+    # The commands that are printed for the owner have "…" where their words go.
+    if not text.strip().strip(".…") or len(text) > MAX_CHARACTERS:
         raise UsageError(f"Say what you want done, in 1 to {MAX_CHARACTERS:,} characters.")
     return text.strip()
 
@@ -31,6 +32,9 @@ def why_unanswerable(item: Item, plan: Plan, history: History) -> str | None:
     state = item_states(plan, history)[item.key]
     if state in (State.PARKED, State.FAILED) or (item.human and not item.ticked):
         return None
+    own = [past.number for past in history.items[item.key].decisions.values() if past.by == "owner"]
+    if own:
+        return f"Item {item.number} has your answer already, as D{max(own)}. `leopold overrule` changes it."
     return (
         f"Item {item.number} is {state}, and has no question for you. `leopold status` shows those that do."
     )

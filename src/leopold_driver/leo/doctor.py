@@ -25,7 +25,7 @@ from leopold_driver.leo.service.units import unit_for
 from leopold_driver.leo.setup import mcp
 from leopold_driver.leo.setup.workspace import memory_file
 from leopold_driver.leo.task_prompt import has_nothing_to_do, instructions_of
-from leopold_driver.session.binary import find_binary
+from leopold_driver.session.binary import claude_command, find_binary
 from leopold_driver.telegram import BadToken, BotClient, Identity, Outbox, TelegramError
 from leopold_driver.text import counted, duration, one_line
 
@@ -184,9 +184,9 @@ def _login(config: Config) -> Iterator[Finding]:
     yield (program := next(here))
     if program.level is not Level.FINE:
         return
-    login = _crons_login(config, cwd)
+    login, claude = _crons_login(config, cwd), claude_command()
     if login is None:
-        yield Finding("Login", Level.WARNING, "Claude Code did not say.", "Try `claude auth status`.")
+        yield Finding("Login", Level.WARNING, "Claude Code did not say.", f"Try `{claude} auth status`.")
     elif not login and (shell := next(here)).level is Level.FINE:
         level = Level.PROBLEM if crontab.installed(config) else Level.WARNING
         remedy = f"Run `leo cron install` from this shell, which saves its login in {config.env_file}."
@@ -194,7 +194,7 @@ def _login(config: Config) -> Iterator[Finding]:
     elif not login:
         yield Finding("Login", shell.level, shell.detail, f"{shell.remedy} Then run `leo cron install`.")
     elif sys.platform == "darwin" and login == "claude.ai":
-        remedy = "Run `claude setup-token`, export CLAUDE_CODE_OAUTH_TOKEN, and run `leo cron install`."
+        remedy = f"Run `{claude} setup-token`, export CLAUDE_CODE_OAUTH_TOKEN, and run `leo cron install`."
         yield Finding("Login", Level.WARNING, "It is in the Keychain, which cron may not open.", remedy)
     else:
         yield Finding(

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import ClassVar
 
 from leopold_driver.errors import LeopoldError
+from leopold_driver.session.binary import claude_command
 from leopold_driver.session.reply import Outcome, Reply
 
 
@@ -21,7 +22,8 @@ class TurnError(LeopoldError):
     def __str__(self) -> str:
         detail, resets_at = self.reply.detail.rstrip(". \n"), self.reply.resets_at
         until = f" until {datetime.fromtimestamp(resets_at).astimezone():%a %H:%M %Z}" if resets_at else ""
-        return f"{self.cause}{until}{f' ({detail})' if detail else ''}. {self.remedy}"
+        remedy = self.remedy.format(claude=claude_command())
+        return f"{self.cause}{until}{f' ({detail})' if detail else ''}. {remedy}"
 
 
 class NoStructuredReplyError(TurnError):
@@ -33,7 +35,7 @@ class NoStructuredReplyError(TurnError):
 class NoLoginError(TurnError):
     outcome = Outcome.NO_LOGIN
     cause = "Claude Code has no working login"
-    remedy = "Run `claude` and sign in with /login, or set ANTHROPIC_API_KEY to a valid key."
+    remedy = "Run `{claude} auth login`, or set ANTHROPIC_API_KEY to a valid key."
 
 
 class NoCreditError(TurnError):
@@ -93,7 +95,7 @@ class TimedOutError(TurnError):
 class CrashedError(TurnError):
     outcome = Outcome.CRASHED
     cause = "Claude Code failed"
-    remedy = "Start a new session; if it fails again, check that `claude` runs in that folder."
+    remedy = "Start a new session; if it fails again, check that `{claude}` runs in that folder."
 
 
 _BY_OUTCOME = {error.outcome: error for error in TurnError.__subclasses__()}

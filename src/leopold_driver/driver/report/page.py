@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -94,3 +95,8 @@ def _lines(patch: str) -> Iterator[tuple[str, str]]:
         else:
             in_header = False
             yield _LINE_KINDS.get(line[:1], ""), line.removesuffix("\r")
+
+
+def is_page(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b'<meta name="generator" content="Leopold">' in file.read(200)

@@ -11,6 +11,7 @@ from leopold_driver.driver.report.trail import Trail
 from leopold_driver.driver.report.values import Change, Receipt, Step
 from leopold_driver.driver.states import State
 from leopold_driver.driver.status import ItemStatus
+from leopold_driver.session.binary import claude_command
 from leopold_driver.text import counted, duration
 
 _SINCE_REOPENED = "none since it was reopened"
@@ -98,7 +99,7 @@ def _conversations(brief: Brief, sessions: Sequence[str], kept: Collection[str])
     return tuple(
         Step(
             f"Open conversation {place} of {len(sessions)}" if sessions[1:] else "Open its conversation",
-            f"{go_there} && claude --resume {shlex.quote(session)}",
+            f"{go_there} && {claude_command()} --resume {shlex.quote(session)}",
         )
         for place, session in enumerate(sessions, start=1)
         if session in kept
