@@ -160,6 +160,9 @@ def test_a_topic_without_any_forum_is_only_a_notice(load):
         ("at: 2030-01-01 10:00", "both `schedule` and `at`"),
         ("at: 2030-01-01", "not a date and time"),
         ("allowed_tools: [Bash(a,b)]", "open bracket"),
+        ("allowed_tools: Read Write Bash", "commas between rules"),
+        ('disallowed_tools: ["Bash (git log:*)"]', "is not a rule"),
+        ("""disallowed_tools: ["bash(echo 'a)"]""", "unclosed quote"),
         (f"chat_id: {TOKEN}", '"[token]" is not a chat'),
     ],
 )

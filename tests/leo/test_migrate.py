@@ -401,3 +401,13 @@ def test_a_server_that_cannot_be_kept_as_it_was_is_skipped(claw, server):
     claw.settings(mcp={"servers": {"odd": server}})
     claw.migrate("--dry-run")
     assert claw.line("MCP server odd").startswith("skipped")
+
+
+def test_a_file_of_jobs_is_not_taken_for_the_config(home):
+    jobs = home / "jobs.json"
+    jobs.write_text(json.dumps({"version": 1, "jobs": [job()]}))
+
+    result = CliRunner().invoke(app, ["migrate", "--from", str(jobs)])
+
+    assert "holds jobs, and is not OpenClaw's config" in str(result.exception)
+    assert not (home / "leo").exists()

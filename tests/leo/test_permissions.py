@@ -217,3 +217,12 @@ def test_a_workspace_that_is_the_home_leaves_out_what_other_programs_run(home):
 def test_a_rule_that_cannot_be_read_is_an_error(home):
     with pytest.raises(UsageError, match=r"disallowed_tools.*Bash\(rm"):
         policy(home, disallowed_tools=["Bash(rm"])
+
+
+def test_a_tool_is_known_in_any_letter_case(home):
+    _, rule = policy(
+        home, allowed_tools=["bash(date)"], disallowed_tools=["write", "WEBSEARCH", "MCP__Files"]
+    )
+
+    assert commands(rule, ["date", "uptime"]) == {"date": "allowed", "uptime": "ask"}
+    assert {rule("Write", file_path="a"), rule("WebSearch", query="a"), rule("mcp__files__read")} == {"never"}

@@ -15,6 +15,7 @@ from leopold_driver.session import (
     error_for,
     start_session,
 )
+from leopold_driver.session.binary import claude_command
 from leopold_driver.testing import Call, Drop, Fail, Hang, Say
 
 pytestmark = pytest.mark.anyio
@@ -142,4 +143,5 @@ async def test_a_process_that_dies_or_freezes_keeps_its_known_cost(model, start,
 def test_each_unanswered_outcome_has_an_error_of_its_own(outcome):
     error = pickle.loads(pickle.dumps(error_for(Reply(outcome, detail="the real message."))))
     assert (error.outcome, error.reply.outcome) == (outcome, outcome)
-    assert str(error).endswith(f"(the real message). {vars(type(error))['remedy']}")
+    remedy = vars(type(error))["remedy"].replace("{claude}", claude_command())
+    assert str(error).endswith(f"(the real message). {remedy}")

@@ -81,5 +81,5 @@ def in_words(delivery: Delivery) -> str:
     return {
         "delivered": "",
         "waiting": f"Not delivered yet{cause}. It waits in the outbox for the next tick.",
-        "refused": f"Telegram refused the message{cause}. Run `leo doctor`.",
+        "refused": f"Not delivered{cause}. Run `leo doctor`.",
     }[delivery.state]

@@ -70,7 +70,9 @@ def _config(config: Config) -> Iterator[Finding]:
     for folder in sorted({config.workspace, *used}):
         if not folder.is_dir():
             level = Level.PROBLEM if folder in used else Level.WARNING
-            remedy = _SETUP if folder == config.workspace else "Make it, or correct the task's `workspace`."
+            remedy = "Make it, or correct the task's `workspace`."
+            if folder == config.workspace:
+                remedy = "Correct `agent.workspace`, or run `leo setup` to make it."
             yield Finding("Workspace", level, f"{folder} is not a folder.", remedy)
     if not os.access(
         next(place for place in (config.state, *config.state.parents) if place.exists()), os.W_OK

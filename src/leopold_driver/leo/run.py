@@ -122,7 +122,7 @@ class _Run:
         self._log.write(text)
         if config.telegram is None:
             self._finish(Ending.REPORTED)
-            nowhere = f"Nothing was sent: {config.path} gives it neither `telegram` nor `channels`."
+            nowhere = f"Nothing was sent: {config.path} gives it no working `telegram`, and no `channels`."
             return TaskResult(True, text, detail="" if task.channels or task.dev_channels else nowhere)
         address = delivery.address_of(config.telegram, task)
         if not address.chat_id:

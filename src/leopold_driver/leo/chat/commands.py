@@ -92,7 +92,8 @@ async def prepare_run(
     task = config.tasks.get(name) or next(alike, None)
     if task is None:
         listing = await in_thread(_tasks, config)
-        await hub.answer([entry], f"Say which task, as in /run TASK.\n\n{listing}")
+        unknown = "There is no task of that name. " if name else ""
+        await hub.answer([entry], f"{unknown}Say which task, as in /run TASK.\n\n{listing}")
         return None
     if entry.tries:
         cut_off = f"I was restarted while `{task.name}` was running, which cut it off."

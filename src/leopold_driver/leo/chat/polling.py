@@ -74,7 +74,8 @@ def _store(hub: Hub, updates: Sequence[Update], me: Identity) -> list[Entry]:
                     heard.append((update, event))
             case Message() | Press():
                 sender = event.sender.id if event.sender else "an anonymous sender"
-                log.info("Ignored %s in chat %s: leo.yaml does not name both.", sender, event.address.chat_id)
+                why = "Leo hears only `chat_id` and `allow_from`, in the chats that leo.yaml names"
+                log.info("Ignored %s in chat %s: %s.", sender, event.address.chat_id, why)
     return hub.ledger.store(heard) if heard else []
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from leopold_driver.leo.config.document import Node
 from leopold_driver.leo.config.errors import ConfigError, quoted, suggestion
 from leopold_driver.leo.config.times import parse_duration, parse_moment, parse_schedule, parse_zone
+from leopold_driver.leo.config.tool_rules import tool_rule
 
 Reader = Callable[[Node], Any]
 
@@ -98,12 +99,6 @@ def _list(parse: Callable[[str], str]) -> Reader:
     return read
 
 
-def _tool(text: str) -> str:
-    if text.count("(") != text.count(")"):
-        raise ConfigError(f"{quoted(text)} has an open bracket; put a rule that holds a comma in quotes")
-    return text
-
-
 def _section(node: Node) -> Node:
     return node
 
@@ -166,8 +161,8 @@ _INHERITED: Mapping[str, Reader] = {
     "catch_up": _scalar(_catch_up),
     "permission_mode": _scalar(_mode),
     "bypass_permissions": _switch,
-    "allowed_tools": _list(_tool),
-    "disallowed_tools": _list(_tool),
+    "allowed_tools": _list(tool_rule),
+    "disallowed_tools": _list(tool_rule),
     "append_system_prompt": prose,
 }
 DEFAULTS: Mapping[str, Reader] = {

@@ -43,7 +43,7 @@ def find_config(path: str | Path | None = None, workspace: str | Path | None = N
             return folder / FILE_NAME
     raise ConfigError(
         f"no {FILE_NAME} in {here}, above it, in ~/.leo or in ~/leo; "
-        "run `leo setup` to make one, or name yours with -c"
+        "go to your assistant's folder or name it with -c, or run `leo setup` to make one"
     )
 
 

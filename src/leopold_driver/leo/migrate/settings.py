@@ -85,6 +85,11 @@ def read_settings(state: Path, path: Path | None) -> tuple[Json, dict[str, str]]
     raw = _included(path, path.parent, 0) if path else {}
     if not isinstance(raw, dict):
         raise UsageError(f"{path}: it should hold one object, in {{ }}.")
+    if isinstance(raw.get("jobs"), list):
+        raise UsageError(
+            f"{path} holds jobs, and is not OpenClaw's config. Give --from a folder that has it as"
+            " cron/jobs.json, such as ~/.openclaw."
+        )
     own = {**section(raw, "env"), **section(raw, "env", "vars")}
     layers = ({name: word(value) for name, value in own.items()}, _dotenv(state), _dotenv(Path()), os.environ)
     variables = {name: text for layer in layers for name, text in layer.items() if text}

@@ -62,8 +62,8 @@ class Permissions:
         self._mode = settings.permission_mode
         self._workspace = os.path.realpath(reach.workspace)
         self._writable = (self._workspace, os.path.realpath(memory))
-        self._allowed = parse_rules(settings.allowed_tools, "allowed_tools")
-        self._disallowed = parse_rules(settings.disallowed_tools, "disallowed_tools")
+        self._allowed = parse_rules(settings.allowed_tools)
+        self._disallowed = parse_rules(settings.disallowed_tools)
         self._servers = [Rule("", f"mcp__{server}", None) for server in servers]
         self._deny = prefixes(_commands(self._disallowed))
         self._secrets = Secrets(config)

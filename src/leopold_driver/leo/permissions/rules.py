@@ -9,11 +9,10 @@ from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import urlsplit
 
-from leopold_driver.errors import UsageError
 from leopold_driver.gate.rules.tools import FILE_TOOLS, SHELL_TOOLS
+from leopold_driver.leo.config.tool_rules import split_rule
 
 READERS = ("Read", "Grep", "Glob")
-_RULE = re.compile(r"([\w*.-]+)(?:\((.*)\))?", re.DOTALL)
 _FAMILIES = {"Read": READERS, "Edit": tuple(FILE_TOOLS), "Bash": tuple(SHELL_TOOLS), "Task": ("Agent",)}
 _NAMING_FIELDS = {"Agent": "subagent_type", "Skill": "skill", "WebSearch": "query"}
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -27,8 +26,9 @@ class Rule:
     detail: str | None
 
     def names(self, tool: str) -> bool:
-        whole_server = self.tool.startswith("mcp__") and fnmatchcase(tool, f"{self.tool}__*")
-        return whole_server or fnmatchcase(tool, self.tool) or tool in _FAMILIES.get(self.tool, ())
+        name, pattern = tool.lower(), self.tool.lower()
+        whole_server = pattern.startswith("mcp__") and fnmatchcase(name, f"{pattern}__*")
+        return whole_server or fnmatchcase(name, pattern) or tool in _FAMILIES.get(self.tool, ())
 
     def covers_command(self, words: Sequence[str]) -> bool:
         """`git log:*` and `git log *` cover `git log` with any further words, but not `git logs`."""
@@ -61,19 +61,9 @@ class Rule:
         return fnmatchcase(name, re.sub(r"[: ]\*$", "*", self.detail))
 
 
-def parse_rules(entries: Iterable[str], setting: str) -> list[Rule]:
+def parse_rules(entries: Iterable[str]) -> list[Rule]:
     rules = []
     for entry in entries:
-        found = _RULE.fullmatch(entry.strip())
-        if not found or (found[1] == "Bash" and not _splits(found[2] or "")):
-            raise UsageError(f"{setting}: cannot read {entry!r}. A rule looks like Bash or Bash(git log:*).")
-        rules.append(Rule(found[0], found[1], None if found[2] in (None, "", "*") else found[2].strip()))
+        tool, detail = split_rule(entry)
+        rules.append(Rule(entry, tool, detail.strip() if detail and detail != "*" else None))
     return rules
-
-
-def _splits(command: str) -> bool:
-    try:
-        shlex.split(command)
-    except ValueError:
-        return False
-    return True

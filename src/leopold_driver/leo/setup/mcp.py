@@ -46,8 +46,13 @@ def parse_server(text: str, known: Mapping[str, Server]) -> tuple[str, Server]:
     name, _, target = (part.strip() for part in text.partition("="))
     if not target and name in known:
         return name, known[name]
-    if not target or not re.fullmatch(r"[A-Za-z0-9_-]+", name):
-        raise UsageError("Give an MCP server as NAME=COMMAND or NAME=URL, such as `notes=npx notes-server`.")
+    advice = "Give an MCP server as NAME=COMMAND or NAME=URL, such as `notes=npx notes-server`."
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
+        raise UsageError(advice)
+    if not target:
+        raise UsageError(
+            f"Claude Code has no server of that name; it has {', '.join(known) or 'none'}. {advice}"
+        )
     if re.match("https?://", target):
         return name, {"type": "sse" if target.rstrip("/").endswith("/sse") else "http", "url": target}
     try:
