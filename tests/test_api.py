@@ -26,3 +26,8 @@ async def test_a_session_is_gated_by_default_and_raises_typed_errors(project, mo
     assert (first.text, second.text, here.git("tag")) == ("No tag.", "Again.", "")
     assert first.cost_usd == pytest.approx(2 * second.cost_usd)
     assert isinstance(raised.value, LeopoldError)
+
+
+def test_a_session_in_a_folder_that_is_missing_is_refused(tmp_path):
+    with pytest.raises(leopold_driver.UsageError, match="nowhere is not a folder"):
+        leopold_driver.open_session(cwd=tmp_path / "nowhere")

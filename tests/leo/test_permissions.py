@@ -5,7 +5,10 @@ import pytest
 
 from leo_rig import Leo
 from leopold_driver import UsageError
+from leopold_driver.gate.rules.tools import FILE_TOOLS, SHELL_TOOLS
 from leopold_driver.leo.agent import prepare_agent
+from leopold_driver.leo.config.tool_rules import tool_rule
+from leopold_driver.leo.permissions.rules import READERS
 
 TOKEN = "123456:made-up-token-for-these-tests-0123456"
 BOT = {"bot_token": TOKEN, "chat_id": "1", "api_url": "http://127.0.0.1:1"}
@@ -226,3 +229,8 @@ def test_a_tool_is_known_in_any_letter_case(home):
 
     assert commands(rule, ["date", "uptime"]) == {"date": "allowed", "uptime": "ask"}
     assert {rule("Write", file_path="a"), rule("WebSearch", query="a"), rule("mcp__files__read")} == {"never"}
+
+
+@pytest.mark.parametrize("tool", [*READERS, *FILE_TOOLS, *SHELL_TOOLS])
+def test_each_tool_that_takes_a_path_or_a_command_is_respelt(tool):
+    assert tool_rule(f"{tool.lower()}(a)") == f"{tool}(a)"

@@ -1,4 +1,5 @@
 import pickle
+import shlex
 import time
 import uuid
 
@@ -15,7 +16,7 @@ from leopold_driver.session import (
     error_for,
     start_session,
 )
-from leopold_driver.session.binary import claude_command
+from leopold_driver.session.binary import claude_command, find_binary
 from leopold_driver.testing import Call, Drop, Fail, Hang, Say
 
 pytestmark = pytest.mark.anyio
@@ -145,3 +146,11 @@ def test_each_unanswered_outcome_has_an_error_of_its_own(outcome):
     assert (error.outcome, error.reply.outcome) == (outcome, outcome)
     remedy = vars(type(error))["remedy"].replace("{claude}", claude_command())
     assert str(error).endswith(f"(the real message). {remedy}")
+
+
+def test_the_login_remedy_names_a_claude_that_the_user_has(tmp_path, monkeypatch):
+    error = error_for(Reply(Outcome.NO_LOGIN))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert f"Run `{shlex.quote(find_binary())} auth login`" in str(error)
+    (tmp_path / "claude").touch(0o755)
+    assert "Run `claude auth login`" in str(error)

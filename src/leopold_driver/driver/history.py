@@ -187,7 +187,7 @@ class History:
         if key in self.aside:
             self.spoiled.add(self.aside[key])
         for landing in undone:
-            self.landings[landing].undone, self.landings[landing].undone_after = True, len(self.landings)
+            self.landings[landing].undone_after = len(self.landings)
         # What was undone may be what had turned a red command green.
         self.baseline = {line: ok for line, ok in self.baseline.items() if ok or line in self.red}
 

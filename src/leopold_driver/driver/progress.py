@@ -28,12 +28,15 @@ class Landing:
     state: State
     # The landing that this one completes, if the item was pending before; otherwise its own id.
     first: int
-    undone: bool = False
     commit: str | None = None
     # Whether the driver made `commit` for this work, and has not yet taken it back.
     own_commit: bool = False
-    # How many landings there were when it was undone.
+    # How many landings there were when it was undone, itself among them; 0 if it stands.
     undone_after: int = 0
+
+    @property
+    def undone(self) -> bool:
+        return self.undone_after > 0
 
 
 @dataclass

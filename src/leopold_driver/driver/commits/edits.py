@@ -55,7 +55,7 @@ class Edits:
         self.on_disk = {path: self._on_disk(path) for path in {edit.path for edit in self.all}}
 
     def after_undo(self, landing: Landing, path: str) -> Version:
-        """How the path was next seen, after this landing was undone."""
+        """How the path was next seen, after this landing was undone. It joins `on_disk`, for the index."""
         if path not in self.on_disk:
             self.on_disk[path] = self._on_disk(path)
         later = (edit.old for edit in self.all if edit.path == path and edit.landing >= landing.undone_after)

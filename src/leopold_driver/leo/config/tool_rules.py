@@ -6,6 +6,7 @@ import shlex
 from leopold_driver.leo.config.errors import ConfigError, quoted
 
 _RULE = re.compile(r"([\w*.-]+)(?:\((.*)\))?", re.DOTALL)
+# Not taken from the gate's tables, since importing those would slow every idle tick.
 _TOOLS = (
     *("Read", "Grep", "Glob", "Write", "Edit", "MultiEdit", "NotebookEdit", "Bash", "Monitor"),
     *("WebFetch", "WebSearch", "Agent", "Task", "Skill", "AskUserQuestion"),
