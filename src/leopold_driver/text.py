@@ -1,6 +1,7 @@
 """Text from users and models, made fit for one place or another."""
 
 import re
+from collections.abc import Sequence
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -23,6 +24,17 @@ def fenced(text: str, language: str = "") -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def at_most(entries: Sequence[str], most: int) -> list[str]:
+    """The first entries, and then one that counts the rest."""
+    if len(entries) <= most:
+        return list(entries)
+    return [*entries[:most], f"and {len(entries) - most} more"]
+
+
+def listed(names: Sequence[str], most: int = 20) -> str:
+    return ", ".join(at_most(names, most))
 
 
 def duration(seconds: float) -> str:

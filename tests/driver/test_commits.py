@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from leopold_driver.cli.commit import commit as command
-from leopold_driver.driver.commits import CannotCommit, commit_finished, sealing
-from leopold_driver.driver.commits.message import message_of
+from leopold_driver.driver.control.commits import CannotCommit, commit_finished, sealing
+from leopold_driver.driver.control.commits.message import message_of
 from leopold_driver.driver.folder import Busy, StateFolder
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.progress import Landing, Work

@@ -2,7 +2,7 @@ import pytest
 
 from leopold_driver.driver.goalposts import moved_goalposts
 from leopold_driver.driver.progress import Work
-from leopold_driver.driver.snapshots import Snapshots
+from leopold_driver.driver.workspace.snapshots import Snapshots
 from rig import bash, cast, heard_by, report, states, verdict
 
 OLD = "from app import add\n\n\ndef test_add():\n    assert add(1, 2) == 3\n"

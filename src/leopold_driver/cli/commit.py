@@ -16,7 +16,7 @@ def commit(path: BriefArgument = None) -> None:
     Your own uncommitted changes are left out, no hook is run, and nothing is pushed.
     """
     from leopold_driver.cli.signals import run_until_signal
-    from leopold_driver.driver.commits import Commit, commit_finished
+    from leopold_driver.driver.control.commits import Commit, commit_finished
     from leopold_driver.driver.ledger import Ledger
 
     brief = load_as_driven(path)

@@ -11,7 +11,7 @@ from pathlib import Path
 from leopold_driver.driver.guard import Guard
 from leopold_driver.driver.ignored import Loan
 from leopold_driver.driver.ledger import Ledger
-from leopold_driver.driver.snapshots import SnapshotError
+from leopold_driver.driver.workspace.snapshots import SnapshotError
 from leopold_driver.files import remove_tree
 from leopold_driver.gate.lock.kernel import Mount, with_copy, wrapper
 

@@ -11,7 +11,7 @@ from itertools import groupby
 from typing import Any
 
 from leopold_driver.driver.progress import Work
-from leopold_driver.driver.snapshots import Change, Snapshots
+from leopold_driver.driver.workspace.snapshots import Change, Snapshots
 
 _DIFF_BYTES = 400_000
 _HUNK_CHARACTERS = 6_000

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from leopold_driver.driver.snapshots import MAX_FILE_BYTES
+from leopold_driver.driver.workspace.snapshots import MAX_FILE_BYTES
 
 # Shared, these would let one job's check run what another job's code produced.
 _CACHES = frozenset({"__pycache__", ".hypothesis", ".turbo", ".tox", ".nox", ".nyc_output", "htmlcov"})

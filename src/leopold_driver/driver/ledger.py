@@ -14,7 +14,7 @@ from leopold_driver.driver.events import Event, Kind, Listener
 from leopold_driver.driver.folder import StateFolder, state_root
 from leopold_driver.driver.history import History
 from leopold_driver.driver.journal import Journal, read_journal
-from leopold_driver.driver.snapshots import Snapshots
+from leopold_driver.driver.workspace.snapshots import Snapshots
 from leopold_driver.text import one_line
 
 log = logging.getLogger("leopold_driver")

@@ -14,7 +14,7 @@ from leopold_driver.brief import Brief, Item
 from leopold_driver.driver import pauses
 from leopold_driver.driver.bookends import begin, end
 from leopold_driver.driver.checks import take_baseline, verify_pending
-from leopold_driver.driver.commits import CannotCommit, commit_finished
+from leopold_driver.driver.control.commits import CannotCommit, commit_finished
 from leopold_driver.driver.events import Listener
 from leopold_driver.driver.folder import StateFolder
 from leopold_driver.driver.item import Life

@@ -18,8 +18,8 @@ from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.live_plan import LivePlan
 from leopold_driver.driver.progress import Work
 from leopold_driver.driver.seats import Seats, stamp_of
-from leopold_driver.driver.snapshots import Change
 from leopold_driver.driver.states import Stop
+from leopold_driver.driver.workspace.snapshots import Change
 from leopold_driver.gate import Gate
 from leopold_driver.processes import Confinement
 from leopold_driver.processes.errand import run_errand

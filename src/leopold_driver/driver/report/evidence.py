@@ -9,7 +9,7 @@ from leopold_driver.brief import Brief
 from leopold_driver.driver.folder import StateFolder
 from leopold_driver.driver.progress import Work
 from leopold_driver.driver.report.values import FileStat
-from leopold_driver.driver.snapshots.store import FILES, Store
+from leopold_driver.driver.workspace.snapshots.store import FILES, Store
 
 _RECORD = re.compile(r"([0-9a-f]{40}) ([0-9a-f]{40})\n|(\d+|-)\t(\d+|-)\t([^\0]*)\0")
 

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from leopold_driver.driver.progress import Work
 from leopold_driver.driver.report import wording
 from leopold_driver.driver.report.values import Receipt, Report, Span
-from leopold_driver.driver.snapshots import Snapshots
+from leopold_driver.driver.workspace.snapshots import Snapshots
 from leopold_driver.text import duration, printable
 
 _DIFF_BYTES, _ALL_DIFF_BYTES = 100_000, 2_000_000

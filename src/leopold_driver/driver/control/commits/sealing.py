@@ -4,7 +4,7 @@ import shlex
 
 import anyio
 
-from leopold_driver.driver.commits.repository import CannotCommit, Repository
+from leopold_driver.driver.control.commits.repository import CannotCommit, Repository
 from leopold_driver.processes import Confinement, run_command
 
 SIGNING_SECONDS = 60

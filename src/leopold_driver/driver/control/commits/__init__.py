@@ -5,18 +5,18 @@ from dataclasses import dataclass
 
 import anyio
 
-from leopold_driver.driver.commits.drafts import Draft, draft
-from leopold_driver.driver.commits.message import message_of, subject_of
-from leopold_driver.driver.commits.publish import Intent, publish, recover
-from leopold_driver.driver.commits.repository import CannotCommit, Repository
-from leopold_driver.driver.commits.sealing import seal
+from leopold_driver.driver.control.commits.drafts import Draft, draft
+from leopold_driver.driver.control.commits.message import message_of, subject_of
+from leopold_driver.driver.control.commits.publish import Intent, publish, recover
+from leopold_driver.driver.control.commits.repository import CannotCommit, Repository
+from leopold_driver.driver.control.commits.sealing import seal
 from leopold_driver.driver.events import Event, Kind
 from leopold_driver.driver.journal import read_journal
 from leopold_driver.driver.ledger import Ledger
 from leopold_driver.driver.progress import Landing
-from leopold_driver.driver.snapshots import SnapshotError
-from leopold_driver.driver.snapshots.store import Store
 from leopold_driver.driver.states import EARNED
+from leopold_driver.driver.workspace.snapshots import SnapshotError
+from leopold_driver.driver.workspace.snapshots.store import Store
 from leopold_driver.git import GitError
 
 __all__ = ["CannotCommit", "Commit", "commit_finished"]

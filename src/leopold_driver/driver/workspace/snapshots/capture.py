@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from leopold_driver.driver.snapshots.entries import (
+from leopold_driver.driver.workspace.snapshots.entries import (
     Entries,
     Entry,
     Fingerprint,
@@ -14,8 +14,8 @@ from leopold_driver.driver.snapshots.entries import (
     read_entry,
     within,
 )
-from leopold_driver.driver.snapshots.store import Store, Surroundings, Writer
-from leopold_driver.driver.snapshots.walk import View, Walk, join
+from leopold_driver.driver.workspace.snapshots.store import Store, Surroundings, Writer
+from leopold_driver.driver.workspace.snapshots.walk import View, Walk, join
 
 # A file this fresh could change again without its timestamps moving; the coarsest clocks tick every 2 s.
 SETTLE_NS = 2_100_000_000

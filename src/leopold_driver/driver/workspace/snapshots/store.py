@@ -16,7 +16,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from leopold_driver.driver.snapshots.entries import LINK, Entries, Entry, SnapshotError, blob_id, differing
+from leopold_driver.driver.workspace.snapshots.entries import (
+    LINK,
+    Entries,
+    Entry,
+    SnapshotError,
+    blob_id,
+    differing,
+)
 from leopold_driver.files import replace_file, sync_folder
 from leopold_driver.git import git, git_pipes, split_paths
 

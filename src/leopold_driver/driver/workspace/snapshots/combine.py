@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TypeVar
 
-from leopold_driver.driver.snapshots.entries import (
+from leopold_driver.driver.workspace.snapshots.entries import (
     LINK,
     Entries,
     Entry,
@@ -13,7 +13,7 @@ from leopold_driver.driver.snapshots.entries import (
     folders_of,
     within,
 )
-from leopold_driver.driver.snapshots.store import Store, Writer
+from leopold_driver.driver.workspace.snapshots.store import Store, Writer
 from leopold_driver.git import GitError
 
 T = TypeVar("T")

@@ -8,7 +8,12 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from leopold_driver.driver.snapshots.entries import DRAFT_SUFFIX, Fingerprint, fingerprint, folders_of
+from leopold_driver.driver.workspace.snapshots.entries import (
+    DRAFT_SUFFIX,
+    Fingerprint,
+    fingerprint,
+    folders_of,
+)
 from leopold_driver.git import GitError, git, split_paths
 
 Names = Mapping[str, set[str]]

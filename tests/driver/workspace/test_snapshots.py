@@ -10,7 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from driver.snapshot_rig import commit, held, repository, run_git, state, write
 
-from leopold_driver.driver.snapshots import MAX_FILE_BYTES, Change, SnapshotError, Snapshots, capture, walk
+from leopold_driver.driver.workspace.snapshots import (
+    MAX_FILE_BYTES,
+    Change,
+    SnapshotError,
+    Snapshots,
+    capture,
+    walk,
+)
 from leopold_driver.git import GitError, git
 
 
@@ -160,7 +167,7 @@ def test_what_became_unreadable_is_listed_and_does_not_count_as_deleted(work, sn
     write(work, {"file": "", "folder/inner": ""})
     before = snapshots.take()
     script = (
-        "import sys, pathlib; from leopold_driver.driver.snapshots import Snapshots;"
+        "import sys, pathlib; from leopold_driver.driver.workspace.snapshots import Snapshots;"
         "s = Snapshots(*map(pathlib.Path, sys.argv[1:3])); print(s.take(sys.argv[3]), *s.skipped)"
     )
     as_a_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []

@@ -4,8 +4,8 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from leopold_driver.driver.snapshots.entries import within
-from leopold_driver.driver.snapshots.store import FILES, MODES, Store
+from leopold_driver.driver.workspace.snapshots.entries import within
+from leopold_driver.driver.workspace.snapshots.store import FILES, MODES, Store
 from leopold_driver.git import split_paths
 
 Status = Literal["added", "modified", "deleted"]

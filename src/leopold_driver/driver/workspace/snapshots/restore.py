@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from leopold_driver.driver.snapshots.entries import (
+from leopold_driver.driver.workspace.snapshots.entries import (
     DRAFT_SUFFIX,
     LINK,
     Entries,
@@ -24,7 +24,7 @@ from leopold_driver.driver.snapshots.entries import (
     read_entry,
     within,
 )
-from leopold_driver.driver.snapshots.store import Surroundings
+from leopold_driver.driver.workspace.snapshots.store import Surroundings
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _NO_SUCH_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)

@@ -4,11 +4,11 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from leopold_driver.driver.commits.repository import CannotCommit, Repository
+from leopold_driver.driver.control.commits.repository import CannotCommit, Repository
 from leopold_driver.driver.progress import Landing
-from leopold_driver.driver.snapshots.entries import Entries, Entry, blob_id, differing, read_entry
-from leopold_driver.driver.snapshots.store import FILES, Store
 from leopold_driver.driver.states import EARNED
+from leopold_driver.driver.workspace.snapshots.entries import Entries, Entry, blob_id, differing, read_entry
+from leopold_driver.driver.workspace.snapshots.store import FILES, Store
 from leopold_driver.git import git, split_paths
 
 Version = Entry | None

@@ -1,10 +1,10 @@
 """Taking back the commit of an item that was undone, so that later work has its true base in HEAD."""
 
-from leopold_driver.driver.commits.edits import Edits
-from leopold_driver.driver.commits.repository import Repository
-from leopold_driver.driver.commits.separate import holds
+from leopold_driver.driver.control.commits.edits import Edits
+from leopold_driver.driver.control.commits.repository import Repository
+from leopold_driver.driver.control.commits.separate import holds
 from leopold_driver.driver.progress import Landing
-from leopold_driver.driver.snapshots.entries import Entries, differing
+from leopold_driver.driver.workspace.snapshots.entries import Entries, differing
 
 
 def revert(repository: Repository, landing: Landing, tree: Entries, edits: Edits) -> Entries:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from leopold_driver.driver.commits.edits import Edit, Version
-from leopold_driver.driver.commits.repository import CannotCommit
+from leopold_driver.driver.control.commits.edits import Edit, Version
+from leopold_driver.driver.control.commits.repository import CannotCommit
 from leopold_driver.driver.progress import Landing
-from leopold_driver.driver.snapshots.entries import Entries, differing, folders_of
+from leopold_driver.driver.workspace.snapshots.entries import Entries, differing, folders_of
 
 Merge = Callable[[Entries, Entries, Entries], tuple[Entries, list[str]]]
 """From base, ours and theirs to the merged entries and the paths in conflict."""

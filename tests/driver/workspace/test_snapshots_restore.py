@@ -12,7 +12,7 @@ from driver.snapshot_rig import repository, state, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from leopold_driver.driver.snapshots import SnapshotError, Snapshots
+from leopold_driver.driver.workspace.snapshots import SnapshotError, Snapshots
 
 ODD_NAMES = ["a b", ":(top)x", "*", "-n", 'q"\\', "new\nline", "tab\t", "é", "git~1", "x" * 255]
 
@@ -171,7 +171,7 @@ def test_a_damaged_store_overwrites_nothing(work, snapshots, tmp_path):
 
 KILLED_RESTORE = """
 import itertools, os, pathlib, signal, sys
-from leopold_driver.driver.snapshots import Snapshots
+from leopold_driver.driver.workspace.snapshots import Snapshots
 
 work, store, current, target, last_step = sys.argv[1:]
 steps = itertools.count()

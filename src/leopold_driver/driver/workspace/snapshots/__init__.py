@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from leopold_driver.driver.snapshots import combine, compare
-from leopold_driver.driver.snapshots.capture import Camera
-from leopold_driver.driver.snapshots.compare import Change
-from leopold_driver.driver.snapshots.entries import MAX_FILE_BYTES, SnapshotError
-from leopold_driver.driver.snapshots.restore import Restore
-from leopold_driver.driver.snapshots.shorten import shorten
-from leopold_driver.driver.snapshots.store import FILES, Store, Surroundings
-from leopold_driver.driver.snapshots.walk import View
+from leopold_driver.driver.workspace.snapshots import combine, compare
+from leopold_driver.driver.workspace.snapshots.capture import Camera
+from leopold_driver.driver.workspace.snapshots.compare import Change
+from leopold_driver.driver.workspace.snapshots.entries import MAX_FILE_BYTES, SnapshotError
+from leopold_driver.driver.workspace.snapshots.restore import Restore
+from leopold_driver.driver.workspace.snapshots.shorten import shorten
+from leopold_driver.driver.workspace.snapshots.store import FILES, Store, Surroundings
+from leopold_driver.driver.workspace.snapshots.walk import View
 
 __all__ = ["MAX_FILE_BYTES", "Change", "Merged", "SnapshotError", "Snapshots"]
 

@@ -6,8 +6,8 @@ import tempfile
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from leopold_driver.driver.snapshots import combine
-from leopold_driver.driver.snapshots.entries import LINK, Entries, Entry, differing, parents
+from leopold_driver.driver.workspace.snapshots import combine
+from leopold_driver.driver.workspace.snapshots.entries import LINK, Entries, Entry, differing, parents
 from leopold_driver.errors import LeopoldError
 from leopold_driver.git import GitError, git, split_paths
 

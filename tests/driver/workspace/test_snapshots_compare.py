@@ -8,8 +8,8 @@ from driver.snapshot_rig import held, run_git, state, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leopold_driver.driver.snapshots import Change, Merged, Snapshots
-from leopold_driver.driver.snapshots.shorten import shorten
+from leopold_driver.driver.workspace.snapshots import Change, Merged, Snapshots
+from leopold_driver.driver.workspace.snapshots.shorten import shorten
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""Where an item works, and where its work lands."""
