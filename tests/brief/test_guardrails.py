@@ -5,7 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from leopold_driver.brief import KEYS, Guardrails, decisions, markdown, parse_guardrails, parse_plan, plan
+from leopold_driver.brief import (
+    KEYS,
+    Guardrails,
+    decisions,
+    markdown,
+    parse_guardrails,
+    parse_plan,
+    plan,
+)
 from leopold_driver.errors import BriefError
 
 MANUAL = (Path(__file__).parents[2] / "docs/brief.md").read_text()
@@ -43,6 +51,14 @@ def parse(text):
         ("- notify: https://host/a#b # why", "notify", "https://host/a#b"),
         ("- notify: say 'a # b'", "notify", "say 'a # b'"),
         ("<!-- - jobs: 2 -->\n```\n- jobs: 3\n```", "jobs", 1),
+        ("- in_place: on", "in_place", True),
+        ("- **In place:** Yes", "in_place", True),
+        (
+            "- copy: fixtures, `my data`\n- Copy: *.db, .cache",
+            "copy",
+            ("fixtures", "my data", "*.db", ".cache"),
+        ),
+        ("- copy:\n  - data/**\n  - dev.db", "copy", ("data/**", "dev.db")),
     ],
 )
 def test_a_setting_is_read_as_people_write_it(text, name, value):
@@ -71,6 +87,9 @@ def test_prose_stays_prose():
         ("- until: 25:00", "time of day"),
         ("- lock: maybe", "auto, kernel or hooks"),
         ("- protect: a b", "commas"),
+        ("- in_place: maybe", "on or off"),
+        ("- inplace: on", 'did you mean "in_place"'),
+        ("- cpy: data/**", 'did you mean "copy"'),
         ("- jobs: 3", "already set on line 1"),
         ("<!--\n- budget_usd: 5", "never closed"),
         ("## Verfication commands\n- make", "would not run"),
@@ -81,6 +100,50 @@ def test_a_mistake_is_refused_with_its_line_and_cause(text, cause):
     with pytest.raises(BriefError, match=cause) as refusal:
         parse(f"- jobs: 2\n\n{text}\n")
     assert refusal.value.line == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "notices"),
+    [
+        ("- Copy: keep the marketing copy as it is", 0),
+        ("- **Copy**: follow docs/voice.md, always", 0),
+        ("- In place: edit files, and make no new ones", 0),
+        ("In-place: never sort that way", 0),
+        ("- cope: with bad input", 0),
+        ("- Copy: short, friendly", 1),
+        ("Copy: docs/voice.md", 1),
+        ("- copy: data/** dev.db", 1),
+        ("## Setup\n- Ask Ana for a key\n  and wait", 0),
+        ("## Setup\n```\ncd web\nnpm ci\n```", 1),
+        ("## Set-up comands\n- `npm ci`", 1),
+        ("**Setup commands**\n- `npm ci`", 1),
+    ],
+)
+def test_prose_that_is_like_a_setting_for_copies_stays_prose(text, notices):
+    rules = parse(text)
+    assert rules == Guardrails(text=text, notices=rules.notices)
+    assert len(rules.notices) == notices
+
+
+def test_a_command_is_in_the_list_of_the_nearest_heading_over_it():
+    rules = parse(
+        "# Verification commands\n- a\n## Setup commands\n- b\n### Web\n- c\n## Lint\n- d\n# End\n- e"
+    )
+    assert (rules.verification, rules.setup) == (("a", "d"), ("b", "c"))
+
+
+def test_verification_commands_under_a_near_title_are_not_taken_for_setup():
+    with pytest.raises(BriefError, match=r"md:4: .*Verification commands"):
+        parse("## Setup commands\n- npm ci\n\n**Verification commands**\n- npm test")
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"), [("- in_place: on", {"jobs": "2"}), ("- jobs: 2", {"in_place": "on"})]
+)
+def test_no_flag_makes_several_jobs_work_in_place(text, flags):
+    with pytest.raises(BriefError, match='set "jobs" to 1'):
+        with_overrides(parse(text), flags)
+    assert with_overrides(parse(text), flags | {"jobs": 1}).in_place
 
 
 def test_the_typescript_leopolds_keys_get_one_notice():
@@ -157,6 +220,8 @@ def test_the_manuals_limits_match_the_code():
 
 
 def test_the_manuals_examples_read_as_it_says():
-    checklist, rules = re.findall(r"```markdown\n(.*?)```", MANUAL, re.DOTALL)
+    checklist, rules, for_copies = re.findall(r"```markdown\n(.*?)```", MANUAL, re.DOTALL)
     assert parse_plan(checklist, Path("PLAN.md")).numbered(5).tool == "make docs"
     assert (parse(rules).budget_usd, parse(rules).verification) == (20, ("make test", "make lint"))
+    assert parse(for_copies).copy == ("fixtures/*.db", ".secrets/**")
+    assert parse(for_copies).setup == ("npm ci", "cmake --fresh -B build")

@@ -277,3 +277,8 @@ def test_any_text_is_read_or_refused_with_a_cause(pieces):
     except BriefError:
         return
     assert len({box.key for box in plan.boxes}) == len(plan.boxes) > 0
+
+
+def test_a_ticked_box_within_a_finished_item_is_inside_it_and_an_open_one_is_an_item():
+    plan = parse("- [x] outer\n  - [x] ticked with it\n  - [ ] added later\n- [x] alone\n")
+    assert [item.inside for item in plan.items] == [False, True, False, False]

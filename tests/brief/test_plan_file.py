@@ -1,4 +1,4 @@
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from leopold_driver.brief import read_plan, set_boxes
@@ -7,6 +7,7 @@ from leopold_driver.brief.plan_file import PlanFile
 LINES = ["- [ ] a", "- [ ] (after: 1) b", "* [x] c", "  - [ ] inner", "", "# Title", "- [ ] d\n  @check true"]
 
 
+@example(["* [x] c", "  - [ ] inner"], "\n", False)
 @given(st.lists(st.sampled_from(LINES), max_size=8), st.sampled_from(["\n", "\r\n"]), st.booleans())
 def test_remembering_the_plan_changes_neither_the_file_nor_what_is_read(tmp_path, lines, end, owner_edits):
     remembered, plain = tmp_path / "remembered.md", tmp_path / "plain.md"
@@ -21,7 +22,8 @@ def test_remembering_the_plan_changes_neither_the_file_nor_what_is_read(tmp_path
         set_boxes(plain, [item.key, *item.inner], ticked=True)
 
         assert remembered.read_bytes() == plain.read_bytes()
-        now = [(box.key, box.ticked, box.nested, box.line) for box in file.read().boxes]
+        now = [(box.key, box.ticked, box.nested, box.inside, box.line) for box in file.read().boxes]
         assert now == [
-            (box.key, box.ticked, box.nested, box.line) for box in read_plan(plain, strict=False).boxes
+            (box.key, box.ticked, box.nested, box.inside, box.line)
+            for box in read_plan(plain, strict=False).boxes
         ]

@@ -1,4 +1,4 @@
-"""GUARDRAILS.md: settings for the driver, verification commands, and prose for the agent."""
+"""GUARDRAILS.md: settings for the driver, lists of commands, and prose for the agent."""
 
 import datetime
 import re
@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..errors import BriefError
+from .command_lists import check_titles, read_command_lists
 from .keys import BY_NAME, Key, nearest_key, one_of, parse_value, unknown_key
 from .markdown import BULLET, INVISIBLE, Block, is_unclosed, normalise, parse_blocks, squeeze, strip_comments
 from .skills import Route, read_routes
-from .verification import read_verification
 
 _AUTONOMY = Key("autonomy", one_of("full", "ask"), "The TypeScript Leopold's name for on_escalation.")
 _TYPESCRIPT_KEYS = (
@@ -66,7 +66,10 @@ class Guardrails:
     deny: tuple[str, ...] = ()
     notify: str | None = field(default=None, repr=False)
     jobs: int = 1
+    in_place: bool = False
+    copy: tuple[str, ...] = ()
     verification: tuple[str, ...] = ()
+    setup: tuple[str, ...] = ()
     skills: tuple[Route, ...] = ()
     text: str = ""
     notices: tuple[str, ...] = ()
@@ -91,7 +94,19 @@ class _Entry:
     @property
     def is_setting(self) -> bool:
         known = self.name in BY_NAME or self.name == _AUTONOMY.name
-        return known and not self.example and (self.listed or self.written.islower() or "_" in self.name)
+        if not known or self.example or self.is_prose_like_key:
+            return False
+        return self.listed or self.written.islower() or "_" in self.name
+
+    @property
+    def is_prose_like_key(self) -> bool:
+        """Whether it begins with a key that is an everyday word too, and goes on as prose."""
+        key = BY_NAME.get(self.name)
+        if key is None or key.plain_value is None or "_" in self.written:
+            return False
+        if self.written.islower():
+            return not _parses(key, self.value)
+        return not (self.listed and _reads_as_value(key, self.value))
 
 
 def parse_guardrails(text: str, path: Path) -> Guardrails:
@@ -117,14 +132,18 @@ def parse_guardrails(text: str, path: Path) -> Guardrails:
         values.setdefault("on_escalation", "stop")
     settings = [entry for entry in entries if entry.is_setting or entry.name in _TYPESCRIPT_KEYS]
     taken = {line for entry in settings if not entry.example for line in _lines_of(entry)}
-    return Guardrails(
+    blocks = [block for block in blocks if block.line not in taken]
+    notices = (*_notices(entries, path), *check_titles(blocks, path))
+    values |= read_command_lists(blocks, path)
+    guardrails = Guardrails(
         **values,
-        verification=read_verification([block for block in blocks if block.line not in taken], path),
         skills=routes,
         text=_prose(text, entries, routed),
-        notices=tuple(_notices(entries, path)),
+        notices=notices,
         lines=lines,
     )
+    _refuse_jobs_in_place(guardrails, path, lines.get("in_place"))
+    return guardrails
 
 
 def with_overrides(guardrails: Guardrails, overrides: Mapping[str, object]) -> Guardrails:
@@ -138,7 +157,18 @@ def with_overrides(guardrails: Guardrails, overrides: Mapping[str, object]) -> G
                 values[name] = parse_value(BY_NAME[name], value)
         except ValueError as error:
             raise BriefError(str(error)) from None
-    return replace(guardrails, **values)
+    overridden = replace(guardrails, **values)
+    _refuse_jobs_in_place(overridden)
+    return overridden
+
+
+def _refuse_jobs_in_place(guardrails: Guardrails, path: Path | None = None, line: int | None = None) -> None:
+    if guardrails.in_place and guardrails.jobs > 1:
+        cause = (
+            f'"in_place" is on and "jobs" is {guardrails.jobs}, but items cannot share the checkout; '
+            'turn "in_place" off, or set "jobs" to 1'
+        )
+        raise BriefError(cause, path, line)
 
 
 def _entries(blocks: list[Block], index: int) -> Iterator[_Entry]:
@@ -202,7 +232,10 @@ def _take(entry: _Entry, values: dict[str, Any], lines: dict[str, int]) -> None:
 def _refuse_near_miss(entry: _Entry) -> None:
     if entry.name == "token/time_budget" and entry.value.lower() not in ("", "none"):
         raise ValueError('"token/time budget" sets no limit here; use "time_budget" or "budget_usd"')
-    if entry.name in _TYPESCRIPT_KEYS or not (meant := nearest_key(entry.name)):
+    if entry.name in _TYPESCRIPT_KEYS or entry.is_prose_like_key:
+        return
+    meant = nearest_key(entry.name)
+    if meant is None or (meant.plain_value and not _reads_as_value(meant, entry.value)):
         return
     # "- Locked: commit and push" is prose. "- Budget: $20" and "- protcet: a, b" are not.
     spelt_as_key = "_" in entry.written or (entry.listed and entry.written.islower())
@@ -212,11 +245,20 @@ def _refuse_near_miss(entry: _Entry) -> None:
         raise ValueError(unknown_key(entry.name))
 
 
-def _reads_as_value(key: Key, value: str) -> bool:
+def _parses(key: Key, value: str) -> bool:
     try:
-        parsed = key.parse(value)
+        key.parse(value)
     except ValueError:
         return False
+    return True
+
+
+def _reads_as_value(key: Key, value: str) -> bool:
+    if not _parses(key, value):
+        return False
+    if key.plain_value:
+        return re.search(key.plain_value, value) is not None
+    parsed = key.parse(value)
     if isinstance(parsed, str | tuple):
         return len(value.split()) == 1 and not (key.name == "allow" or value.endswith("."))
     return parsed is not None
@@ -231,8 +273,16 @@ def _notices(entries: list[_Entry], path: Path) -> Iterator[str]:
             yield f'{path}:{entry.line}: "{entry.name}" is in a code block, so it is not set'
         elif entry.is_setting or entry.example or entry.name in _TYPESCRIPT_KEYS:
             continue
+        elif entry.is_prose_like_key:
+            if _may_mean_key(entry):
+                form = "a bullet in lower case, with a value that the key takes"
+                yield f'{path}:{entry.line}: this is read as prose; to set "{entry.name}", write {form}'
         elif entry.listed and "_" in entry.written and len(entry.value.split()) == 1:
             yield f'{path}:{entry.line}: "{entry.name}" is not a key, so the agent reads it as prose'
+
+
+def _may_mean_key(entry: _Entry) -> bool:
+    return entry.written.islower() or _parses(BY_NAME[entry.name], entry.value)
 
 
 def _prose(text: str, entries: list[_Entry], routed: set[int]) -> str:

@@ -32,6 +32,8 @@ class Key:
     parse: Parser
     help: str
     many: bool = False
+    # Set for a name that prose begins with too, as in "Copy: keep it short". It matches only a real value.
+    plain_value: str | None = None
 
     @property
     def flag(self) -> str:
@@ -174,6 +176,19 @@ KEYS = (
     Key("deny", _entries, "Command prefixes that the gate refuses.", many=True),
     Key("notify", _or_none(_string, "off"), "Where news of the run goes: a URL, a command, or leo."),
     Key("jobs", _count, "How many items run at once."),
+    Key(
+        "in_place",
+        _switch,
+        "Whether items work in the checkout itself, with no copy: on or off.",
+        plain_value=r"(?i)^\W*(on|off|yes|no|true|false)\W*$",
+    ),
+    Key(
+        "copy",
+        _globs,
+        "Globs of ignored files that a copy needs, beside those that it gets anyway.",
+        many=True,
+        plain_value=r"[/*`]|\.\w|(?i:^none$)",
+    ),
 )
 BY_NAME = {key.name: key for key in KEYS}
 

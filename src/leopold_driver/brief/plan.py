@@ -39,6 +39,8 @@ class Item:
     human: bool = False
     inner: tuple[str, ...] = ()
     nested: bool = False
+    # A ticked box within another box. It counts as part of that one, and is no item of its own.
+    inside: bool = False
 
     @property
     def fingerprint(self) -> str:
@@ -109,6 +111,7 @@ def parse_plan(text: str, path: Path, *, strict: bool = True) -> Plan:
             human=markers[box].human,
             inner=tuple(keys[inner] for inner in box.inner),
             nested=box.holder is not box,
+            inside=box.ticked and bool(box.parents),
         )
         for box in boxes
     )

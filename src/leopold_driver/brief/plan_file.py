@@ -32,6 +32,7 @@ class PlanFile:
             lines = split_lines(self._text)
             lines[box.line - 1] = with_state(lines[box.line - 1], True)
             write_bytes(self._path, "".join(lines).encode())
-            ticked = replace(box, ticked=True, body=box.body.replace("[ ]", "[x]", 1))
+            inside = any(box.key in other.inner for other in plan.boxes)
+            ticked = replace(box, ticked=True, inside=inside, body=box.body.replace("[ ]", "[x]", 1))
             self._text = "".join(lines)
             self._plan = Plan(tuple(ticked if other is box else other for other in plan.boxes), plan.notices)

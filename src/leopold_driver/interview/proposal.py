@@ -19,7 +19,7 @@ _CAPS = (
     "max_iterations",
     "max_turns",
 )
-_LOOSE = {"auto_commit": True, "review": False, "overage": "allow", "on_escalation": "park"}
+_LOOSE = {"auto_commit": True, "review": False, "overage": "allow", "on_escalation": "park", "in_place": True}
 _LOCKS = ("hooks", "auto", "kernel")
 
 
@@ -31,7 +31,8 @@ def proposal(revision: Revision) -> str:
         shown = fenced(_diff(before[name], text), "diff") if before[name] else fenced(text, "markdown")
         parts.append(f"## {name}{' (changed)' if before[name] else ''}\n\n{shown}")
     items = [item for item in revision.plan.items if not item.ticked]
-    commands = [*rules.verification, *(c for item in items for c in (item.tool, *item.checks) if c)]
+    commands = [*rules.setup, *rules.verification]
+    commands += [command for item in items for command in (item.tool, *item.checks) if command]
     parts += _section("Commands that a drive will run", dict.fromkeys(commands))
     parts += _section("Guardrails that this loosens", loosened(revision.papers.guardrails, rules))
     gone = lost_ticks(revision.shown.get(PLAN, before[PLAN]), before[PLAN])

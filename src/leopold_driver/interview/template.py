@@ -51,6 +51,8 @@ _GUARDRAILS = """\
 <!-- They must pass before any item is ticked. One to a bullet, each run in a shell of its own:
 
 - `make test`
+
+Commands under a heading "Setup commands", such as `npm ci`, run once in each new copy of the project.
 -->
 
 ## For the agent

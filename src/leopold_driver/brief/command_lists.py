@@ -1,7 +1,8 @@
-"""The commands under the heading "Verification commands" of GUARDRAILS.md."""
+"""The lists of commands in GUARDRAILS.md, each under a heading of its own."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -9,33 +10,65 @@ from ..errors import BriefError
 from .commands import join_lines, read_command, runs_on
 from .markdown import Block, squeeze, strip_comments
 
-_TITLE = "verification commands"
-_OTHER_TITLES = (_TITLE, "verification", "verify commands")
+
+@dataclass(frozen=True)
+class _CommandList:
+    field: str
+    title: str
+    near_titles: tuple[str, ...]
+    # Whether a title that is nearly this one is an error, or only gets a notice.
+    strict: bool
+
+
+_LISTS = (
+    _CommandList("verification", "Verification commands", ("verification", "verify commands"), strict=True),
+    _CommandList("setup", "Setup commands", ("setup",), strict=False),
+)
 _PREFIX = re.compile(r"^(?:\[[ xX]\]\s+)?(?:@check\s+)?(?:\$\s+)?")
 _NEEDS_NEXT_LINE = re.compile(r"(?:cd|export|source|\.)\s[^&;]*|(?:.*;\s*)?(?:do|then)|.*[{(]")
 _NEARLY_BULLET = re.compile(r"[•◦–]|-[^-]|[*+]\s")
 _LABEL = re.compile(r"[*_]*\w[\w ]*[*_]*:[*_]*(?:\s+(?=`)|$)")
 
 
-def read_verification(blocks: list[Block], path: Path) -> tuple[str, ...]:
-    commands: list[str] = []
-    rank = 0
-    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
-        if block.kind == "heading" and _title(block) in (_TITLE, _TITLE.removesuffix("s")):
-            rank = block.rank
-        elif block.kind == "heading" and block.rank <= rank:
-            rank = 0
+def read_command_lists(blocks: list[Block], path: Path) -> dict[str, tuple[str, ...]]:
+    """The commands of each list, by its field in `Guardrails`."""
+    found: dict[str, list[str]] = {listing.field: [] for listing in _LISTS}
+    for block, listing in _with_lists(blocks):
+        if listing is None:
+            continue
         try:
-            if rank:
-                commands += _commands(block)
-            elif following and _lists_commands(following) and _is_nearly_title(block):
-                raise ValueError(
-                    f'the commands below would not run; did you mean the heading "## {_TITLE.capitalize()}"? '
-                    "If they are prose, give them another title"
-                )
+            found[listing.field] += _commands(block)
         except ValueError as error:
             raise BriefError(str(error), path, block.line) from None
-    return tuple(dict.fromkeys(commands))
+    return {field: tuple(dict.fromkeys(commands)) for field, commands in found.items()}
+
+
+def check_titles(blocks: list[Block], path: Path) -> list[str]:
+    """Refuse, or give a notice for, each title over commands that is nearly that of a list."""
+    notices = []
+    for (block, listing), following in zip(_with_lists(blocks), blocks[1:], strict=False):
+        if not _lists_commands(following):
+            continue
+        meant = _list_nearly_titled(block)
+        if meant is None or meant is listing:
+            continue
+        cause = f'the commands below would not run; did you mean the heading "## {meant.title}"?'
+        if meant.strict:
+            raise BriefError(f"{cause} If they are prose, give them another title", path, block.line)
+        if listing is None and _is_code(following):
+            notices.append(f"{path}:{block.line}: {cause}")
+    return notices
+
+
+def _with_lists(blocks: list[Block]) -> Iterator[tuple[Block, _CommandList | None]]:
+    """Each block, with the list whose heading is the nearest over it."""
+    entered: list[tuple[int, _CommandList | None]] = [(0, None)]
+    for block in blocks:
+        if block.kind == "heading":
+            entered = [(rank, listing) for rank, listing in entered if rank < block.rank]
+            entered += [(block.rank, listing) for listing in _LISTS if _is_title_of(listing, block)]
+        _, innermost = entered[-1]
+        yield block, innermost
 
 
 def _title(block: Block) -> str:
@@ -43,10 +76,22 @@ def _title(block: Block) -> str:
     return " ".join(re.findall(r"[a-z]+", strip_comments(block.text).partition("(")[0].lower()))
 
 
-def _is_nearly_title(block: Block) -> bool:
-    return block.kind in ("heading", "paragraph") and bool(
-        get_close_matches(_title(block), _OTHER_TITLES, 1, 0.85)
-    )
+def _is_title_of(listing: _CommandList, block: Block) -> bool:
+    title = listing.title.lower()
+    return _title(block) in (title, title.removesuffix("s"))
+
+
+def _list_nearly_titled(block: Block) -> _CommandList | None:
+    if block.kind not in ("heading", "paragraph"):
+        return None
+    for listing in _LISTS:
+        if get_close_matches(_title(block), (listing.title.lower(), *listing.near_titles), 1, 0.85):
+            return listing
+    return None
+
+
+def _is_code(block: Block) -> bool:
+    return block.kind in ("fence", "indented") or block.text.startswith("`")
 
 
 def _lists_commands(block: Block) -> bool:
