@@ -5,15 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from leopold_driver.brief import (
-    KEYS,
-    Guardrails,
-    decisions,
-    markdown,
-    parse_guardrails,
-    parse_plan,
-    plan,
-)
+from leopold_driver.brief import KEYS, Guardrails, decisions, markdown, parse_guardrails, parse_plan, plan
+from leopold_driver.brief.guardrails import with_overrides
 from leopold_driver.errors import BriefError
 
 MANUAL = (Path(__file__).parents[2] / "docs/brief.md").read_text()
@@ -87,6 +80,7 @@ def test_prose_stays_prose():
         ("- until: 25:00", "time of day"),
         ("- lock: maybe", "auto, kernel or hooks"),
         ("- protect: a b", "commas"),
+        ("- in_place: on", 'set "jobs" to 1'),
         ("- in_place: maybe", "on or off"),
         ("- inplace: on", 'did you mean "in_place"'),
         ("- cpy: data/**", 'did you mean "copy"'),
