@@ -9,17 +9,12 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
+from ..durations import seconds_in
 from .markdown import CODE_SPAN
 
 Parser = Callable[[object], Any]
 
 _NUMBER = r"\d{1,12}(?:\.\d+)?|\.\d+"
-_SECONDS = {
-    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
-    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60),
-    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600),
-    **dict.fromkeys(("d", "day", "days"), 86400),
-}
 _QUOTED = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'""")
 _ENTRY = re.compile(r"(?:`[^`]*`|\{[^{}]*\}|[^,\n])+")
 
@@ -95,11 +90,7 @@ def _duration(value: object) -> float:
         return _positive(value.total_seconds(), expected)
     if isinstance(value, int | float) and not isinstance(value, bool):
         return _positive(value, expected)
-    part = re.compile(rf"({_NUMBER})\s*([a-z]+)\s*")
-    parts = part.findall(word := _word(value))
-    if part.sub("", word) or any(unit not in _SECONDS for _, unit in parts):
-        raise ValueError(f"expected {expected}")
-    return _positive(sum(float(amount) * _SECONDS[unit] for amount, unit in parts), expected)
+    return _positive(seconds_in(_word(value)) or 0, expected)
 
 
 def _clock(value: object) -> datetime.time:

@@ -1,6 +1,5 @@
 """An interview so far. It alone is needed to resume: Claude Code's own transcript is never read."""
 
-import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from leopold_driver.driver.folder import StateFolder, state_root
 from leopold_driver.errors import LeopoldError
 from leopold_driver.files import replace_file
+from leopold_driver.locks import try_lock_file
 
 
 class Remark(BaseModel):
@@ -63,11 +63,10 @@ def open_record(state: StateFolder, *, fresh: bool) -> Iterator[Record]:
     for folder in (state_root(), state.path):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = state.path / "interview.json"
-    with path.with_suffix(".lock").open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise LeopoldError("Another `leopold brief` is open on this brief. End that one first.") from None
+    lock = try_lock_file(path.with_suffix(".lock"))
+    if lock is None:
+        raise LeopoldError("Another `leopold brief` is open on this brief. End that one first.")
+    with lock:
         if fresh:
             _retire(path)
         yield Record(path)

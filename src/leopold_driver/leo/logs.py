@@ -1,6 +1,7 @@
 """The logs in the state folder."""
 
 import os
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -18,6 +19,16 @@ def file_name(name: str) -> str:
     return name.replace("%", "%25").replace("/", "%2F")
 
 
+def rotate(log: Path, *, largest: int, older: int) -> None:
+    """Move a log that has reached `largest` bytes to NAME.1, and so on, keeping `older` such files."""
+    if not log.exists() or log.stat().st_size < largest:
+        return
+    paths = [log, *(Path(f"{log}.{age}") for age in range(1, older + 1))]
+    for age in reversed(range(older)):
+        with suppress(FileNotFoundError):
+            paths[age].replace(paths[age + 1])
+
+
 class Log:
     """For one writer at a time."""
 
@@ -29,14 +40,7 @@ class Log:
         now = datetime.now(ZoneInfo(self._config.timezone))
         entry = printable(redact(self._config, text)).replace("\n", "\n    ")
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if self.path.exists() and self.path.stat().st_size >= LARGEST_BYTES:
-            self._rotate()
+        rotate(self.path, largest=LARGEST_BYTES, older=_OLDER_LOGS)
         descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         with open(descriptor, "a", encoding="utf-8") as file:
             file.write(f"{now:%Y-%m-%d %H:%M:%S %Z} {entry}\n")
-
-    def _rotate(self) -> None:
-        paths = [self.path, *(Path(f"{self.path}.{age}") for age in range(1, _OLDER_LOGS + 1))]
-        for age in reversed(range(_OLDER_LOGS)):
-            if paths[age].exists():
-                paths[age].replace(paths[age + 1])

@@ -1,10 +1,8 @@
 """One run of a task, from its prompt to the owner's phone."""
 
-import fcntl
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TextIO
 
 import anyio
 
@@ -20,6 +18,7 @@ from leopold_driver.leo.restriction import refuse_if_restricted
 from leopold_driver.leo.runs import Ending
 from leopold_driver.leo.silence import is_silent, without_stray_word
 from leopold_driver.leo.task_prompt import has_nothing_to_do, instructions_of, prompt_for
+from leopold_driver.locks import try_lock_file
 from leopold_driver.prompts import render
 
 # An assistant that has stopped working looks just like one with nothing to say.
@@ -52,26 +51,19 @@ async def run_task(
 
 async def run_configured(config: Config, task: Task, *, due: float | None = None) -> TaskResult:
     refuse_if_restricted()
-    with _only_run(config, task) as alone:
-        if not alone:
-            why = f"An earlier run of {task.name} is still going, so this one did not start."
-            await anyio.to_thread.run_sync(runs.record_unstarted, config, task.name, Ending.BUSY, due, why)
-            return TaskResult(False, detail=why)
+    lock = _lock_task(config, task)
+    if lock is None:
+        why = f"An earlier run of {task.name} is still going, so this one did not start."
+        await anyio.to_thread.run_sync(runs.record_unstarted, config, task.name, Ending.BUSY, due, why)
+        return TaskResult(False, detail=why)
+    with lock:
         return await _Run(config, task, runs.begin(config, task.name, due), due).carry_out()
 
 
-@contextmanager
-def _only_run(config: Config, task: Task) -> Iterator[bool]:
+def _lock_task(config: Config, task: Task) -> TextIO | None:
     config.state.mkdir(mode=0o700, parents=True, exist_ok=True)
     (config.state / "locks").mkdir(exist_ok=True)
-    with (config.state / "locks" / f"task-{file_name(task.name)}").open("a") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            alone = False
-        else:
-            alone = True
-        yield alone
+    return try_lock_file(config.state / "locks" / f"task-{file_name(task.name)}")
 
 
 class _Run:

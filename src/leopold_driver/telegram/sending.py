@@ -1,16 +1,17 @@
 """Empties the outbox: each address in its own task and under its own lock, one part at a time."""
 
-import fcntl
 import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import IO, TYPE_CHECKING, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO, TypeVar
 
 import anyio
 import anyio.to_thread
 
 from leopold_driver.errors import LeopoldError
+from leopold_driver.locks import try_lock_file
 from leopold_driver.telegram import errors, parts
 from leopold_driver.telegram.client import BotClient
 from leopold_driver.telegram.parts import Part
@@ -106,10 +107,12 @@ class _Line:
         folder.mkdir(mode=0o700, exist_ok=True)
         name = hashlib.sha256(f"{self.address.chat_id} {self.address.topic}".encode()).hexdigest()[:16]
         # The kernel drops this lock with its process, so a kill leaves nothing to time out.
-        with (folder / name).open("a") as lock:
-            if await _acquire(lock):
-                while (entry := await _in_thread(self._head)) and await self._deliver(entry):
-                    pass
+        lock = await _acquire(folder / name)
+        if lock is None:
+            return
+        with lock:
+            while (entry := await _in_thread(self._head)) and await self._deliver(entry):
+                pass
 
     async def _deliver(self, entry: Entry) -> bool:
         """Whether the entry is finished with, so that the next may follow."""
@@ -196,16 +199,15 @@ class _Line:
                 db.execute("DELETE FROM outbox_files WHERE id = ?", (entry.id,))
 
 
-async def _acquire(lock: IO[str]) -> bool:
+async def _acquire(path: Path) -> TextIO | None:
     """Wait for whoever is sending, so that the caller's own message has had its try when `flush` returns."""
     with anyio.move_on_after(_LOCK_SECONDS):
         while True:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                return True
-            except BlockingIOError:
-                await anyio.sleep(0.05)
-    return False
+            lock = try_lock_file(path)
+            if lock:
+                return lock
+            await anyio.sleep(0.05)
+    return None
 
 
 async def _in_thread(work: Callable[[], T]) -> T:

@@ -11,8 +11,8 @@ from leopold_driver.leo.config import keys, splice
 from leopold_driver.leo.config.document import Node, check_size, parse, read_source
 from leopold_driver.leo.config.errors import ConfigError, quoted, suggestion
 from leopold_driver.leo.config.load import absolute, holds_token, interpret
-from leopold_driver.leo.config.locking import locked
 from leopold_driver.leo.config.values import Config
+from leopold_driver.locks import lock_folder_of
 
 
 def add_task(path: str | Path, name: str, fields: Mapping[str, Any]) -> None:
@@ -100,7 +100,7 @@ def _editing(given: str | Path, *, create: bool = False) -> Iterator[_Draft]:
     path = absolute(given)
     if not create and not path.exists():
         raise ConfigError("no such file; run `leo setup` to make one", path)
-    with locked(path):
+    with lock_folder_of(path):
         is_new = not path.exists()
         original = "" if is_new else read_source(path)
         mark = "\ufeff" if original.startswith("\ufeff") else ""

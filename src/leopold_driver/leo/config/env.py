@@ -1,6 +1,5 @@
 """state/env: the credentials and PATH that cron and services do not provide."""
 
-import io
 import os
 import re
 import shlex
@@ -8,13 +7,12 @@ from collections.abc import Mapping
 
 from leopold_driver.files import replace_file
 from leopold_driver.leo.config.document import read_source
+from leopold_driver.leo.config.dotenv import NAME, assignments
 from leopold_driver.leo.config.errors import ConfigError, quoted
-from leopold_driver.leo.config.locking import locked
 from leopold_driver.leo.config.values import Config
+from leopold_driver.locks import lock_folder_of
 
 _HEADER = "# Leo's environment, version 1. One NAME=value a line, quoted as in a shell."
-_NAME = "[A-Za-z_][A-Za-z0-9_]*"
-_ASSIGNMENT = re.compile(rf"\s*(?:export\s+)?({_NAME})\s*=\s*(.*)")
 CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 LOGIN_VARIABLES = (
     *CREDENTIALS,
@@ -32,11 +30,12 @@ def read_env(config: Config) -> dict[str, str]:
     for number, line in enumerate(_lines(config), 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue
-        found = _ASSIGNMENT.fullmatch(line)
-        if not found or (value := _unquoted(found[2])) is None:
+        found = assignments(line)
+        value = found[0].shell_value() if found else None
+        if value is None:
             cause = "expected NAME=value, with quotes around a value that has spaces"
             raise ConfigError(cause, config.env_file, number)
-        values[found[1]] = value
+        values[found[0].name] = value
     return values
 
 
@@ -84,30 +83,18 @@ def _lines(config: Config) -> list[str]:
     return lines
 
 
-def _unquoted(text: str) -> str | None:
-    """A shell's reading of one word. Unlike in shlex, only a # after a space starts a comment."""
-    rest = io.StringIO(text)
-    lexer = shlex.shlex(rest, posix=True)
-    lexer.whitespace_split, lexer.commenters = True, ""
-    try:
-        word = lexer.get_token() or ""
-    except ValueError:
-        return None
-    return word if rest.read().strip()[:1] in ("", "#") and "\0" not in word else None
-
-
 def _rewrite(config: Config, values: Mapping[str, str], drop: tuple[str, ...] = ()) -> None:
     for name, text in values.items():
-        if not re.fullmatch(_NAME, name) or re.search("[\n\0\ud800-\udfff]", text):
+        if not re.fullmatch(NAME, name) or re.search("[\n\0\ud800-\udfff]", text):
             cause = (
                 f"{quoted(name)} cannot be saved: it needs a plain name, and one line of UTF-8 as its value"
             )
             raise ConfigError(cause, config.env_file)
-    with locked(config.env_file):
+    with lock_folder_of(config.env_file):
         kept = [
             line
             for line in _lines(config) or [_HEADER]
-            if not (found := _ASSIGNMENT.fullmatch(line)) or found[1] not in (*values, *drop)
+            if not any(found.name in (*values, *drop) for found in assignments(line))
         ]
         added = [f"{name}={shlex.quote(text)}" for name, text in values.items()]
         replace_file(config.env_file, "\n".join([*kept, *added, ""]).encode(), mode=0o600)

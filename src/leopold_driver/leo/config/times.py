@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from zoneinfo import ZoneInfo, available_timezones
 
+from leopold_driver.durations import seconds_in
 from leopold_driver.leo.config.errors import ConfigError, quoted, suggestion
 
 _ALIASES = {
@@ -17,8 +18,6 @@ _ALIASES = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
 }
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_LENGTH = r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?(ms|s|m|h|d) ?"
 
 
 def parse_schedule(text: str) -> str:
@@ -71,9 +70,12 @@ def _is_zone(name: str) -> bool:
 
 
 def parse_duration(text: str) -> float:
-    if text != "0" and not re.fullmatch(f"(?:{_LENGTH})+", text.lower()):
+    if text == "0":
+        return 0.0
+    seconds = seconds_in(text)
+    if seconds is None:
         raise ConfigError(f"{quoted(text)} is not a length of time; give it units, as in 90s, 10m or 1h30m")
-    return float(sum(float(number) * _UNITS[unit] for number, unit in re.findall(_LENGTH, text.lower())))
+    return seconds
 
 
 def parse_moment(text: str) -> datetime:

@@ -15,9 +15,9 @@ from leopold_driver.driver.journal import read_journal
 from leopold_driver.driver.states import State
 from leopold_driver.driver.status import command_for, load_as_driven, read_status, tally
 from leopold_driver.errors import LeopoldError
-from leopold_driver.leo.config.locking import locked
 from leopold_driver.leo.drives.errands import MOST_ENDED
 from leopold_driver.leo.drives.wording import literal
+from leopold_driver.locks import lock_folder_of
 from leopold_driver.text import fenced, one_line
 
 _MOST_ITEMS = 5
@@ -26,7 +26,7 @@ _MOST_ITEMS = 5
 def answer(plan: str, time: float, key: str, text: str) -> str:
     folder = StateFolder(Path(plan))
     # Of two presses at once, the second must see what the first did.
-    with locked(folder.journal):
+    with lock_folder_of(folder.journal):
         # The inbox is read first: an answer leaves it only once it is in the journal.
         waiting = [message for _, message in unread(folder) if message.key == key]
         if why_not := _why_stale(read_journal(folder.journal), key, time):

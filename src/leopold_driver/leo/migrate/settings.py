@@ -11,6 +11,7 @@ from typing import Any
 import json5
 
 from leopold_driver.errors import UsageError
+from leopold_driver.leo.config.dotenv import assignments
 from leopold_driver.leo.config.load import absolute
 from leopold_driver.leo.migrate.loose import Json, at, section, word, words
 from leopold_driver.leo.migrate.steps import Unfit
@@ -19,7 +20,6 @@ MAX_BYTES = 16 << 20
 MAX_INCLUDE_DEPTH = 10
 VARIABLE = re.compile(r"\$(\$?)\{([A-Z_][A-Z0-9_]*)\}")
 _CONFIG_NAMES = ("openclaw.json", "clawdbot.json")
-_ASSIGNMENT = re.compile(r"""(?m)^\s*(?:export +)?(\w+) *= *(?:"([^"]*)"|'([^']*)'|([^#\r\n]*))""")
 
 
 def locate(given: Path | None) -> tuple[Path, Path | None]:
@@ -150,8 +150,8 @@ def _merged(under: Any, over: Any) -> Any:
 def _dotenv(folder: Path) -> dict[str, str]:
     if not (path := folder / ".env").is_file():
         return {}
-    found = _ASSIGNMENT.findall(path.read_text("utf-8-sig", "replace"))
-    return {name: double or single or bare.strip() for name, double, single, bare in found}
+    text = path.read_text("utf-8-sig", "replace")
+    return {found.name: found.plain_value for found in assignments(text)}
 
 
 def _filled(value: Any, variables: Mapping[str, str]) -> Any:

@@ -1,11 +1,12 @@
 """state/tick.log, which tells of a lasting problem once and not each minute."""
 
-import fcntl
 import time
 from collections.abc import Iterable
 from pathlib import Path
 
 from leopold_driver.leo.config import Config
+from leopold_driver.leo.logs import rotate
+from leopold_driver.locks import lock_file
 from leopold_driver.text import one_line
 
 _LARGEST = 1_000_000
@@ -19,14 +20,12 @@ def log_problems(log: Path, problems: Iterable[str], kind: str = "problems") -> 
     """Given all of one kind that is wrong now, log and give what was not wrong last time."""
     lines = [one_line(problem) for problem in problems]
     memory = log.with_name(f".{log.name}.{kind}")
-    if log.exists() and log.stat().st_size > _LARGEST:
-        log.replace(f"{log}.1")
+    rotate(log, largest=_LARGEST, older=1)
     if not lines:
         memory.unlink(missing_ok=True)
         return []
     log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with memory.open("a+", encoding="utf-8") as known, log.open("a", encoding="utf-8") as output:
-        fcntl.flock(known, fcntl.LOCK_EX)
+    with lock_file(memory, patience=None) as known, log.open("a", encoding="utf-8") as output:
         known.seek(0)
         before = known.read().splitlines()
         if lines != before:

@@ -4,7 +4,7 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from subprocess import CalledProcessError
-from typing import BinaryIO
+from typing import TextIO
 
 from leopold_driver.errors import LeopoldError
 from leopold_driver.leo import alarms, delivery, runs
@@ -113,12 +113,12 @@ def _close(config: Config, claim: Claim) -> None:
     lifeline_path(config, claim.id).unlink(missing_ok=True)
 
 
-def _take(config: Config, wanted: list[Claim], held: ExitStack) -> dict[Claim, BinaryIO]:
+def _take(config: Config, wanted: list[Claim], held: ExitStack) -> dict[Claim, TextIO]:
     """Those of the claims that no living process holds, each with its lifeline."""
     return {claim: held.enter_context(line) for claim in wanted if (line := take_lifeline(config, claim.id))}
 
 
-def _start(config: Config, claim: Claim, lifeline: BinaryIO, now: float) -> bool:
+def _start(config: Config, claim: Claim, lifeline: TextIO, now: float) -> bool:
     if config.tasks[claim.task].schedule and runs.backing_off(config, claim.task, now):
         _give_up(config, claim, "backing off after repeated failures")
         return False

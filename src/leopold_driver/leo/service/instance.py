@@ -1,18 +1,17 @@
 """One chat and one supervisor for each Leo. A pid is believed only while its lock is held."""
 
-import fcntl
 import json
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Literal
+from typing import Literal
 
 from leopold_driver.errors import LeopoldError
 from leopold_driver.leo.config import Config
-from leopold_driver.leo.config.locking import locked
+from leopold_driver.locks import is_locked, lock_folder_of, try_lock_file
 
 Post = Literal["chat", "supervisor"]
 
@@ -37,14 +36,16 @@ def hold(config: Config, post: Post, *, daemon: bool = False) -> Iterator[None]:
     path = _lock_file(config, post)
     config.state.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.parent.mkdir(mode=0o700, exist_ok=True)
-    with path.open("a+") as file:
+    with ExitStack() as held:
         # Under the folder's lock, nobody finds this one taken while the file still names its last holder.
-        with locked(path):
+        with lock_folder_of(path):
             other = _holder(config, "supervisor" if post == "chat" else "chat")
             if other and not (post == "chat" and other.pid == os.getppid()):
                 raise AlreadyRunning(config, other)
-            if rival := _take(file):
-                raise AlreadyRunning(config, rival)
+            file = try_lock_file(path)
+            if file is None:
+                raise AlreadyRunning(config, _named_in(path))
+            held.enter_context(file)
             file.truncate(0)
             json.dump({"version": 1, "pid": os.getpid(), "since": time.time(), "daemon": daemon}, file)
             file.flush()
@@ -55,7 +56,7 @@ def holder(config: Config, post: Post) -> Holder | None:
     path = _lock_file(config, post)
     if not path.exists():
         return None
-    with locked(path):
+    with lock_folder_of(path):
         return _holder(config, post)
 
 
@@ -65,19 +66,15 @@ def outermost(config: Config) -> Holder | None:
 
 
 def _holder(config: Config, post: Post) -> Holder | None:
-    with _lock_file(config, post).open("a+") as file:
-        return _take(file)
+    path = _lock_file(config, post)
+    if not is_locked(path):
+        return None
+    return _named_in(path)
 
 
-def _take(file: IO[str]) -> Holder | None:
-    """Take the lock, or else say who has it."""
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        file.seek(0)
-        record = json.load(file)
-        return Holder(record["pid"], record["since"], record["daemon"])
-    return None
+def _named_in(path: Path) -> Holder:
+    record = json.loads(path.read_bytes())
+    return Holder(record["pid"], record["since"], record["daemon"])
 
 
 def _lock_file(config: Config, post: Post) -> Path:
