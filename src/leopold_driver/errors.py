@@ -1,6 +1,9 @@
 """The errors that every layer shares. Each message names the cause and the next step."""
 
+import errno
 from pathlib import Path
+
+FULL_DISK = (errno.ENOSPC, errno.EDQUOT)
 
 
 class LeopoldError(Exception):
@@ -20,3 +23,23 @@ class BriefError(UsageError):
         self.cause = cause
         self.path = path
         self.line = line
+
+
+def explain(error: Exception) -> str:
+    """The error for a person to read. One from the system becomes "path: cause"."""
+    if isinstance(error, LeopoldError):
+        return str(error)
+    if not isinstance(error, OSError):
+        return repr(error)
+    paths = " -> ".join(str(path) for path in (error.filename, error.filename2) if path is not None)
+    if not paths:
+        return cause_of(error)
+    return f"{paths}: {cause_of(error)}"
+
+
+def cause_of(error: OSError) -> str:
+    """What the system refused, with the next step for a disk that is full."""
+    cause = error.strerror or str(error) or repr(error)
+    if error.errno in FULL_DISK:
+        return f"{cause}. Free some space on the disk, then try again."
+    return cause

@@ -4,12 +4,29 @@ import os
 import secrets
 import shutil
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Give an `OSError` from inside this path. A failed write names no file, or only a temporary one."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 def replace_file(path: Path, content: bytes, *, mode: int | None = None) -> None:
     """Give `path` this content, all or nothing. A symlink is followed, and the file's mode is kept."""
-    target = path.resolve()
+    with naming(path):
+        _replace(path.resolve(), content, mode)
+
+
+def _replace(target: Path, content: bytes, mode: int | None) -> None:
     if mode is None and target.exists():
         mode = stat.S_IMODE(target.stat().st_mode)
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.leopold-draft")

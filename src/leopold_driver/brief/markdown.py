@@ -8,7 +8,7 @@ from typing import Literal
 
 from markdown_it import MarkdownIt
 
-from ..errors import BriefError
+from ..errors import BriefError, cause_of
 from ..files import replace_file
 
 MAX_BYTES = 1_000_000
@@ -74,7 +74,7 @@ def write_bytes(path: Path, content: bytes) -> None:
     try:
         replace_file(path, content)
     except OSError as error:
-        raise BriefError(f"cannot be written: {error.strerror}", path) from error
+        raise BriefError(f"cannot be written: {cause_of(error)}", path) from error
 
 
 def read_text(path: Path) -> str:

@@ -9,7 +9,7 @@ from leopold_driver.cli.drive import drive, status
 from leopold_driver.cli.owner import answer, overrule, stop
 from leopold_driver.cli.rehearse import rehearse
 from leopold_driver.cli.report import report
-from leopold_driver.cli.terminal import new_app, run_app, version
+from leopold_driver.cli.terminal import VersionFlag, new_app, run_app, version
 
 app = new_app("Run Claude Code through a plan unattended, with git locked and every tick checked.")
 for command in (
@@ -29,6 +29,11 @@ for command in (
     version,
 ):
     app.command()(command)
+
+
+@app.callback()
+def _options(_version: VersionFlag = False) -> None:
+    pass
 
 
 def main() -> None:

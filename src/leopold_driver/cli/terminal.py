@@ -5,6 +5,7 @@ import gc
 import io
 import json
 import logging
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,7 +14,8 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
-from leopold_driver.errors import LeopoldError, UsageError
+from leopold_driver.errors import FULL_DISK, LeopoldError, UsageError, explain
+from leopold_driver.files import naming
 from leopold_driver.text import printable
 
 BriefArgument = Annotated[
@@ -75,10 +77,28 @@ def run_app(app: typer.Typer, name: str) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        app(prog_name=name)
+        try:
+            app(prog_name=name)
+        finally:
+            _flush_output()
     except (LeopoldError, OSError) as error:
-        say(str(error), "red", stderr=True)
+        say(explain(error), "red", stderr=True)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _flush_output() -> None:
+    """Left to Python's exit, output that does not fit on the disk would show as a bare error number."""
+    if not isinstance(sys.stdout, io.TextIOWrapper):
+        return
+    try:
+        with naming(Path("standard output")):
+            sys.stdout.flush()
+    except OSError as error:
+        if error.errno not in FULL_DISK:
+            return
+        # What could not be written is still in the buffer, and would fail again at the exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
 
 
 def version() -> None:
@@ -86,3 +106,14 @@ def version() -> None:
     from importlib import metadata
 
     print(f"leopold-driver {metadata.version('leopold-driver')}")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        version()
+        raise typer.Exit
+
+
+VersionFlag = Annotated[
+    bool, typer.Option("--version", help="Print the version.", callback=_show_version, is_eager=True)
+]

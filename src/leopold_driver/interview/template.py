@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from leopold_driver.brief import KEYS, Guardrails
+from leopold_driver.files import naming
 from leopold_driver.interview.papers import CHARTER, GUARDRAILS, MISSION, PLAN, paths_in
 from leopold_driver.text import duration
 
@@ -86,7 +87,7 @@ def write_template(folder: Path) -> dict[Path, bool]:
     for name, path in paths_in(folder).items():
         made[path] = not os.path.lexists(path)
         if made[path]:
-            with path.open("x", encoding="utf-8") as file:
+            with naming(path), path.open("x", encoding="utf-8") as file:
                 file.write(texts[name])
     return made
 

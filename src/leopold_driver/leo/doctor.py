@@ -13,7 +13,7 @@ from pathlib import Path
 import anyio
 
 from leopold_driver.driver.doctor import Finding, Level, examine_claude
-from leopold_driver.errors import LeopoldError
+from leopold_driver.errors import LeopoldError, explain
 from leopold_driver.leo import runs
 from leopold_driver.leo.config import Config, Telegram, load_config
 from leopold_driver.leo.config.env import read_env
@@ -38,7 +38,7 @@ def examine(path: Path | None, workspace: Path | None) -> Iterator[Finding]:
     try:
         config = load_config(path, workspace)
     except (LeopoldError, OSError) as error:
-        yield Finding("Config", Level.PROBLEM, str(error))
+        yield Finding("Config", Level.PROBLEM, explain(error))
         return
     checks: dict[str, Callable[[Config], Iterator[Finding]]] = {
         "Config": _config,
@@ -57,7 +57,7 @@ def examine(path: Path | None, workspace: Path | None) -> Iterator[Finding]:
         try:
             yield from check(config)
         except (LeopoldError, OSError) as error:
-            yield Finding(subject, Level.PROBLEM, str(error))
+            yield Finding(subject, Level.PROBLEM, explain(error))
 
 
 def _config(config: Config) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from leopold_driver.files import naming
 from leopold_driver.leo.config.values import Config
 from leopold_driver.leo.redaction import redact
 from leopold_driver.text import printable
@@ -42,5 +43,5 @@ class Log:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         rotate(self.path, largest=LARGEST_BYTES, older=_OLDER_LOGS)
         descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-        with open(descriptor, "a", encoding="utf-8") as file:
+        with naming(self.path), open(descriptor, "a", encoding="utf-8") as file:
             file.write(f"{now:%Y-%m-%d %H:%M:%S %Z} {entry}\n")

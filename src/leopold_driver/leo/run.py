@@ -6,7 +6,7 @@ from typing import TextIO
 
 import anyio
 
-from leopold_driver.errors import LeopoldError
+from leopold_driver.errors import LeopoldError, explain
 from leopold_driver.leo import alarms, delivery, runs
 from leopold_driver.leo.agent import channels_of
 from leopold_driver.leo.attempts import Attempts
@@ -93,8 +93,7 @@ class _Run:
             prompt = prompt_for(config, task, instructions, self._due)
             text = redact(config, await self._attempts.answer(prompt))
         except Exception as error:
-            expected = isinstance(error, LeopoldError | OSError)
-            return await self._fail(redact(config, str(error) if expected else repr(error)))
+            return await self._fail(redact(config, explain(error)))
         except BaseException:
             self._finish(Ending.INTERRUPTED)
             self._log.write(f"Run {self._number} was interrupted.")

@@ -24,7 +24,7 @@ def main() -> None:
 
 def run_tick(config: Path | None = None, workspace: Path | None = None, log: Path | None = None) -> int:
     """`leo tick`, giving its exit code."""
-    from leopold_driver.errors import LeopoldError, UsageError
+    from leopold_driver.errors import LeopoldError, UsageError, explain
     from leopold_driver.leo.config import load_config
     from leopold_driver.leo.restriction import refuse_if_restricted
     from leopold_driver.leo.schedule.ticking import note_failed_tick, note_sound_tick, tick
@@ -40,9 +40,9 @@ def run_tick(config: Path | None = None, workspace: Path | None = None, log: Pat
         started = tick(loaded)
         note_sound_tick(loaded, log)
     except (LeopoldError, OSError) as error:
-        note_failed_tick(config, workspace, log, str(error))
+        note_failed_tick(config, workspace, log, explain(error))
         if not log:
-            print(printable(str(error)), file=sys.stderr)
+            print(printable(explain(error)), file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     if started and not log:
         print(f"Started {', '.join(started)}.")

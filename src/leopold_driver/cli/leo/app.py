@@ -1,11 +1,22 @@
 """Every command of `leo`."""
 
+import typer
+
 from leopold_driver.cli.leo import chat, cron, migrate, run, setup, task
-from leopold_driver.cli.leo.options import remember
-from leopold_driver.cli.terminal import new_app, version
+from leopold_driver.cli.leo.options import ConfigOption, WorkspaceOption, remember
+from leopold_driver.cli.terminal import VersionFlag, new_app, version
 
 app = new_app("Leo, a personal assistant on a schedule and in Telegram.")
-app.callback(help=app.info.help)(remember)
 for group in (setup, run, task, cron, chat, migrate):
     group.register(app)
 app.command()(version)
+
+
+@app.callback()
+def _options(
+    context: typer.Context,
+    config: ConfigOption = None,
+    workspace: WorkspaceOption = None,
+    _version: VersionFlag = False,
+) -> None:
+    remember(context, config, workspace)

@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from leopold_driver.errors import explain
 from leopold_driver.leo.chat import attachments
 from leopold_driver.leo.chat.hub import SOURCE, Hub, in_thread
 from leopold_driver.leo.chat.ledger import Entry, Memory
@@ -38,7 +39,7 @@ async def gather(hub: Hub, entries: Sequence[Entry]) -> list[Heard]:
             try:
                 file = await attachments.fetch(hub, entry)
             except (TelegramError, OSError) as error:
-                notice = f"I could not get that file.\n\n{fenced(str(error))}"
+                notice = f"I could not get that file.\n\n{fenced(explain(error))}"
                 await hub.say(entry.address, notice, key=f"chat:{entry.number}:unfetched")
         if file or entry.message.text:
             heard.append(Heard(entry.message, file))

@@ -10,7 +10,7 @@ from typing import ParamSpec, TypeVar
 import anyio
 from anyio.abc import TaskGroup
 
-from leopold_driver.errors import LeopoldError
+from leopold_driver.errors import LeopoldError, explain
 from leopold_driver.leo.chat.ledger import Entry, Ledger, Memory
 from leopold_driver.leo.config import Config, Telegram
 from leopold_driver.leo.delivery import require_bot
@@ -73,7 +73,7 @@ class Hub:
         return self.me
 
     def explain(self, error: Exception) -> str:
-        return redact(self.config, str(error) if isinstance(error, LeopoldError | OSError) else repr(error))
+        return redact(self.config, explain(error))
 
     @contextmanager
     def surviving(self, what: str) -> Iterator[None]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from leopold_driver.files import naming
 from leopold_driver.leo.config import keys
 from leopold_driver.leo.config.document import Node
 from leopold_driver.leo.config.edit import add_task
@@ -90,7 +91,7 @@ def create(new: NewTask, config: Config) -> Path | None:
         raise ConfigError(f"{file} {cause}")
     # The file comes first: a tick may start the task as soon as leo.yaml has it.
     file.parent.mkdir(parents=True, exist_ok=True)
-    with file.open("x", encoding="utf-8", errors="replace") as stream:
+    with naming(file), file.open("x", encoding="utf-8", errors="replace") as stream:
         stream.write(text and f"{text.rstrip()}\n")
     try:
         add_task(config.path, name, fields)

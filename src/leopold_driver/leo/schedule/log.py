@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from leopold_driver.files import naming
 from leopold_driver.leo.config import Config
 from leopold_driver.leo.logs import rotate
 from leopold_driver.locks import lock_file
@@ -25,7 +26,7 @@ def log_problems(log: Path, problems: Iterable[str], kind: str = "problems") -> 
         memory.unlink(missing_ok=True)
         return []
     log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with lock_file(memory, patience=None) as known, log.open("a", encoding="utf-8") as output:
+    with naming(log), lock_file(memory, patience=None) as known, log.open("a", encoding="utf-8") as output:
         known.seek(0)
         before = known.read().splitlines()
         if lines != before:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from leopold_driver.errors import LeopoldError, UsageError
+from leopold_driver.errors import LeopoldError, UsageError, explain
 from leopold_driver.leo.config import Config, ConfigError, find_config, load_config
 from leopold_driver.leo.config.edit import set_values
 from leopold_driver.leo.config.load import FILE_NAME, absolute
@@ -43,7 +43,7 @@ async def set_up(questions: Questions, given: Answers) -> bool:
         except PersonLeft:
             raise
         except (LeopoldError, OSError) as error:
-            questions.tell(f"**{title} failed.** {error}")
+            questions.tell(f"**{title} failed.** {explain(error)}")
             failures.append(title)
         config = load_config(config.path)
     questions.tell(closing(config, failures))
