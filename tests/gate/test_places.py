@@ -100,7 +100,7 @@ def test_a_shared_folder_may_be_written_in_but_not_removed_moved_or_emptied(work
     takes += ["npm ci"]
     for command in takes:
         assert runs(gate, command), command
-        assert "Other jobs are using" in shared.check("Bash", {"command": command}).reason, command
+        assert "the owner's own folder" in shared.check("Bash", {"command": command}).reason, command
     free = ["npm install", "rm -rf node_modules/lib node_modules/.cache/*", "mkdir -p node_modules"]
     free += ["touch web/.venv/x", "find node_modules -name '*.map' -delete", "rm -f web/* build/*"]
     assert [command for command in free if not runs(shared, command)] == []

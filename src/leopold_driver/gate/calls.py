@@ -21,6 +21,9 @@ class Calls:
     def sharing(self, folders: Sequence[str]) -> "Calls":
         return Calls(replace(self._setting, places=self._setting.places.sharing(folders)))
 
+    def waiving(self, *whys: Why) -> "Calls":
+        return Calls(replace(self._setting, waived=frozenset(whys)))
+
     def judge(self, tool: str, fields: Mapping[str, Any]) -> None:
         """Raise `Denied` if the call may not run."""
         if tool in rules.SHELL_TOOLS:

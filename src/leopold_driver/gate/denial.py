@@ -22,8 +22,16 @@ class Why(Enum):
     PROTECTED = "The owner's guardrails protect {0}. Leave it as it is and change other files. " + _ASK
     ROOT = "That would take all of {0}. Name the files or folders inside the workspace that you mean."
     OUTSIDE = "{0} is outside the workspace. Use a path in the workspace or in a temp folder. " + _ASK
+    CHECKOUT = (
+        "{0} is in the checkout, which changes only when finished work lands. Items work in a private copy: "
+        "use {1}, or a path relative to the workspace."
+    )
+    IN_CHECKOUT = (
+        "That would run in {0}, which is in the checkout and does not have this item's work. Items work in "
+        "a private copy: run it in {1}, or use a path relative to the workspace."
+    )
     IGNORED = (
-        "{0} was here before the run and git ignores it, so no snapshot could bring it back. Leave it in "
+        "{0} was here before the run and git ignores it, so it may be the owner's only copy. Leave it in "
         "place: write to a new file, or narrow the command so that it is left out."
     )
     EVERY_EDIT = (
@@ -31,8 +39,8 @@ class Why(Enum):
         "you mean: `git diff -- FILE | git apply -R`."
     )
     SHARED = (
-        "Other jobs are using {0}, so it may not be removed, moved or emptied. Install into it instead, or "
-        "name the entries in it that you mean."
+        "{0} is the owner's own folder, shared with this copy, so it may not be removed, moved or emptied. "
+        "Install into it instead, or name the entries in it that you mean."
     )
     PUBLISH = (
         "`{0}` publishes or changes something beyond this machine, which is the owner's to do. Build and "

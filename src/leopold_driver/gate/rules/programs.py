@@ -172,6 +172,24 @@ STREAM_EDITORS = {
     "perl": ("-e -E", "-i"),
     "ruby": ("-e", "-i"),
 }
+#: Flags that make a build tool work in another folder, as if it had been started there.
+FOLDER_FLAGS = {
+    **dict.fromkeys(("make", "gmake"), "-C --directory"),
+    **dict.fromkeys(("ninja", "go", "meson"), "-C"),
+    **dict.fromkeys(("yarn", "bun"), "--cwd"),
+    **dict.fromkeys(("gradle", "gradlew"), "-p --project-dir"),
+    **dict.fromkeys(("mvn", "mvnw"), "-f --file"),
+    "npm": "-C --prefix",
+    "pnpm": "-C --dir",
+    "uv": "--directory --project",
+    "poetry": "-C --directory -P --project",
+    "cargo": "-C --manifest-path --target-dir",
+    "cmake": "-B --build",
+    "ctest": "--test-dir",
+    "just": "-d --working-directory -f --justfile",
+    "composer": "-d --working-dir",
+}
+
 #: Flags that name a file, or a folder, that a program writes.
 OUTPUT_FLAGS = {
     "curl": "-o --output --output-dir",

@@ -30,9 +30,11 @@ def _cd(call: Call) -> Flow:
         folder = folder if options.operands and not target.startswith("+") else UNKNOWN
         state = replace(state, pushed=(*state.pushed, state.folder))
     if UNKNOWN in folder:
+        # What is known of the folder is forgotten from here on.
+        call.work_in(folder)
         return Flow([state.enter(UNKNOWN)], [call.state], "")
     if marks.FOUND not in folder:
-        folder = os.path.realpath(folder) if options.has("-P") else os.path.normpath(folder)
+        folder = call.view.real(folder) if options.has("-P") else os.path.normpath(folder)
     # If the folder is not there, what follows a `;` runs where the shell was.
     return Flow([state.enter(folder)], [] if call.shell.disk.is_folder(folder) else [call.state], "")
 
@@ -74,7 +76,7 @@ def _test(call: Call) -> Flow:
     match [word for word in call.arguments if word != "]"]:
         case [*negation, "-f" | "-e", word] if negation in ([], ["!"]):
             path = call.state.locate(word)
-            if os.path.isfile(path) and path not in call.state.missing:
+            if call.view.is_file(path) and path not in call.state.missing:
                 there, gone = [call.state], [replace(call.state, missing=(*call.state.missing, path))]
                 return Flow(gone, there, "") if negation else Flow(there, gone, "")
     return Flow.of(call.state, "")
@@ -112,6 +114,7 @@ def _eval(call: Call) -> Flow:
 
 
 def _source(call: Call) -> Flow:
+    call.work_in(".")
     path = (call.arguments or [""])[0]
     text = call.shell.disk.script_in(path, call.stdin)
     return call.shell.script(text, call) if text else Flow.of(call.state)

@@ -10,6 +10,7 @@ from leopold_driver.gate.places import Change
 from leopold_driver.gate.shell.disk import Disk
 from leopold_driver.gate.shell.marks import UNKNOWN, VAGUE, shown
 from leopold_driver.gate.shell.state import Flow, Setting, State
+from leopold_driver.gate.view import View
 
 
 class Shell(Protocol):
@@ -41,6 +42,10 @@ class Call:
     def shown(self) -> str:
         text = shown(" ".join(self.words))
         return text if len(text) <= 80 else text[:79] + "…"
+
+    @property
+    def view(self) -> View:
+        return self.shell.setting.places.view
 
     def variable(self, name: str) -> str:
         return self.state.variables.get(name, self.shell.setting.environment.get(name, ""))
@@ -75,6 +80,17 @@ class Call:
         for denial in places.against_emptying(paths) if removes and VAGUE.search(word) else ():
             self.refuse(denial)
 
+    def work_in(self, word: str) -> None:
+        """Judge a folder that a program works in. One that cannot be worked out passes."""
+        places = self.shell.setting.places
+        if not places.exposed or self.state.locate(word).startswith(UNKNOWN):
+            return
+        for path in self.paths(word):
+            for denial in places.against_running_in(path):
+                self.refuse(denial)
+
     def refuse(self, denial: Denied) -> None:
+        if denial.why in self.shell.setting.waived:
+            return
         if not (self.excused and denial.why in EXCUSABLE):
             raise denial

@@ -10,13 +10,15 @@ from pathlib import Path
 from leopold_driver.gate.denial import Denied, Why
 from leopold_driver.gate.shell import marks
 from leopold_driver.gate.shell.marks import FOUND, STAR, UNKNOWN, plain
+from leopold_driver.gate.view import View
 
 MOST_PATHS = 100_000
 _LARGEST_READ = 1_000_000
 
 
 class Disk:
-    def __init__(self) -> None:
+    def __init__(self, view: View) -> None:
+        self._view = view
         self._folders: set[str] = set()
         self._links: dict[str, str] = {}
         self._searches: list[Callable[[], Iterator[str]]] = []
@@ -36,8 +38,8 @@ class Disk:
 
     def is_folder(self, path: str) -> bool:
         if path.startswith("/") and STAR in path and not any(mark in path for mark in (UNKNOWN, FOUND)):
-            return any(map(os.path.isdir, self._readings(path)))
-        return os.path.normpath(path) in self._folders or os.path.isdir(path)
+            return any(map(self._view.is_folder, self._readings(path)))
+        return os.path.normpath(path) in self._folders or self._view.is_folder(path)
 
     def pipe(self, content: str) -> str:
         """The path that `<(...)` stands for."""
@@ -55,6 +57,7 @@ class Disk:
 
     def text(self, path: str) -> str | None:
         """What an ordinary file of modest size holds now."""
+        path = self._view.on_disk(path)
         try:
             if not os.path.isfile(path) or not 0 < os.path.getsize(path) <= _LARGEST_READ:
                 return None
@@ -96,5 +99,5 @@ class Disk:
         yield plain(word.replace(UNKNOWN, marks.FRESH))
         if marks.WILD.search(word):
             pattern = plain(re.sub(f"[{UNKNOWN}{STAR}]+", "*", glob.escape(word))).replace("[^", "[!")
-            matches = glob.iglob(pattern, include_hidden=self.hidden_too or UNKNOWN in word)
+            matches = self._view.glob(pattern, hidden_too=self.hidden_too or UNKNOWN in word)
             yield from islice(matches, MOST_PATHS + 1)

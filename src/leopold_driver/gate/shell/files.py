@@ -73,7 +73,7 @@ def _ends(call: Call, options: Options) -> list[tuple[str, str]]:
         is_folder = (
             len(sources) > 1 or target.endswith("/") or call.shell.disk.is_folder(call.state.locate(target))
         )
-        is_link = options.has("-n -h") and call.name == "ln" and os.path.islink(call.state.locate(target))
+        is_link = options.has("-n -h") and call.name == "ln" and call.view.is_link(call.state.locate(target))
         if not is_folder or is_link or options.has("-T --no-target-directory"):
             return [(sources[0], target)]
         folders = [target]
@@ -97,13 +97,13 @@ def _name(source: str) -> str:
 def _land(call: Call, source: str, target: str, change: Change) -> None:
     """A folder that lands on another changes only what they both hold, or what may not be made at all."""
     call.change(target, change)
-    origin, goal = call.state.locate(source), os.path.realpath(call.state.locate(target))
-    if not os.path.isdir(origin):
+    origin, goal = call.state.locate(source), call.view.real(call.state.locate(target))
+    if not call.view.is_folder(origin):
         return
     call.shell.disk.make_folder(call.state.locate(target))
     places = call.shell.setting.places
     for path in (*(path for path, _ in places.kept_below(goal)), *places.protected_below(goal)):
-        if os.path.lexists(origin + path[len(goal) :]):
+        if call.view.has(origin + path[len(goal) :]):
             call.change(path, change)
 
 
@@ -147,7 +147,7 @@ def _rsync(call: Call) -> None:
         return
     for source in sources:
         goal = target if source.endswith("/") else os.path.join(target, _name(source))
-        if not source.endswith("/") and os.path.isfile(call.state.locate(target)):
+        if not source.endswith("/") and call.view.is_file(call.state.locate(target)):
             goal = target
         if options.has("--remove-source-files"):
             call.change(source, Change.REMOVE)
@@ -209,7 +209,7 @@ def _npm(call: Call) -> None:
     options = read_options(call.arguments, "--prefix")
     if options.operands[:1] in (["ci"], ["clean-install"]) and not options.has("--dry-run"):
         folder = call.state.locate(os.path.join(*options.values("--prefix"), "node_modules"))
-        for denial in call.shell.setting.places.against_shared(os.path.realpath(folder), Change.REMOVE):
+        for denial in call.shell.setting.places.against_shared(call.view.real(folder), Change.REMOVE):
             call.refuse(denial)
 
 

@@ -13,6 +13,7 @@ from leopold_driver.gate.shell.call import Call
 from leopold_driver.gate.shell.disk import MOST_PATHS
 from leopold_driver.gate.shell.marks import FRESH, UNKNOWN, plain
 from leopold_driver.gate.survey import rebuilt
+from leopold_driver.gate.view import View
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _PRINTS = ("-print", "-print0")
@@ -22,7 +23,7 @@ _BARE = re.compile(
     "nouser|nogroup|daystart|noleaf)"
 )
 _OPERATORS = ("(", ")", "!", "-not", "-o", "-or", "-a", "-and", ",")
-_KINDS: dict[str, Callable[[str], bool]] = {"f": os.path.isfile, "d": os.path.isdir, "l": os.path.islink}
+_KINDS: dict[str, Callable[[View, str], bool]] = {"f": View.is_file, "d": View.is_folder, "l": View.is_link}
 
 Term = tuple[str, ...]
 
@@ -73,29 +74,31 @@ class _Search:
 
     def paths(self) -> Iterator[str]:
         """Every path for which the action may be reached."""
+        view = self.call.view
         limits = {term[0]: int(term[1]) for term in self.terms if term[1:] and term[1].isdecimal()}
         prunes = not any(term[0] in ("-delete", "-depth") for term in self.terms)
         todo = []
         for start in self.starts:
             for path in self.call.paths(start):
                 # What an earlier command of the script makes is not there yet.
-                yield os.path.join(path, FRESH) if not os.path.isfile(path) else path + FRESH
+                yield os.path.join(path, FRESH) if not view.is_file(path) else path + FRESH
                 shown = path if start.startswith("/") else path.removeprefix(self.call.state.folder + "/")
                 todo.append((path, shown, 0))
         for _ in range(MOST_PATHS * 2):
             if not todo:
                 return
             path, shown, depth = todo.pop()
-            visit = _Visit(self.terms, path, shown)
+            visit = _Visit(view, self.terms, path, shown)
             if depth >= limits.get("-mindepth", 0):
                 visit.either(True)
             if self.action in visit.reached:
-                yield os.path.realpath(path) if self.follows else path
-            is_open = self.follows or not os.path.islink(path)
+                yield view.real(path) if self.follows else path
+            is_open = self.follows or not view.is_link(path)
             is_cut = (prunes and visit.pruned) or (depth and self._holds_nothing_kept(path))
             if is_open and not is_cut and depth < limits.get("-maxdepth", 64):
                 todo += (
-                    (os.path.join(path, name), os.path.join(shown, name), depth + 1) for name in _names(path)
+                    (os.path.join(path, name), os.path.join(shown, name), depth + 1)
+                    for name in view.names(path)
                 )
         raise Denied(Why.UNCLEAR, "what `find` meets in so large a folder")
 
@@ -104,21 +107,15 @@ class _Search:
         places = self.call.shell.setting.places
         if not rebuilt(path):
             return False
-        real = os.path.realpath(path)
+        real = places.view.real(path)
         return not places.kept_below(real) and not any(places.protected_below(real))
-
-
-def _names(folder: str) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except OSError:
-        return []
 
 
 @dataclass
 class _Visit:
     """The expression for one path. None means "perhaps", as a result and as whether a term is reached."""
 
+    view: View
     terms: Sequence[Term]
     path: str
     shown: str
@@ -164,10 +161,13 @@ class _Visit:
                     text, pattern = text.lower(), pattern.lower()
                 return fnmatchcase(text, pattern)
             case ("-type", kind) if kind in _KINDS:
-                return None if os.path.islink(self.path) and kind != "l" else _KINDS[kind](self.path)
+                if self.view.is_link(self.path) and kind != "l":
+                    return None
+                return _KINDS[kind](self.view, self.path)
             case ("-empty",):
-                is_file = os.path.isfile(self.path)
-                return os.path.getsize(self.path) == 0 if is_file else not _names(self.path)
+                if self.view.is_file(self.path):
+                    return os.path.getsize(self.view.on_disk(self.path)) == 0
+                return not self.view.names(self.path)
             case ("-prune" | "-print" | "-print0" | "-true" | "-depth" | "-maxdepth" | "-mindepth", *_):
                 return True
         return None

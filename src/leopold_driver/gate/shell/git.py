@@ -11,7 +11,7 @@ from leopold_driver.gate.shell import marks, patches
 from leopold_driver.gate.shell.call import Call
 from leopold_driver.gate.shell.marks import FRESH, UNKNOWN
 from leopold_driver.gate.shell.options import Options, read_options
-from leopold_driver.gate.survey import checkout_of, read_git
+from leopold_driver.gate.survey import read_git
 
 _WHOLE_TREE = {".", "./", ":/"}
 
@@ -112,7 +112,7 @@ def _shows_every_edit(call: Call, arguments: list[str]) -> bool:
     if set(arguments[split + 1 :]) - _WHOLE_TREE or len(front) > 1:
         return False
     return not any(
-        ".." in word or marks.VAGUE.search(word) or os.path.lexists(call.state.locate(word)) for word in front
+        ".." in word or marks.VAGUE.search(word) or call.view.has(call.state.locate(word)) for word in front
     )
 
 
@@ -124,14 +124,16 @@ def _lists_ignored(options: Options) -> bool:
 
 def _top(call: Call) -> str:
     folder = call.state.folder
-    return UNKNOWN if marks.VAGUE.search(folder) else checkout_of(os.path.realpath(folder)) or folder
+    if marks.VAGUE.search(folder):
+        return UNKNOWN
+    return call.view.repository_of(call.view.real(folder)) or folder
 
 
 def _alias(call: Call, verb: str, settings: dict[str, str]) -> str | None:
     if verb in rules.ADVICE or verb in rules.SOMETIMES_READERS:
         return None
     workspace = call.shell.setting.places.workspace
-    folder = call.state.folder if os.path.isdir(call.state.folder) else workspace
+    folder = call.view.on_disk(call.state.folder if call.view.is_folder(call.state.folder) else workspace)
     alias = settings.get(f"alias.{verb}") or read_git(folder, "config", "--get", f"alias.{verb}")
     # An alias cannot hide a real command.
     if alias and verb not in (read_git(folder, "--list-cmds=builtins,main,others") or verb).split():

@@ -36,7 +36,7 @@ def output(name: str, call: Call) -> str:
             return f"/usr/bin/{operands[0]}"
         case "realpath" | "readlink" if operands:
             return call.state.locate(operands[-1]) + (
-                "/" if os.path.islink(call.state.locate(operands[-1])) else ""
+                "/" if call.view.is_link(call.state.locate(operands[-1])) else ""
             )
         case "dirname" if operands and UNKNOWN not in operands[0]:
             path = operands[0]
@@ -52,7 +52,7 @@ def output(name: str, call: Call) -> str:
         case "rg" if options.has("-l --files --files-with-matches") and not options.has(
             "-u --no-ignore --hidden"
         ):
-            roots = [path for path in operands if os.path.isdir(call.state.locate(path))]
+            roots = [path for path in operands if call.view.is_folder(call.state.locate(path))]
             return "\n".join(os.path.join(root, FRESH) for root in roots or ["."])
     if name in rules.FILTERS and not options.has("-o --only-matching -c"):
         return stdin

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from leopold_driver.gate.denial import Denied, Why
 from leopold_driver.gate.rules.git import GLOBAL_VALUED
-from leopold_driver.gate.rules.programs import PACKAGES
+from leopold_driver.gate.rules.programs import FOLDER_FLAGS, PACKAGES
 from leopold_driver.gate.shell import files, find, git, inline, marks, outside, printing, wrappers
 from leopold_driver.gate.shell.call import Call
 from leopold_driver.gate.shell.options import read_options
@@ -60,6 +60,13 @@ def judge(call: Call) -> str:
     files.judge(name, call)
     inline.judge(name, call)
     return printing.output(name, call)
+
+
+def judge_folders(call: Call) -> None:
+    """Judge the current folder, and those that the program's flags send it to."""
+    flags = FOLDER_FLAGS.get(call.name, "")
+    for folder in (".", *read_options(call.arguments, flags).values(flags)):
+        call.work_in(folder)
 
 
 def _begins(words: Sequence[str], prefix: Prefix) -> bool:

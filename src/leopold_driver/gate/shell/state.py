@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from leopold_driver.errors import UsageError
+from leopold_driver.gate.denial import Why
 from leopold_driver.gate.places import Places
 from leopold_driver.gate.shell.marks import FOUND, UNKNOWN
 
@@ -22,6 +23,7 @@ class Setting:
     environment: Mapping[str, str]
     allow: tuple[Prefix, ...]
     deny: tuple[Prefix, ...]
+    waived: frozenset[Why] = frozenset()
 
 
 def prefixes(commands: Iterable[str]) -> tuple[Prefix, ...]:

@@ -40,7 +40,7 @@ def judge_script(text: str, setting: Setting, folder: str = ".") -> None:
 class Walker:
     def __init__(self, setting: Setting) -> None:
         self.setting = setting
-        self.disk = Disk()
+        self.disk = Disk(setting.places.view)
         self._functions: dict[str, syntax.Script] = {}
         self._running: list[str] = []
         self._steps = 0
@@ -54,7 +54,10 @@ class Walker:
         if builtin := builtins.BUILTINS.get(call.words[0]):
             return builtin(call)
         self.disk.untouched = False
-        return Flow.of(call.state, programs.judge(call))
+        output = programs.judge(call)
+        # This comes last, since a command that is denied in any folder should not be sent to another.
+        programs.judge_folders(call)
+        return Flow.of(call.state, output)
 
     def _walk(self, script: syntax.Script, call: Call) -> Flow:
         self._step()
@@ -216,7 +219,7 @@ class Walker:
         if Variable("TMPDIR", False) in word or Variable("TMPDIR", True) in word:
             # Where TMPDIR is not set, `$TMPDIR/lib` is `/lib`. That matters if there is such a path.
             for field in expander.without("TMPDIR").fields(word) if expander.lookup("TMPDIR") is None else ():
-                if field.startswith("/") and any(map(os.path.lexists, call.paths(field))):
+                if field.startswith("/") and any(map(call.view.has, call.paths(field))):
                     fields.append(field)
         return fields
 
