@@ -42,6 +42,10 @@ class View:
     def sharing(self, folders: Sequence[str]) -> "View":
         return self
 
+    def for_one_walk(self) -> "View":
+        """A view that may remember what it has looked up, so it must not be kept or shared."""
+        return self
+
     def entry(self, path: str) -> str:
         """The real path of the entry itself: a symlink at the end is followed only if a slash follows it."""
         folder, name = os.path.split(path)
@@ -98,8 +102,10 @@ class MountedView(View):
         self._shared = shared
 
     def real(self, path: str) -> str:
-        # The system's own realpath would follow the checkout's symlinks, not the copy's.
-        real = "/"
+        return self._follow("/", path)
+
+    def _follow(self, real: str, path: str) -> str:
+        """The system's own realpath would follow the checkout's symlinks, not the copy's."""
         steps = path.split("/")[::-1]
         links = 0
         while steps:
@@ -126,10 +132,31 @@ class MountedView(View):
     def sharing(self, folders: Sequence[str]) -> "MountedView":
         return MountedView(self._copy_root, self._checkout_root, (*self._shared, *folders))
 
+    def for_one_walk(self) -> View:
+        return _RememberingView(self._copy_root, self._checkout_root, self._shared)
+
     def _behind(self, real: str) -> str:
         if any(within(real, folder) for folder in self._shared):
             return real
         return moved(real, self._checkout_root, self._copy_root)
+
+
+class _RememberingView(MountedView):
+    """Spares a walk from following the same parents again for each of their files."""
+
+    def __init__(self, copy_root: str, checkout_root: str, shared: Sequence[str]) -> None:
+        super().__init__(copy_root, checkout_root, shared)
+        self._known: dict[str, str] = {}
+
+    def real(self, path: str) -> str:
+        if path in self._known:
+            return self._known[path]
+        folder, name = os.path.split(path)
+        if folder in self._known:
+            self._known[path] = self._follow(self._known[folder], name)
+        else:
+            self._known[path] = self._follow("/", path)
+        return self._known[path]
 
 
 def _link_target(path: str) -> str | None:

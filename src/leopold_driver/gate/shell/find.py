@@ -74,7 +74,7 @@ class _Search:
 
     def paths(self) -> Iterator[str]:
         """Every path for which the action may be reached."""
-        view = self.call.view
+        view = self.call.view.for_one_walk()
         limits = {term[0]: int(term[1]) for term in self.terms if term[1:] and term[1].isdecimal()}
         prunes = not any(term[0] in ("-delete", "-depth") for term in self.terms)
         todo = []

@@ -96,7 +96,9 @@ def _memory_folder(workspace: Path, project: Path) -> str | None:
     files += [workspace / _LOCAL_SETTINGS, project / _LOCAL_SETTINGS]
     if any("autoMemoryDirectory" in _read(path) for path in files):
         return None
-    name = re.sub("[^a-zA-Z0-9]", "-", str(project))
+    # Claude Code puts a dash for each UTF-16 unit, and an emoji has two.
+    name = re.sub("[\U00010000-\U0010ffff]", "--", str(project))
+    name = re.sub("[^a-zA-Z0-9]", "-", name)
     if len(name) > _LONGEST_NAME:
         name = f"{name[:_LONGEST_NAME]}-*"
     found = list(claude_folder().glob(f"projects/{name}/memory"))
