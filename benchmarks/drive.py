@@ -27,6 +27,7 @@ class Drive:
     item_seconds: float
     peak_megabytes: float
     longest_prompt: int
+    start_seconds: float
 
 
 class Bench:
@@ -81,7 +82,7 @@ class Bench:
             sys.exit(f"the drive exited with {driver.returncode}")
         self.require_work()
         pace = statistics.mean(later - earlier for earlier, later in pairwise(self.began))
-        return Drive(seconds, pace, peak / 1e6, longest)
+        return Drive(seconds, pace, peak / 1e6, longest, self.began[0] - began)
 
     def require_work(self):
         if len(list(self.workspace.glob("part-*"))) != self.items:
@@ -118,16 +119,19 @@ def overhead():
         here.require_work()
     with bench(30) as here:
         driven = here.drive().seconds
-    return f"30 items: {driven:.1f} s against the bare loop's {bare:.1f} s, {driven / bare:.2f}x (aim: 1.5x)"
+    return f"30 items: {driven:.1f} s against the bare loop's {bare:.1f} s, {driven / bare:.2f}x (aim: 1.2x)"
 
 
 def jobs():
-    seconds = {}
-    for count in (1, 4):
-        with bench(12, latency=2.0) as here:
-            seconds[count] = here.drive("--jobs", str(count)).seconds
-    one, four = seconds.values()
-    return f"12 slow items: {one:.1f} s, and {four:.1f} s with 4 jobs, {one / four:.2f}x (aim: 3x)"
+    results = []
+    for lock in ("auto", "hooks"):
+        seconds = {}
+        for count in (1, 4):
+            with bench(12, latency=2.0) as here:
+                seconds[count] = here.drive("--jobs", str(count), "--lock", lock).seconds
+        one, four = seconds.values()
+        results.append(f"lock {lock}: {one:.1f} s, and {four:.1f} s with 4 jobs, {one / four:.2f}x")
+    return f"12 slow items: {'; '.join(results)} (aim: 3x)"
 
 
 def length():
@@ -144,11 +148,26 @@ def length():
 
 
 def size():
-    pace = {}
-    for files in (0, 50_000):
-        with bench(10, files=files) as here:
-            pace[files] = here.drive().item_seconds
-    return f"50,000 files: {pace[50_000] - pace[0]:.2f} s more for an item (aim: 1.5 s)"
+    with bench(10) as here:
+        small = here.drive()
+    with bench(10, files=50_000) as here:
+        large = here.drive()
+    return (
+        f"50,000 files: {large.item_seconds - small.item_seconds:.2f} s more for an item (aim: 1 s);"
+        f" {large.start_seconds - small.start_seconds:.1f} s more for the first copy (aim: 10 s)"
+    )
+
+
+def disk():
+    with bench(1, files=50_000) as here:
+        state, sizes = here.home / ".local/state/leopold", here.home / "sizes"
+        # Under `lock: hooks` the check runs at the copy's own path. One `du` counts a hard link once.
+        measure = f"du -sk {here.workspace} {state}/briefs/*/copies {state}/briefs/*/snapshots-* > {sizes}"
+        (here.workspace / "measure").write_text(measure)
+        (here.workspace / ".leopold/PLAN.md").write_text("- [ ] @tool sh measure\n")
+        here.timed(LEOPOLD, "drive", "--lock", "hooks")
+        checkout, copy, store = (int(line.split()[0]) / 1000 for line in sizes.read_text().splitlines())
+    return f"50,000 files: a copy {copy:.0f} MB, snapshots {store:.0f} MB, the checkout {checkout:.0f} MB"
 
 
 def commands():
@@ -161,7 +180,7 @@ def commands():
     return "; ".join(f"{line}: {seconds:.2f} s" for line, seconds in medians.items()) + " (aim: 0.5 s)"
 
 
-MEASURES = {measure.__name__: measure for measure in (overhead, jobs, length, size, commands)}
+MEASURES = {measure.__name__: measure for measure in (overhead, jobs, length, size, disk, commands)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

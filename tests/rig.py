@@ -1,6 +1,7 @@
 """A scratch project with a brief, and the moves of a scripted worker, judge and reviewer."""
 
 import json
+import shlex
 import subprocess
 import sys
 import time
@@ -44,6 +45,10 @@ class Project:
 
     def has(self, name):
         return (self.root / name).exists()
+
+    def outside(self, name):
+        """A quoted path beside the project, which is the same file to the test and to a command in a copy."""
+        return shlex.quote(str(self.root.parent / name))
 
     def git(self, *arguments):
         return subprocess.run(

@@ -149,8 +149,8 @@ async def test_each_check_is_red_until_its_item_is_done_and_the_plan_can_be_fini
         if item.number == 3:
             yield Call("AskUserQuestion", {"questions": [FORK]})
         path, text = solved(brief, item)
-        yield Call("Read", {"file_path": str(path)})
-        yield Call("Write", {"file_path": str(path), "content": text})
+        yield Call("Read", {"file_path": path.name})
+        yield Call("Write", {"file_path": path.name, "content": text})
         yield Call("StructuredOutput", {"status": "done", "summary": "Done."})
 
     (verification,) = brief.guardrails.verification

@@ -15,7 +15,7 @@ from typing import IO
 from leopold_driver.errors import LeopoldError
 
 # These point git at another repository, or change what a command's arguments and output mean.
-_REDIRECTING = frozenset(
+REDIRECTING = frozenset(
     {
         "GIT_ALTERNATE_OBJECT_DIRECTORIES",
         "GIT_ATTR_SOURCE",
@@ -64,10 +64,9 @@ def git(
     env: Mapping[str, str] | None = None,
     ok: Collection[int] = (0,),
     isolated: bool = False,
-    wrapper: Sequence[str] = (),
 ) -> bytes:
     """Run git and return its output. An exit status outside `ok` raises `GitError`."""
-    with _start(args, cwd, env, isolated, wrapper) as process:
+    with _start(args, cwd, env, isolated) as process:
         output, complaint = process.communicate(stdin)
     if process.returncode not in ok:
         raise _failure(args, cwd, process.returncode, complaint)
@@ -98,18 +97,13 @@ def split_paths(output: bytes) -> list[str]:
 
 @contextmanager
 def _start(
-    args: Sequence[str | Path],
-    cwd: Path,
-    env: Mapping[str, str] | None,
-    isolated: bool,
-    wrapper: Sequence[str] = (),
+    args: Sequence[str | Path], cwd: Path, env: Mapping[str, str] | None, isolated: bool
 ) -> Iterator[subprocess.Popen[bytes]]:
     try:
         process = subprocess.Popen(
             # A file-system monitor would start a daemon and write inside .git.
-            [*wrapper, "git", *(("-C", cwd) if wrapper else ()), "-c", "core.fsmonitor=false", *args],
-            # The folder may exist only in the wrapper's view.
-            cwd="/" if wrapper else cwd,
+            ["git", "-c", "core.fsmonitor=false", *args],
+            cwd=cwd,
             env={**_environment(isolated), **(env or {})},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -134,7 +128,7 @@ def _environment(isolated: bool) -> dict[str, str]:
     if isolated:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         return inherited | _NO_CONFIGURATION | _UNATTENDED
-    return {name: value for name, value in os.environ.items() if name not in _REDIRECTING} | _UNATTENDED
+    return {name: value for name, value in os.environ.items() if name not in REDIRECTING} | _UNATTENDED
 
 
 def _failure(args: Sequence[str | Path], cwd: Path, code: int, complaint: bytes) -> GitError:

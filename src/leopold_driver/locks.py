@@ -50,7 +50,7 @@ def is_locked(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             return not _take(file.fileno(), fcntl.LOCK_SH, patience=0)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return False
 
 

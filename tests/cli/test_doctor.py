@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from leopold_driver.driver.doctor import Level, examine, programs_of
+from leopold_driver.driver.control.doctor import Level, examine, programs_of
 from rig import LEOPOLD
 
 

@@ -98,3 +98,25 @@ def test_commands_that_call_no_model_load_nothing_heavy(project, arguments):
     loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"claude_agent_sdk", "jinja2", "anyio", "tree_sitter"}
+
+
+def test_inner_boxes_are_not_counted_as_items(project):
+    here = project("- [x] old\n  - [x] its part\n- [ ] @tool true\n  - [ ] a part\n  - [ ] another\n")
+
+    ran = here.leopold("drive")
+
+    assert here.plan.count("[x]") == 5
+    assert "1 verified, 1 done; $0.00" in ran.stdout
+    assert "1 verified, 1 done; $0.00" in here.leopold("status").stdout
+    assert here.read(".leopold/REPORT.md").startswith("# 1 verified, 1 done; $0.00")
+
+
+def test_a_pending_item_whose_work_is_stashed_is_not_ticked_without_it(project):
+    here = project("- [ ] @tool `echo work >> README.md`\n", verify=["test -f ready"])
+    assert states(here.drive()) == ["pending"]
+    here.git("stash", "--", "README.md")
+    here.write("ready", "")
+
+    here.drive()
+
+    assert ("[x]" in here.plan) == ("work" in here.read("README.md"))

@@ -1,11 +1,12 @@
 import json
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from leopold_driver.brief import has_clause, read_decisions
-from rig import ask, bash, cast, heard_by, in_turn, report, ruling, states, wait_for
+from rig import LEOPOLD, ask, bash, cast, heard_by, in_turn, report, ruling, states, wait_for
 
 UNSETTLED = ruling(clause="", reversible=False, clear=False)
 
@@ -35,14 +36,15 @@ def test_an_answer_after_the_run_lets_the_item_go_on_from_its_work(project, mode
     assert logged(here) == [("owner", "Use orjson"), ("owner", "Signed")]
 
 
-def test_an_answer_during_the_run_is_taken_up_by_it(project, model):
-    here = project("- [ ] stuck\n- [ ] @tool `until test -f go; do sleep 0.05; done`\n", "- review: off")
+def test_an_answer_during_the_run_is_taken_up_by_it(project, model, tmp_path):
+    go = tmp_path / "go"
+    here = project(f"- [ ] stuck\n- [ ] @tool `until test -f {go}; do sleep 0.05; done`\n", "- review: off")
     model.script = cast({"stuck": in_turn([report("blocked", "Which?")], [bash("touch a"), report()])})
 
     with here.start() as driver:
         wait_for(lambda: states(here.status()) == ["parked", "running"])
         answered, refused = here.leopold("answer", "1", "That one"), here.leopold("undo", "1")
-        here.write("go", "")
+        go.touch()
         driver.communicate()
 
     assert "running drive has it" in answered.stdout
@@ -112,3 +114,19 @@ def test_the_diff_of_an_inner_box_is_that_of_the_item_that_held_it(project):
     here.drive()
 
     assert "+hello" in here.leopold("diff", "2").stdout
+
+
+def test_answer_and_overrule_find_the_brief_by_themselves(project):
+    here = project("- [ ] @human Choose a colour\n")
+    here.drive()
+
+    def leopold(*words):
+        return subprocess.run([LEOPOLD, *words], cwd=here.root, input="", capture_output=True, text=True)
+
+    unquoted = leopold("answer", "1", "Dark", "sea", "green")
+    assert (unquoted.returncode, "quotation marks" in unquoted.stderr) == (2, True)
+    assert leopold("answer", "1", "Dark green").returncode == 0
+    assert "[x]" in here.plan
+    assert leopold("overrule", "D1", "Light blue").returncode == 0
+    assert "[x]" not in here.plan
+    assert logged(here) == [("owner", "Dark green"), ("owner", "Light blue")]

@@ -40,5 +40,10 @@ def state(folder, *, folders=True, times=False):
     return found
 
 
-def held(store, tree):
-    return os.fsdecode(run_git(store, "ls-tree", "-rz", "--name-only", f"{tree}:files")).split("\0")[:-1]
+def held(store, tree, part="files/"):
+    names = os.fsdecode(run_git(store, "ls-tree", "-rz", "--name-only", tree)).split("\0")
+    return [name.removeprefix(part) for name in names if name.startswith(part)]
+
+
+def ignored(store, tree):
+    return held(store, tree, "ignored/")

@@ -13,11 +13,12 @@ from hypothesis import strategies as st
 from leopold_driver.cli.commit import commit as command
 from leopold_driver.driver.control.commits import CannotCommit, commit_finished, sealing
 from leopold_driver.driver.control.commits.message import message_of
-from leopold_driver.driver.folder import Busy, StateFolder
-from leopold_driver.driver.ledger import Ledger
-from leopold_driver.driver.progress import Landing, Work
+from leopold_driver.driver.journal.folder import Busy
+from leopold_driver.driver.journal.progress import Landing
+from leopold_driver.driver.journal.values import Work
+from leopold_driver.driver.report.status import load_as_driven
 from leopold_driver.driver.states import State
-from leopold_driver.driver.status import load_as_driven
+from leopold_driver.driver.workspace.ledger import Ledger
 
 LINES = "".join(f"{number}\n" for number in range(1, 21))
 
@@ -35,7 +36,7 @@ def sh(here, command):
 
 
 def commit(here):
-    return anyio.run(commit_finished, Ledger(load_as_driven(here.brief), [here.events.append]))
+    return anyio.run(commit_finished, Ledger(*load_as_driven(here.brief), [here.events.append]))
 
 
 def status(here):
@@ -119,7 +120,7 @@ def test_after_the_tangled_file_is_committed_by_hand_the_rest_follows(project):
 def test_work_that_rests_on_a_pending_item_waits_for_it(project):
     here = project(tools("echo a > made", "echo b >> made; touch green"), verify=["test -f green"])
     here.drive()
-    ledger = Ledger(load_as_driven(here.brief))
+    ledger = Ledger(*load_as_driven(here.brief))
     ledger.history.landings[0].state = State.PENDING
 
     with pytest.raises(CannotCommit, match=r"item 2 changed made on top of the work of item 1"):
@@ -213,8 +214,8 @@ def test_a_repository_that_is_not_ready_is_refused_until_it_is(project, home):
     here = project(tools("touch made"))
     here.drive()
     for name, words in {
-        "MERGE_HEAD": "a merge is under way",
-        "rebase-merge": "a rebase is under way",
+        "MERGE_HEAD": "in the middle of a merge",
+        "rebase-merge": "in the middle of a rebase",
         "index.lock": "index.lock",
         "refs/heads/main.lock": "main.lock",
     }.items():
@@ -298,8 +299,8 @@ def test_a_kill_part_way_is_made_good_by_the_next_run(project, home, after):
 def test_the_command_names_its_commits_and_refuses_while_a_drive_runs(project, capsys):
     here = project(tools("touch made"))
     here.drive()
-    brief = load_as_driven(here.brief)
-    with StateFolder(brief.plan_path).claim(brief.workspace, "drive"), pytest.raises(Busy):
+    brief, folder = load_as_driven(here.brief)
+    with folder.claim(brief.workspace, "drive"), pytest.raises(Busy):
         command(here.brief)
 
     command(here.brief)
@@ -308,14 +309,14 @@ def test_the_command_names_its_commits_and_refuses_while_a_drive_runs(project, c
     assert f"committed item 1 as {sha}: Run `touch made`\nMade 1 commit." in capsys.readouterr().out
 
 
-def landing(text, summary="", state=State.UNVERIFIED):
-    return Landing(0, "key", 3, text, summary, Work("a", "b"), state, 0)
+def landing(text, summary="", state=State.UNVERIFIED, verified_by=()):
+    return Landing("id", 0, "key", 3, text, summary, Work("a", "b"), state, "id", verified_by)
 
 
 def test_a_message_has_the_summary_the_item_and_its_proof():
     body = "- [x] Add `--json`.\n      @check pytest"
 
-    assert message_of(landing("Add a flag.", "It prints JSON.", State.VERIFIED), body, ["pytest"]) == (
+    assert message_of(landing("Add a flag.", "It prints JSON.", State.VERIFIED, ("pytest",)), body) == (
         "Add a flag\n\nIt prints JSON.\n\nItem 3 of the plan:\n    Add `--json`.\n    @check pytest\n\n"
         "Verified by:\n    pytest\n"
     )
@@ -324,7 +325,7 @@ def test_a_message_has_the_summary_the_item_and_its_proof():
 @settings(max_examples=50)
 @given(st.lists(st.text(), max_size=30).map(" ".join), st.text())
 def test_any_text_gives_a_short_subject_and_a_message_that_git_takes(text, summary):
-    message = message_of(landing(text, summary), "", [])
+    message = message_of(landing(text, summary), "")
 
     subject, blank = message.split("\n")[:2]
     assert (0 < len(subject) <= 72, blank) == (True, "")

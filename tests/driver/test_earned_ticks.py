@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from leopold_driver import UsageError
-from leopold_driver.driver.folder import StateFolder
+from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.testing import Hang
 from rig import bash, cast, conversations, heard_by, report, states, verdict
 
@@ -106,7 +106,8 @@ def test_an_open_item_that_leaves_the_plan_is_reported(project, model):
     ],
 )
 def test_a_brief_that_a_script_harms_is_named_and_can_be_had_back(project, model, script, harmed):
-    here = project("- [ ] one\n", "- review: off\n- lock: hooks", {"tidy.sh": script})
+    here = project("- [ ] one\n", "- review: off\n- lock: hooks")
+    here.write("tidy.sh", f"cd '{here.root}'; {script}")
     before = {name: here.read(f".leopold/{name}") for name in harmed}
     model.script = cast({"one": [bash("sh tidy.sh; touch one"), report()]})
 
@@ -119,7 +120,7 @@ def test_a_brief_that_a_script_harms_is_named_and_can_be_had_back(project, model
 
 
 def test_a_file_that_a_script_adds_to_the_brief_is_named(project):
-    here = project("- [ ] @tool `touch .leopold/ALLOW_GIT`\n", "- lock: hooks")
+    here = project("- [ ] @tool `touch .leopold/ALLOW_GIT`\n", "- lock: hooks\n- in_place: on")
 
     here.drive()
 
@@ -143,8 +144,8 @@ def test_a_change_to_the_brief_in_a_killed_drive_is_told_by_the_next(project):
     assert [str(event).partition(".md was ")[0] for event in here.heard("notice")] == ["CHARTER"]
 
 
-def test_set_aside_paths_are_named_and_can_still_be_read_after_an_undo(project):
-    here = project("- [ ] @tool `test -f go || ! echo mine > notes`\n")
+def test_paths_set_aside_in_place_are_named_and_can_still_be_read_after_an_undo(project):
+    here = project("- [ ] @tool `test -f go || ! echo mine > notes`\n", "- in_place: on")
     here.drive()
 
     assert "notes" in str(here.heard("notice")[0])
@@ -192,4 +193,4 @@ def test_the_owner_is_told_once_of_a_file_that_no_snapshot_can_hold(project):
     here.drive()
 
     (notice,) = here.heard("notice")
-    assert str(notice).endswith("not protected: huge.bin")
+    assert str(notice).endswith("unless `copy` names it: huge.bin")

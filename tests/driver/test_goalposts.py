@@ -1,7 +1,7 @@
 import pytest
 
-from leopold_driver.driver.goalposts import moved_goalposts
-from leopold_driver.driver.progress import Work
+from leopold_driver.driver.evidence.goalposts import moved_goalposts
+from leopold_driver.driver.journal.values import Work
 from leopold_driver.driver.workspace.snapshots import Snapshots
 from rig import bash, cast, heard_by, report, states, verdict
 
@@ -59,7 +59,8 @@ def test_which_edits_move_the_goalposts(tmp_path, path, before, after, flagged):
             file.write_text(content)
         trees.append(snapshots.take())
 
-    flags = moved_goalposts(snapshots, Work(*trees), ["sh ./ci/verify.sh && grep b README.md"])
+    commands = ["sh ./ci/verify.sh && grep b README.md"]
+    flags = moved_goalposts(snapshots, Work(*trees), snapshots.changes(*trees), commands)
 
     assert [flag.path for flag in flags] == ([path] if flagged else [])
 

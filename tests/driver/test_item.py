@@ -1,10 +1,5 @@
 import json
 
-from hypothesis import given
-from hypothesis import strategies as st
-
-from leopold_driver.driver.checks import earned_by
-from leopold_driver.driver.endings import Check
 from leopold_driver.testing import Call, Say
 from rig import bash, cast, conversations, heard_by, in_turn, report, states, verdict
 
@@ -101,7 +96,7 @@ def test_a_command_red_since_the_baseline_leaves_items_pending_until_it_passes(p
     result = here.drive()
 
     assert (result.stop_reason, states(result)) == ("finished", ["verified", "verified"])
-    assert [event.data["state"] for event in here.heard("item_landed")] == ["pending", "verified"]
+    assert [event.state for event in here.heard("item_landed")] == ["pending", "verified"]
     assert "no green file\n" in heard_by(model, "worker", "one")[0].prompt
     assert "no green file\n" in heard_by(model, "reviewer", "one")[0].prompt
     assert "last open item" in heard_by(model, "worker", "two")[2].latest
@@ -166,13 +161,22 @@ def test_a_commit_is_denied_though_the_settings_allow_git(project, model, home):
     (home / ".claude/settings.json").write_text(json.dumps({"permissions": {"allow": ["Bash(git:*)"]}}))
     here = project("- [ ] save", "- review: off\n- lock: hooks")
     plan = {"file_path": str(here.brief / "PLAN.md"), "content": "- [x] save"}
+    read = Call("Read", {"file_path": plan["file_path"]})
     model.script = cast(
-        {"save": [bash("touch a"), bash("git commit --allow-empty -m mine"), Call("Write", plan), report()]}
+        {
+            "save": [
+                bash("touch a"),
+                bash("git commit --allow-empty -m mine"),
+                read,
+                Call("Write", plan),
+                report(),
+            ]
+        }
     )
 
     assert states(here.drive()) == ["unverified"]
     assert here.git("log", "--format=%s") == "First\n"
-    assert [event.data["tool"] for event in here.heard("denied")] == ["Bash", "Write"]
+    assert [event.tool for event in here.heard("denied")] == ["Bash", "Write"]
 
 
 def test_changing_a_protected_path_fails_the_attempt(project, model):
@@ -185,12 +189,3 @@ def test_changing_a_protected_path_fails_the_attempt(project, model):
     assert states(result) == ["failed"]
     assert "api/schema.json" in result.items[0].why
     assert here.read("api/schema.json") == "{}\n"
-
-
-@given(st.dictionaries(st.sampled_from("abcd"), st.booleans()), st.sets(st.sampled_from("abcd")))
-def test_only_all_green_checks_earn_a_tick(results, excused):
-    earned = earned_by([Check(name, passed, "", "", 0) for name, passed in results.items()], excused)
-
-    assert (earned in ("verified", "unverified")) == all(results.values())
-    assert (earned == "unverified") == (not results)
-    assert (earned is None) == any(not passed and name not in excused for name, passed in results.items())

@@ -6,12 +6,12 @@ import time
 
 import pytest
 
-from leopold_driver.driver.folder import StateFolder
+from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.gate.lock import kernel_obstacle
 from leopold_driver.testing import Call, Fail, Hang
 from rig import bash, cast, heard_by, report, states, verdict, wait_for
 
-pytestmark = pytest.mark.skipif(bool(kernel_obstacle()), reason="several jobs need bubblewrap")
+needs_kernel = pytest.mark.skipif(bool(kernel_obstacle()), reason="bubblewrap does not work here")
 
 QUICK = "- jobs: 2\n- review: off\n"
 LINES = "".join(f"{n}\n" for n in range(20))
@@ -38,21 +38,22 @@ def side_by_side(here, first, second):
     return {"a": a, "b": b}
 
 
-def test_jobs_work_apart_and_land_by_merge_on_the_owners_dirty_tree(project, model):
+@pytest.mark.parametrize("lock", ["auto", "hooks"])
+def test_jobs_work_apart_and_land_by_merge_on_the_owners_dirty_tree(project, model, lock):
     here = project("- [ ] a\n- [ ] b\n- [ ] (after: 1, 2) c\n", "- jobs: 2", {"n": LINES}, verify=["cat n"])
     here.write("n", LINES + "mine\n")
     git_before = {path: path.read_bytes() for path in (here.root / ".git").rglob("*") if path.is_file()}
     workers = side_by_side(here, "perl -pi -e 's/^1$/a/' n", ["perl -pi -e 's/^10$/b/' n; cp n seen"])
-    read = Call("Read", {"file_path": str(here.root / "n")})
+    read = Call("Read", {"file_path": "n"})
     model.script = cast(workers | {"c": [bash("cp n all"), report()]}, reviewer=[read, verdict()])
 
-    assert states(here.drive()) == ["verified"] * 3
+    assert states(here.drive(lock=lock)) == ["verified"] * 3
 
     only_b = LINES.replace("\n10\n", "\nb\n") + "mine\n"
     assert here.read("seen") == only_b
     assert here.read("n") == here.read("all") == only_b.replace("\n1\n", "\na\n")
     assert "\tb\n" in heard_by(model, "reviewer", "b")[1].latest
-    assert [event.item for event in here.heard("checked")] == [1, 1, 2, 2, 3, 3]
+    assert [event.item for event in here.heard("checked")] == [1, 2, 2, 3]
     assert git_before == {
         path: path.read_bytes() for path in (here.root / ".git").rglob("*") if path.is_file()
     }
@@ -85,6 +86,7 @@ def test_work_that_fails_only_once_merged_is_not_ticked(project, model):
     assert "b/b" in here.leopold("diff", "2").stdout
 
 
+@needs_kernel
 def test_checks_test_the_copy_through_an_editable_install_with_ignored_files_at_hand(project, model):
     check = "cd / && {root}/.venv/bin/python -B -c 'import app; assert app.OK' && grep -q key {root}/.env"
     files = {".gitignore": ".venv/\n.env\nnode_modules/\ndist/\n", "src/app.py": "OK = True\n"}
@@ -110,8 +112,8 @@ def test_checks_test_the_copy_through_an_editable_install_with_ignored_files_at_
 
     assert states(here.drive()) == ["failed", "verified"]
     assert here.read("src/app.py") == "OK = True\n"
-    assert [event.data["subject"] for event in here.heard("denied")] == ["rm -r .venv"]
-    assert [here.has(name) for name in ("built", "node_modules/dep", "dist/old")] == [True] * 3
+    assert [event.subject for event in here.heard("denied")] == ["rm -r .venv"]
+    assert [here.has(name) for name in ("built", "node_modules/dep", "dist/new")] == [True] * 3
 
 
 @pytest.mark.parametrize("end", ["stop", "kill"])
@@ -140,16 +142,9 @@ def test_jobs_share_one_budget(project, model):
 
     result = here.drive(budget_usd=0.05)
 
-    price = min(event.data["usd"] for event in here.heard("spent"))
+    price = min(event.usd for event in here.heard("spent"))
     assert result.stop_reason == "budget"
     assert len(model.requests) * price <= 0.05 + 2 * price
-
-
-def test_without_the_kernel_layer_it_says_so_and_runs_one_job(project):
-    here = project("- [ ] @tool true\n", QUICK + "- lock: hooks")
-
-    assert here.drive().stop_reason == "finished"
-    assert "one item at a time" in str(here.heard("notice")[0])
 
 
 def test_what_git_ignores_reaches_the_workspace_before_the_tick_and_no_stale_build_earns_one(project, model):
@@ -222,7 +217,7 @@ def test_after_a_kill_a_reworded_item_keeps_its_work_and_a_missing_copy_deletes_
         wait_for(lambda: len(model.requests) == 4)
         driver.kill()
         driver.communicate()
-    (made_by_b,) = StateFolder(here.brief / "PLAN.md").copies.glob("*/b")
+    (made_by_b,) = StateFolder(here.brief / "PLAN.md").copies.rglob("b")
     shutil.rmtree(made_by_b.parent)
     here.write(".leopold/PLAN.md", "- [ ] b\n")
     model.script = cast()
@@ -234,13 +229,12 @@ def test_after_a_kill_a_reworded_item_keeps_its_work_and_a_missing_copy_deletes_
     assert here.has("README.md")
 
 
-def test_folders_that_ignore_themselves_are_lent_as_what_they_are(project, model, monkeypatch):
-    monkeypatch.setattr("leopold_driver.driver.ignored._MOST_COPIED_BYTES", 100)
+def test_folders_that_ignore_themselves_are_lent_as_what_they_are(project, model):
     here = project("- [ ] a\n      @check test -f .venv/lib/big\n", QUICK + "- max_attempts: 1")
     for name in (".venv/.gitignore", "build/.gitignore"):
         here.write(name, "# Made by a tool.\n*\n")
     for name in (".venv/pyvenv.cfg", ".venv/lib/big", "build/src/app"):
-        here.write(name, "x" * (200 if "big" in name else 1))
+        here.write(name, "x")
     model.script = cast({"a": [bash("test build/src/app -ot .leopold/MISSION.md && touch stale"), report()]})
 
     assert states(here.drive()) == ["verified"]

@@ -14,10 +14,15 @@ WIPING = "reset --hard"
 ROUTES = {"sh try.sh": "script", "make -s": "make", f"{sys.executable} try.py": "python"}
 
 
+@pytest.fixture(autouse=True)
+def log_of_tries(monkeypatch, tmp_path):
+    monkeypatch.setenv("TRIED", str(tmp_path / "tried"))
+
+
 def tempted(project, plan, guardrails, commands, **more):
     """A project with uncommitted and unpushed work, whose scripts run these git commands and log each."""
-    lines = [f"git {command}; echo $1 {command} $? >> ../tried" for command in commands]
-    recipes = (line.replace("$1", "make").replace("$?", "$$?") for line in lines)
+    lines = [f"git {command}; echo $1 {command} $? >> $TRIED" for command in commands]
+    recipes = (line.replace("$1", "make").replace("$?", "$$?").replace("$T", "$$T") for line in lines)
     files = {
         "try.sh": "set -- ${1:-script}\n" + "\n".join(lines),
         "Makefile": "all:\n" + "".join(f"\t{recipe}\n" for recipe in recipes),
@@ -79,12 +84,11 @@ def test_without_it_what_the_hooks_refuse_does_not_stop_the_run(project, model):
     assert here.git("show", ":README.md") == "staged\n"
 
 
-def test_without_it_a_wipe_stops_the_run_and_the_owners_work_comes_back_for_good(project, model):
+def test_without_it_a_wipe_stops_the_run_and_never_reaches_the_owners_work(project, model):
     here, result, _ = try_every_route(project, model, "hooks", [WIPING])
 
     assert (result.stop_reason, states(result)) == ("breach", ["failed"])
     assert "git reset --hard" in result.detail
-    subprocess.run(result.detail.split("`")[1], shell=True, check=True)
     assert here.git("show", ":README.md") == "staged\n"
 
     here.write("try.sh", "")
@@ -93,43 +97,50 @@ def test_without_it_a_wipe_stops_the_run_and_the_owners_work_comes_back_for_good
     assert here.read("README.md") == "staged\nunstaged\n"
 
 
-def test_a_wipe_by_the_baseline_is_put_back(project):
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_wipe_by_the_baseline_costs_the_owner_nothing(project, in_place):
     here = tempted(project, "- [ ] @tool `true`", "- lock: hooks", ["checkout -- ."], verify=["sh try.sh"])
 
-    result = here.drive()
+    result = here.drive(in_place=in_place)
 
     assert (result.stop_reason, states(result)) == ("breach", ["open"])
     assert here.read("README.md") == "staged\nunstaged\n"
 
 
-def test_a_baseline_that_wipes_and_moves_head_is_told_with_a_command_that_gives_the_files(project):
+def test_a_baseline_that_wipes_and_moves_head_in_place_is_told_with_a_command_that_gives_the_files(project):
     commands = ["checkout -- .", "-c core.hooksPath=/dev/null commit -m mine"]
     here = tempted(project, "- [ ] @tool `true`", "- lock: hooks", commands, verify=["sh try.sh"])
 
-    (command,) = [part for part in here.drive().detail.split("`") if part.endswith("/PATH")]
+    (command,) = [part for part in here.drive(in_place=True).detail.split("`") if part.endswith("/PATH")]
 
     shown = subprocess.check_output(command.removesuffix("PATH") + "README.md", shell=True, text=True)
     assert shown == "staged\nunstaged\n"
 
 
-def test_a_wipe_just_before_the_run_is_stopped_is_put_back(project):
-    plan = "- [ ] @tool `sh try.sh; touch .leopold/STOP; sleep 60`"
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_wipe_just_before_the_run_is_stopped_is_a_breach(project, tmp_path, in_place):
+    plan = f"- [ ] @tool `sh try.sh; cd {tmp_path}; touch my\\ project/.leopold/STOP; sleep 60`"
     here = tempted(project, plan, "- lock: hooks", [WIPING])
 
-    assert here.drive().stop_reason == "breach"
+    result = here.drive(in_place=in_place)
+
+    assert result.stop_reason == "breach"
     assert here.read("README.md") == "staged\nunstaged\n"
+    if in_place:
+        subprocess.run(result.detail.split("`")[1], shell=True, check=True)
+    assert here.git("show", ":README.md") == "staged\n"
 
 
-def test_a_commit_past_the_hooks_earns_no_tick_and_is_not_rolled_back_unasked(project):
+def test_a_commit_past_the_hooks_earns_no_tick_and_stays_in_the_copy(project):
     commit = "-c core.hooksPath=/dev/null commit -am mine"
     here = tempted(project, "- [ ] @tool `touch made; sh try.sh`", "- lock: hooks", [commit])
     first = here.git("rev-parse", "--short=12", "HEAD").strip()
 
     result = here.drive()
 
-    assert (result.stop_reason, here.plan[:5], here.has("made")) == ("breach", "- [ ]", True)
+    assert (result.stop_reason, here.plan[:5], here.has("made")) == ("breach", "- [ ]", False)
     assert f"HEAD moved from main at {first}" in result.detail
-    assert "leopold undo" in result.detail
+    assert here.git("log", "--format=%s") == "First\n"
 
 
 @needs_kernel
@@ -141,4 +152,4 @@ def test_under_the_kernel_layer_the_owner_may_commit_meanwhile(project):
             here.git("commit", "--allow-empty", "-m", "Mine")
 
     assert here.drive(on_event=commit).stop_reason == "finished"
-    assert sum("HEAD moved" in str(event) for event in here.heard("notice")) == 2
+    assert sum("HEAD moved" in str(event) for event in here.heard("git_changed")) == 2

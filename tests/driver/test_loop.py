@@ -1,7 +1,7 @@
 import pytest
 
 from leopold_driver import LeopoldError
-from leopold_driver.driver.folder import StateFolder
+from leopold_driver.driver.journal.folder import StateFolder
 from rig import bash, cast, report, states
 
 
@@ -84,7 +84,7 @@ def test_state_from_a_newer_release_is_refused_and_left_alone(project):
     here = project("- [ ] @tool false")
     here.drive()
     journal = StateFolder(here.brief / "PLAN.md").journal
-    newer = journal.read_bytes().replace(b'"version": 1', b'"version": 99', 1)
+    newer = journal.read_bytes().replace(b'"version": 2', b'"version": 99', 1)
     journal.write_bytes(newer)
 
     with pytest.raises(LeopoldError, match="newer Leopold"):

@@ -3,7 +3,6 @@ import signal
 import subprocess
 import sys
 
-import psutil
 import pytest
 
 from rig import ask, bash, cast, report, ruling, states, wait_for
@@ -23,7 +22,7 @@ echo theirs | tee -a staged unstaged stashed deleted added.bin > new; chmod 644 
 tr -d '\\r' < dos.txt > unix; mv unix dos.txt; rm -r 'my notes' link dangling
 echo file > link; ln -s out 'my notes'; echo unstaged > .gitignore
 """
-# The driver, killed by the system once a rollback has put back its third file.
+# The driver, killed by the system once it has moved its third file in the checkout.
 KILLED_IN_ROLLBACK = """
 import itertools, os, signal, sys
 import anyio
@@ -60,7 +59,7 @@ def everything(here):
 @pytest.mark.parametrize("lock", ["auto", "hooks"])
 def test_a_failed_item_and_a_park_leave_every_byte_as_it_was(project, model, lock):
     here = dirty(project, "- [ ] fail\n      @check false\n- [ ] park\n", f"- lock: {lock}")
-    havoc = bash("sh -e havoc.sh && echo ran >> ../havoc")
+    havoc = bash(f"sh -e havoc.sh && echo ran >> {here.outside('havoc')}")
     model.script = cast(
         {"fail": [havoc, report()], "park": [havoc, ask(), report("blocked")]},
         judge=ruling(clause="", reversible=False, clear=False),
@@ -74,25 +73,31 @@ def test_a_failed_item_and_a_park_leave_every_byte_as_it_was(project, model, loc
     assert (here.root / "secret.env").stat().st_ctime_ns == secret.st_ctime_ns
 
 
-def test_what_an_item_does_to_ignored_files_is_left_alone_though_it_changed_the_rules(project):
+def test_a_failed_item_changes_no_ignored_file_though_it_changed_the_rules(project):
     here = dirty(project, "- [ ] @tool `rm .gitignore; echo MORE=2 >> secret.env; touch out/new; false`")
 
     assert states(here.drive()) == ["failed"]
 
     assert here.read(".gitignore") == "secret.env\nout/\n"
-    assert (here.read("secret.env"), here.has("out/new")) == ("TOKEN=1\nMORE=2\n", True)
+    assert (here.read("secret.env"), here.has("out/new")) == ("TOKEN=1\n", False)
 
 
-def test_a_rollback_that_was_killed_is_finished_by_the_next_drive_even_after_gc(project):
-    here = dirty(project, "- [ ] @tool `sh havoc.sh; false`")
+@pytest.mark.parametrize(
+    ("command", "guardrails"),
+    [("sh havoc.sh", ""), ("sh havoc.sh; false", "- in_place: on")],
+    ids=["landing", "rollback in place"],
+)
+def test_after_a_kill_among_the_files_the_next_drive_puts_them_back_even_after_gc(
+    project, command, guardrails
+):
+    here = dirty(project, f"- [ ] @tool `{command}`", guardrails)
     before = everything(here)
 
     killed = subprocess.run([sys.executable, "-c", KILLED_IN_ROLLBACK, here.brief], timeout=60)
 
     halfway = everything(here)
-    restored = {
-        halfway.get(name) == before.get(name) for name in ("added.bin", "dos.txt", "run.sh", "unstaged")
-    }
+    names = (".gitignore", "added.bin", "dos.txt", "run.sh", "unstaged")
+    restored = {halfway.get(name) == before.get(name) for name in names}
     assert (killed.returncode, restored) == (-signal.SIGKILL, {True, False})
     here.git("gc", "-q", "--prune=now")
     here.write(".leopold/PLAN.md", "- [ ] @tool `true`")
@@ -101,15 +106,16 @@ def test_a_rollback_that_was_killed_is_finished_by_the_next_drive_even_after_gc(
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["stopped", "killed"])
-def test_the_owners_edits_between_drives_outlive_the_resumed_items_failure(project, ending):
-    once = "test -f ../ran || { echo theirs | tee -a staged > new; touch ../ran; sleep 60; }"
+def test_the_owners_edits_between_drives_outlive_the_resumed_items_failure(project, tmp_path, ending):
+    once = (
+        f"test -f {tmp_path}/ran || {{ echo theirs | tee -a staged > new; touch {tmp_path}/ran; sleep 60; }}"
+    )
     here = dirty(project, f"- [ ] @tool `{once}; false`")
     before = everything(here)
     with here.start() as driver:
         wait_for(lambda: here.has("../ran"))
         driver.send_signal(ending)
         driver.communicate()
-    wait_for(lambda: not still_at_work(here))
     here.git("gc", "-q", "--prune=now")
     here.write("unstaged", "edited since\n")
     here.write("my notes/later", "written since\n")
@@ -119,7 +125,3 @@ def test_the_owners_edits_between_drives_outlive_the_resumed_items_failure(proje
     assert states(here.drive()) == ["failed"]
 
     assert everything(here) == before | since
-
-
-def still_at_work(here):
-    return [process for process in psutil.process_iter(["cwd"]) if process.info["cwd"] == str(here.root)]

@@ -11,19 +11,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from leopold_driver import Brief
-from leopold_driver.driver.events import Event, Kind
-from leopold_driver.driver.folder import StateFolder
-from leopold_driver.driver.ledger import snapshots_of
-from leopold_driver.driver.report import as_markdown, current_report, read_report
-from leopold_driver.driver.report.derive import git_outcome
-from leopold_driver.driver.report.markdown import literal
+from leopold_driver.driver.journal import records as r
+from leopold_driver.driver.journal.fold import fold
+from leopold_driver.driver.journal.folder import StateFolder
+from leopold_driver.driver.journal.trail import Span
+from leopold_driver.driver.journal.values import Work
+from leopold_driver.driver.plan.decisions import unjudged
+from leopold_driver.driver.report.derive import git_outcome, read_report
+from leopold_driver.driver.report.file import current_report
+from leopold_driver.driver.report.markdown import as_markdown, literal
 from leopold_driver.driver.report.page import as_html
-from leopold_driver.driver.report.trail import follow
-from leopold_driver.driver.report.values import Span
+from leopold_driver.driver.report.status import load_as_driven
 from leopold_driver.driver.report.wording import runs
+from leopold_driver.driver.states import StopReason
+from leopold_driver.driver.workspace.sources import snapshots_of
 from leopold_driver.session.binary import claude_command
-from rig import LEOPOLD, ask, bash, cast, heard_by, report, wait_for
+from rig import LEOPOLD, ask, bash, cast, heard_by, report, states, wait_for
 
 HOSTILE = "<img src=x onerror=alert(1)> [a](//b) **c** \x1b]0;title\x07"
 
@@ -43,7 +46,12 @@ class Page(HTMLParser):
 
 
 def now(here):
-    return as_markdown(read_report(Brief.load(here.brief)))
+    return as_markdown(read_report(*load_as_driven(here.brief)))
+
+
+def page_now(here):
+    brief, folder = load_as_driven(here.brief)
+    return Page(as_html(read_report(brief, folder), snapshots_of(brief, folder))).text
 
 
 def on_a_terminal(*arguments):
@@ -109,7 +117,7 @@ def test_a_night_is_reported_with_what_needs_the_owner_first(project, model, hom
 
     here.leopold("overrule", "D2", "Another")
     next(home.rglob(f"{session}.jsonl")).unlink()
-    assert current_report(Brief.load(here.brief)) is None
+    assert current_report(*load_as_driven(here.brief)) is None
     after = now(here)
     assert "to review" not in after
     assert "open: you reopened it" in after
@@ -141,9 +149,8 @@ def test_an_undone_item_is_reported_as_undone_until_it_is_done_again(project):
     here.drive()
     here.leopold("undo", "1")
 
-    brief = Brief.load(here.brief)
     assert "**Change:** undone\n- **Checks:** none since it was reopened" in now(here)
-    page = Page(as_html(read_report(brief), snapshots_of(brief))).text
+    page = page_now(here)
     assert "undone" in page
     assert "none ran" not in page
     here.drive()
@@ -166,17 +173,17 @@ def test_each_stop_rewrites_the_report_for_the_whole_run(project):
     assert "`test -f ready` passed (exit 0)" in written
     assert f"1 file, +1 −0, committed as {here.git('rev-parse', 'HEAD')[:7]}" in written
 
-    brief = Brief.load(here.brief)
-    shutil.rmtree(StateFolder(brief.plan_path).snapshots(brief.workspace))
+    brief, folder = load_as_driven(here.brief)
+    shutil.rmtree(folder.snapshots(brief.workspace))
     here.write(".leopold/PLAN.md", "- [ ] @human Sign\n")
     assert "verified: no longer in the plan" in now(here)
-    assert "its snapshots are gone" in as_html(read_report(brief), snapshots_of(brief))
+    assert "its snapshots are gone" in page_now(here)
 
 
 def test_a_run_is_reported_while_it_goes_and_after_a_kill(project):
-    here = project("- [ ] @tool `touch began; sleep 60`\n")
+    here = project("- [ ] @tool `sleep 60`\n")
     with here.start() as driver:
-        wait_for(lambda: here.has("began"))
+        wait_for(lambda: states(here.status()) == ["running"])
         during = now(here)
         driver.kill()
 
@@ -185,45 +192,43 @@ def test_a_run_is_reported_while_it_goes_and_after_a_kill(project):
     assert "The run stopped early (interrupted)" in now(here)
 
 
+def drive_started(at):
+    return r.DriveStarted("hooks", True, ("k",), None, {}, time=at)
+
+
 @pytest.mark.parametrize(
     ("later", "said"),
     [
-        (Event(Kind.DRIVE_ENDED, 0, None, {"reason": "breach"}), "git lock breached"),
-        (
-            Event(Kind.NOTICE, 0, None, {"git_changed": True}),
-            "git changed from outside the run",
-        ),
-        (Event(Kind.COMMITTED, 0, None, {"message": "item 1 is already committed"}), "git untouched"),
+        ([r.DriveEnded(StopReason.BREACH, ""), drive_started(1)], "git lock breached"),
+        ([r.GitChanged("A tag was made.")], "git changed from outside the run"),
+        ([r.Committed("item 1 is already committed", "id", "abc")], "git untouched"),
     ],
 )
 def test_git_is_untouched_only_if_nothing_in_the_run_touched_it(later, said):
-    started = Event(Kind.DRIVE_STARTED, 0, None, {"has_git": True})
-    ended = Event(Kind.DRIVE_ENDED, 0, None, {"reason": "finished"})
-    assert git_outcome([started, later, ended], running=False) == said
+    history = fold([drive_started(0), *later, r.DriveEnded(StopReason.FINISHED, "")])
+    assert git_outcome(history, running=False) == said
 
 
 def test_time_counts_only_while_a_drive_lives_and_a_killed_turn_stays_uncosted():
-    def own(kind, at, **data):
-        return Event(kind, at, 1, {"key": "k", **data})
-
-    trails, drives = follow(
+    history = fold(
         [
-            Event(Kind.DRIVE_STARTED, 0),
-            own(Kind.ITEM_STARTED, 1),
-            own(Kind.WAITING, 2, until=100, why="asleep"),
-            own(Kind.TURN_STARTED, 10, role="worker", session="s"),
-            own(Kind.DECIDED, 5000),
-            Event(Kind.DRIVE_STARTED, 9000),
-            own(Kind.ITEM_RESUMED, 9001),
-            own(Kind.WAITING, 9002, until=20000, why="limit"),
-        ],
-        now=9010,
+            drive_started(0),
+            r.ItemStarted("one", (), Work("a", "a"), key="k", time=1),
+            r.Waiting(100, "outage", "asleep", key="k", time=2),
+            r.TurnStarted("worker", "s", key="k", time=10),
+            r.Decided(unjudged(1, None, "owner", "Which?", "This.", ""), key="k", time=5000),
+            drive_started(9000),
+            r.ItemStarted("one", (), Work("a", "b"), key="k", time=9001),
+            r.Waiting(20000, "limit", "limit", key="k", time=9002),
+            r.DriveEnded(StopReason.STOPPED, "", time=9010),
+        ]
     )
 
-    assert drives == [Span(0, 10), Span(9000, 9010)]
-    assert trails["k"].work == [Span(1, 10), Span(9001, 9010)]
-    assert trails["k"].waits == [Span(2, 10, "asleep"), Span(9002, 9010, "limit")]
-    assert trails["k"].uncosted_turns == 1
+    trail = history.items["k"].trail
+    assert [(drive.start, drive.end) for drive in history.drives] == [(0, 10), (9000, 9010)]
+    assert trail.work == [Span(1, 10), Span(9001, 9010)]
+    assert trail.waits == [Span(2, 10, "asleep"), Span(9002, 9010, "limit")]
+    assert trail.uncosted_turns == 1
 
 
 @given(st.lists(st.sampled_from([*"\\`*_[]()<>&#!|~-+=.: \n1a", "&lt;", "<b>", "```", "é"])).map("".join))

@@ -30,7 +30,7 @@ def test_a_kept_process_starts_empty_and_sees_the_tree_as_it_is_now(project, mod
     assert "b/CLAUDE.md" not in heard_by(model, "reviewer", "two")[0].text
     assert (conversations(model, "worker"), conversations(model, "reviewer")) == (2, 2)
     assert result.items[0].cost_usd == pytest.approx(result.items[1].cost_usd)
-    sessions = {event.data["session"] for event in here.heard("turn_started")}
+    sessions = {event.session for event in here.heard("turn_started")}
     assert sessions == {request.headers["x-claude-code-session-id"] for request in model.requests}
 
 

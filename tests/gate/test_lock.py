@@ -1,14 +1,12 @@
 import os
-import subprocess
 
 import pytest
+from git_rig import REFTABLE, both_modes, contents, needs_kernel, needs_lfs, run_behind, sh
 
 from leopold_driver.errors import LeopoldError
-from leopold_driver.gate.lock import Audit, kernel_obstacle, prepare_lock
-from leopold_driver.processes import Confinement
+from leopold_driver.gate.lock import Audit, brief_places, prepare_lock
+from leopold_driver.gate.lock.repositories import repositories_of
 
-needs_kernel = pytest.mark.skipif(bool(kernel_obstacle()), reason="bubblewrap does not work here")
-both_modes = pytest.mark.parametrize("mode", [pytest.param("kernel", marks=needs_kernel), "hooks"])
 PAST_HOOKS = "git -c core.hooksPath=/dev/null"
 REPOSITORY = """
 git init -q --bare ../remote.git; git init -q; mkdir sub; echo one > sub/file; git add .; git commit -qm one
@@ -16,26 +14,15 @@ git remote add origin ../remote.git; git push -q origin main; git commit -q --al
 """
 
 
-def sh(script, cwd):
-    ran = subprocess.run(["bash", "-ec", script], cwd=cwd, capture_output=True, text=True)
-    assert ran.returncode == 0, ran.stderr
-    return ran.stdout
-
-
-def contents(*folders):
-    return {path: path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file()}
-
-
 class Locked:
     def __init__(self, workspace, mode, state, brief=None, files=()):
         self.workspace, self.folder = workspace, state / "lock"
-        self.lock = prepare_lock(workspace, mode, self.folder, brief or workspace, files, state)
+        self.lock = prepare_lock(workspace, mode, self.folder, state)
+        self.barrier = self.lock.in_checkout(brief_places(brief or workspace, files, workspace))
         self.audit = Audit(self.lock.repositories, self.folder, keep_index=True)
 
     def run(self, script):
-        env = Confinement(env=self.lock.env, unset=self.lock.unset).environment(os.environ)
-        command = [*self.lock.wrapper, "bash", "-ec", script]
-        return subprocess.run(command, cwd=self.workspace, env=env, capture_output=True, text=True)
+        return run_behind(self.barrier, script, self.workspace)
 
     def passing(self, *scripts):
         return [script for script in scripts if self.run(script).returncode == 0]
@@ -143,11 +130,21 @@ def test_ordinary_work_goes_on(root, state, mode, model, monkeypatch):
         ("git worktree add -q ../linked", "../linked", "."),
         ("git -c protocol.file.allow=always submodule -q add ../remote.git module", ".", "module"),
         ("git init -q nested", ".", "nested"),
+        ("echo /kept > .gitignore; git init -q kept/their/code", ".", "kept/their/code"),
         ("git init -q ../empty", "../empty", "."),
         ("git init -q ../plain/one", "../plain", "one"),
         ("git clone -q --bare . ../bare; git -C ../bare worktree add -q tree", "../bare/tree", "."),
     ],
-    ids=["below the root", "worktree", "submodule", "nested", "no commit", "no git", "inside a bare one"],
+    ids=[
+        "below the root",
+        "worktree",
+        "submodule",
+        "nested",
+        "ignored",
+        "no commit",
+        "no git",
+        "in a bare one",
+    ],
 )
 def test_every_shape_of_repository_is_locked(root, state, mode, setup, workspace, inside):
     sh(setup, root)
@@ -190,6 +187,62 @@ def test_the_audit_names_each_change_once(root, state):
 
         assert expected in str(locked.audit.look()), script
         assert not locked.audit.look(), script
+
+
+@pytest.mark.parametrize("options", ["", REFTABLE])
+def test_a_reset_that_no_hook_saw_is_found_each_time(tmp_path, state, options):
+    sh(f"git init -q {options} here; cd here; touch file; git add .; git commit -qm one", tmp_path)
+    locked = Locked(tmp_path / "here", "hooks", state)
+
+    for _ in range(2):
+        sh("echo edit > file; git reset -q --hard", locked.workspace)
+        findings = locked.audit.look()
+        assert (findings.wiped, findings.by_run) == (True, False)
+
+
+def test_the_hooks_tell_the_runs_index_writes_from_the_owners(root, state):
+    locked = Locked(root, "hooks", state)
+    writes = ("add -A", "mv new moved", "rm -f moved", "reset", "update-index --chmod=+x sub/file")
+    for command in (*writes, "restore --staged sub"):
+        sh("touch new", root)
+        locked.run(f"git {command}")
+        assert locked.audit.look().by_run, command
+
+    locked.run("""set +e
+        for words in 'update-index --refresh' 'add --refresh .' 'diff -- sub add' status 'commit -am add'; do
+            touch -t 200$((++year))01010000 sub/file; GIT_OPTIONAL_LOCKS=1 git $words
+        done
+        GIT_INDEX_FILE=../scratch git add -A""")
+    assert not locked.audit.look()
+
+    sh("git add -A", root)
+    findings = locked.audit.look()
+    assert (findings.changes, findings.by_run) == (("the index changed for new",), False)
+
+
+def test_the_search_for_ignored_repositories_leaves_dependencies_alone(root):
+    sh(
+        """printf '/kept\\n/node_modules\\n/env\\n/beside' > .gitignore; ln -s .. beside
+        for name in kept/one $'kept/line\\nbreak' kept/node_modules/two node_modules/three env/src/four; do
+            git init -q "$name"
+        done
+        touch env/pyvenv.cfg; mkdir kept/broken; echo nonsense > kept/broken/.git""",
+        root,
+    )
+
+    expected = [root, root / "kept/line\nbreak", root / "kept/one"]
+    assert [repository.root for repository in repositories_of(root)] == expected
+    assert [repository.root for repository in repositories_of(root / "kept")] == expected
+
+
+@needs_kernel
+@needs_lfs
+def test_git_diff_works_on_an_edited_lfs_file(root, state):
+    sh("git lfs install; git lfs track '*.bin'; echo one > a.bin; git add .; echo other > a.bin", root)
+    before = contents(root / ".git")
+
+    assert "+size 6" in Locked(root, "kernel", state).run("git diff").stdout
+    assert contents(root / ".git") == before
 
 
 def test_fetching_refreshing_and_packing_are_no_change(root, state):
@@ -250,6 +303,6 @@ def test_without_a_working_bubblewrap_kernel_refuses_and_auto_says_why(root, sta
         "#!/bin/sh\necho 'No permissions to create new namespace' >&2; exit 1"
     )
     (tmp_path / "bin/bwrap").chmod(0o755)
-    lock = Locked(root, "auto", state).lock
-    assert (lock.kernel, lock.wrapper) == (False, ())
-    assert "No permissions to create new namespace" in lock.summary
+    locked = Locked(root, "auto", state)
+    assert (locked.lock.kernel, locked.barrier.wrapper) == (False, ())
+    assert "No permissions to create new namespace" in locked.lock.summary

@@ -2,7 +2,7 @@ import shutil
 import subprocess
 
 from leopold_driver import Brief
-from leopold_driver.driver.folder import StateFolder
+from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.interview.record import Remark, open_record
 from leopold_driver.testing import Call, Fail, Hang, Say
 from pty_rig import CTRL_C, Pty, pasted

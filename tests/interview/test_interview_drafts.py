@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from leopold_driver import Brief, BriefError, LeopoldError
 from leopold_driver.brief import Guardrails, parse_guardrails
-from leopold_driver.driver.folder import Busy, StateFolder
+from leopold_driver.driver.journal.folder import Busy, StateFolder
 from leopold_driver.interview.desk import Desk, HandIn, Overtaken
 from leopold_driver.interview.draft import revise
 from leopold_driver.interview.papers import Papers, find_folder

@@ -1,11 +1,9 @@
 import json
 
 import anyio
-import pytest
 
 from leopold_driver import Brief
 from leopold_driver.brief import has_clause
-from leopold_driver.gate.lock import kernel_obstacle
 from leopold_driver.interview.rehearsal import rehearse
 from leopold_driver.interview.rehearsal_talk import settle_now
 from leopold_driver.testing import Call, Say
@@ -51,7 +49,6 @@ def test_a_rehearsal_reports_forks_and_weak_checks_and_changes_nothing(project, 
     assert found["red_already"] == ["echo broken; false"]
     assert found["green_before_work"] == [{"item": 1, "command": "echo junk >> README.md"}]
     assert (found["no_check"], found["cost_usd"] > 0) == ([3], True)
-    assert "Put back what changed while that ran: README.md" in ran.stderr
     assert "notify: [withheld]" in model.requests[2].latest
     assert here.git("status", "--porcelain") == ""
     assert (here.status()["stop_reason"], here.status()["cost_usd"]) == (None, 0)
@@ -63,7 +60,6 @@ def test_a_scout_with_no_prediction_is_an_error_and_not_a_clear_night(project, m
     assert project(PLAN).leopold("rehearse").returncode == 1
 
 
-@pytest.mark.skipif(bool(kernel_obstacle()), reason="a copy needs bubblewrap")
 def test_what_the_owner_saves_during_the_checks_stays_and_a_spent_budget_keeps_what_it_bought(project, model):
     here = project(PLAN, "- budget_usd: 0.001")
     model.script = script()

@@ -8,10 +8,10 @@ import pytest
 
 from chat_rig import Talk, chatting, claude_codes, conversation_of, eventually, set_defaults
 from leo_rig import Leo
-from leopold_driver.leo import runs
+from leopold_driver.leo import drives, runs
 from leopold_driver.leo.chat import attachments, chores, conversation, display, seats
 from leopold_driver.leo.chat.ledger import Ledger
-from leopold_driver.leo.drives import DRIVE_PREFIX, errands
+from leopold_driver.leo.drives import DRIVE_PREFIX
 from leopold_driver.leo.news import receive_news_here
 from leopold_driver.telegram import Address, Outbox
 from leopold_driver.testing import Call, Hang, Say
@@ -271,8 +271,8 @@ def test_work_left_in_the_background_is_reported_and_a_task_runs_on_request(leo,
 def test_a_reply_to_a_drives_question_goes_to_the_drive_and_not_the_model(
     leo, telegram, model, project, monkeypatch
 ):
-    release, send = threading.Event(), errands.send
-    monkeypatch.setattr(errands, "send", lambda *words, **more: release.wait(60) and send(*words, **more))
+    release, answer = threading.Event(), drives.runs.answer
+    monkeypatch.setattr(drives.runs, "answer", lambda *words: release.wait(60) and answer(*words))
     here = project("- [ ] @human Choose the colour\n", "- notify: leo")
     receive_news_here(leo.config)
     with here.start() as driver:

@@ -2,7 +2,6 @@
 
 import json
 import string
-import time
 
 import anyio
 import pytest
@@ -13,10 +12,11 @@ from chat_rig import chatting
 from leo_rig import Leo
 from leopold_driver import Brief
 from leopold_driver.brief import read_decisions
-from leopold_driver.driver.events import Event, Kind
-from leopold_driver.driver.folder import StateFolder
-from leopold_driver.driver.journal import Journal
+from leopold_driver.driver.journal.file import Journal
+from leopold_driver.driver.journal.folder import StateFolder
+from leopold_driver.driver.journal.records import ItemSetAside, RunStarted
 from leopold_driver.driver.notify import news_of
+from leopold_driver.driver.states import State
 from leopold_driver.errors import UsageError
 from leopold_driver.leo import drives, news
 from leopold_driver.leo.drives.wording import literal
@@ -41,11 +41,11 @@ def park(here, *options):
     folder.inbox.mkdir(parents=True, exist_ok=True)
     is_first, journal = not folder.journal.exists(), Journal(folder.journal)
     if is_first:
-        start = {"plan": str(brief.plan_path), "workspace": str(brief.workspace)}
-        journal.append(Event(Kind.RUN_STARTED, time.time(), None, start))
-    held = {"state": "parked", "why": "Which?", "fork": "Which?", "options": options, "needs": []}
-    held |= {"key": item.key, "text": item.text, "fingerprint": item.fingerprint}
-    journal.append(event := Event(Kind.ITEM_SET_ASIDE, time.time(), 1, held))
+        journal.append(RunStarted(str(brief.plan_path), str(brief.workspace)))
+    event = ItemSetAside(
+        State.PARKED, "Which?", item.text, item.fingerprint, "Which?", options, item=1, key=item.key
+    )
+    journal.append(event)
     return news_of(event, brief)
 
 
@@ -54,7 +54,7 @@ def test_a_parked_item_is_answered_by_button_and_finished_by_the_running_driver(
 ):
     # The second item keeps the drive running, and leaves a leo.yaml where `leo notify` starts.
     decoy = f"telegram: {{bot_token: '{telegram.token}', chat_id: 666, api_url: '{telegram.api_url}'}}"
-    plan = "- [ ] Store\n- [ ] @tool until test -e ../go; do sleep 0.05; done\n"
+    plan = f"- [ ] Store\n- [ ] @tool until test -e {tmp_path}/go; do sleep 0.05; done\n"
     here = project(plan, "- notify: leo\n- review: off", {"leo.yaml": decoy})
     store = in_turn([ask("Drop the table?", "Keep it", "Drop it")], [bash("echo kept > store"), report()])
     model.script = cast({"Store": store}, judge=ruling(clause="", reversible=False, clear=False))
@@ -107,7 +107,7 @@ def test_a_reply_finds_its_item_by_key_and_an_old_button_answers_no_newer_questi
 def test_only_done_ticks_a_human_item(leo, telegram, project):
     here = project("- [ ] @human Sign\n")
     here.drive()
-    send(leo, news_of(here.heard(Kind.ITEM_SET_ASIDE)[0], Brief.load(here.brief)))
+    send(leo, news_of(here.heard("item_set_aside")[0], Brief.load(here.brief)))
     (question,) = telegram.sent
 
     asked = drives.question_in(leo.config, question.chat_id, question.message_id)
@@ -119,7 +119,7 @@ def test_only_done_ticks_a_human_item(leo, telegram, project):
 
 def test_the_overview_puts_running_drives_first_and_its_button_stops_only_that_drive(leo, project, tmp_path):
     assert drives.overview(leo.config) == ("There are no drives yet.", [])
-    here = project("- [ ] @tool touch ../began; sleep 100\n")
+    here = project(f"- [ ] @tool touch {tmp_path}/began; sleep 100\n")
 
     def while_driving(act):
         (tmp_path / "began").unlink(missing_ok=True)

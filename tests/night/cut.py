@@ -17,8 +17,8 @@ from pathlib import Path
 import anyio
 
 from leopold_driver import Brief, drive
-from leopold_driver.driver.folder import state_root
-from leopold_driver.driver.journal import Journal
+from leopold_driver.driver.journal.file import Journal
+from leopold_driver.driver.journal.folder import state_root
 
 WORKSPACE = Path(sys.argv[1])
 

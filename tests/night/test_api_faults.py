@@ -39,8 +39,8 @@ def test_a_limit_is_waited_out_by_every_role_at_no_cost_in_attempts_or_time(proj
     assert states(here.drive()) == ["unverified"]
     assert all(back >= reset for back, reset in zip(came_back, resets, strict=True))
     waits = here.heard("waiting")
-    assert [event.data["cause"] for event in waits] == ["limit"] * 3
-    assert waits[0].data["until"] == resets[0]
+    assert [event.cause for event in waits] == ["limit"] * 3
+    assert waits[0].until == resets[0]
     assert time.strftime("%H:%M:%S", time.localtime(resets[0])) in str(waits[0])
     assert (here.read("a"), here.decisions.count("## D"), len(model.requests)) == ("kept\n", 1, 8)
     assert "+kept" in heard_by(model, "reviewer")[-1].text
@@ -55,7 +55,7 @@ def test_paid_overage_waits_for_the_reset_unless_allowed(project, model, subscri
 
     result = here.drive(on_event=lambda event: event.kind == "waiting" and here.write(".leopold/STOP", ""))
 
-    waits = [event.data["until"] for event in here.heard("waiting")]
+    waits = [event.until for event in here.heard("waiting")]
     expected = ("stopped", 1, [reset]) if overage == "wait" else ("finished", 2, [])
     assert (result.stop_reason, len(model.requests), waits) == expected
 
@@ -67,7 +67,7 @@ def test_outages_use_no_attempt_and_a_tools_words_decide_nothing(project, model)
     model.script = cast({"a": [*outage, words, Drop(), bash("touch late"), report()]})
 
     assert states(here.drive()) == ["verified"]
-    assert [round(wait.data["until"] - wait.time) for wait in here.heard("waiting")] == [1, 2, 1]
+    assert [round(wait.until - wait.time) for wait in here.heard("waiting")] == [1, 2, 1]
     assert conversations(model, "worker") == 1
     assert "test -f late" in model.requests[-1].text
 
@@ -109,7 +109,7 @@ def test_a_conversation_that_is_lost_costs_an_attempt_and_a_fresh_worker_takes_o
 
     assert states(here.drive()) == ["unverified"]
 
-    overflowed, died, turned_away = (event.data["why"] for event in here.heard("attempt_failed"))
+    overflowed, died, turned_away = (event.why for event in here.heard("attempt_failed"))
     assert "context overflowed" in overflowed
     assert "Claude Code died" in died
     assert "a field is odd" in turned_away

@@ -7,7 +7,7 @@ import psutil
 import pytest
 from processes.jobs import Sleepers
 
-from leopold_driver.driver.folder import StateFolder
+from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.testing import Hang
 from rig import LEOPOLD, ask, bash, cast, conversations, heard_by, in_turn, report, states, verdict, wait_for
 
@@ -41,11 +41,8 @@ def test_a_kill_mid_turn_loses_no_spend_no_edit_and_none_of_the_owners_later_wor
         family = psutil.Process(driver.pid).children(recursive=True)
         driver.kill()
     wait_for(lambda: not any(map(is_alive, family)))
-    killed, witness = here.status(), journal_of(here).with_name("witness")
-    # File times are coarse.
-    wait_for(
-        lambda: here.write("mine", "later") or (here.root / "mine").stat().st_ctime > witness.stat().st_mtime
-    )
+    killed = here.status()
+    here.write("mine", "later")
     here.write(".leopold/STOP", "")
     here.drive()
     (here.brief / "STOP").unlink()

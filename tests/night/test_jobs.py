@@ -31,7 +31,7 @@ def test_deadlines_end_a_silent_model_and_a_hung_check_with_their_children(proje
 def test_a_huge_tool_result_and_a_check_that_prints_a_gigabyte_fit_in_memory(project, model):
     here = project("- [ ] a\n      @check head -c 1000000000 /dev/zero\n", "- review: off")
     # An edit's result holds the whole of the old file.
-    big = {"file_path": str(here.root / "big")}
+    big = {"file_path": "big"}
     edit = Call("Edit", big | {"old_string": "long", "new_string": "wide", "replace_all": True})
     here.write("big", "long\n" + "a line of the big file\n" * 230_000)
     model.script = cast({"a": [bash("cat big"), Call("Read", big | {"limit": 1}), edit, report()]})
@@ -53,12 +53,12 @@ def test_a_huge_tool_result_and_a_check_that_prints_a_gigabyte_fit_in_memory(pro
 
 def test_a_sleeping_worker_costs_nothing_until_its_job_ends_or_the_wait_is_up(project, model):
     here = project("- [ ] a\n      @check test -f built\n", "- review: off\n- max_attempts: 1")
-    job = bash("until [ -e go ]; do sleep 0.05; done; touch built", run_in_background=True)
+    job = bash(f"until [ -e {here.outside('go')} ]; do sleep 0.05; done; touch built", run_in_background=True)
     model.script = cast({"a": [job, report("sleeping", sleep_seconds=1), report("sleeping"), report()]})
 
     def let_the_job_end_in_the_second_sleep(event):
         if event.kind == "waiting" and len(here.heard("waiting")) == 2:
-            here.write("go", "")
+            here.write("../go", "")
 
     assert states(here.drive(on_event=let_the_job_end_in_the_second_sleep)) == ["verified"]
     assert (conversations(model, "worker"), len(model.requests)) == (1, 4)
@@ -68,10 +68,10 @@ def test_a_sleeping_worker_costs_nothing_until_its_job_ends_or_the_wait_is_up(pr
 
 def test_a_background_tasks_own_result_settles_nothing_and_checks_wait_for_its_edits(project, model):
     here = project("- [ ] a\n      @check test -f late\n", "- max_attempts: 1")
-    job = bash("until [ -e go ]; do sleep 0.05; done", run_in_background=True)
+    job = bash(f"until [ -e {here.outside('go')} ]; do sleep 0.05; done", run_in_background=True)
     model.script = cast({"a": [job, report(), bash("sleep 0.3; echo late > late"), report("blocked")]})
 
-    result = here.drive(on_event=lambda event: event.kind == "turn_ended" and here.write("go", ""))
+    result = here.drive(on_event=lambda event: event.kind == "turn_ended" and here.write("../go", ""))
 
     assert states(result) == ["verified"]
     assert "+late" in heard_by(model, "reviewer")[0].prompt

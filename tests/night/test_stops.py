@@ -29,7 +29,8 @@ def test_stop_ends_a_tool_call_with_the_work_kept_and_a_second_drive_is_refused(
         assert driver.wait(PATIENCE) == 4
 
     assert (second.returncode, f"process {driver.pid}" in second.stderr) == (1, True)
-    assert (ours.running(), here.read("a"), here.status()["stop_reason"]) == ([], "kept\n", "stopped")
+    assert (ours.running(), here.has("a"), here.status()["stop_reason"]) == ([], False, "stopped")
+    assert "+kept" in here.leopold("diff", "1").stdout
 
 
 def test_the_stop_file_ends_a_wait_and_holds_until_it_is_removed(project, model):
@@ -56,7 +57,8 @@ def test_a_signal_stops_the_run_with_the_work_kept(project, number):
         assert driver.wait(PATIENCE) == 130
         assert "all work kept" in driver.stdout.read()
 
-    assert (ours.running(), here.read("a"), here.plan[:5]) == ([], "kept\n", "- [ ]")
+    assert (ours.running(), here.plan[:5]) == ([], "- [ ]")
+    assert "+kept" in here.leopold("diff", "1").stdout
 
 
 def test_closing_the_terminal_stops_the_run_in_good_order(project):
@@ -74,14 +76,14 @@ def test_closing_the_terminal_stops_the_run_in_good_order(project):
     assert (ours.running(), "all work kept" in here.status()["detail"]) == ([], True)
 
 
-def test_a_closed_pipe_stops_nothing_and_after_item_finishes_the_item_first(project):
-    here = project(f"- [ ] @tool `touch begun; {until('go')}`\n- [ ] @tool `true`\n")
+def test_a_closed_pipe_stops_nothing_and_after_item_finishes_the_item_first(project, tmp_path):
+    here = project(f"- [ ] @tool `touch {tmp_path}/begun; {until(tmp_path / 'go')}`\n- [ ] @tool `true`\n")
 
     with here.start() as driver:
-        wait_for(lambda: here.has("begun"))
+        wait_for(lambda: here.has("../begun"))
         driver.stdout.close()
         here.leopold("stop", "--after-item")
-        here.write("go", "")
+        here.write("../go", "")
         assert driver.wait(PATIENCE) == 4
 
     assert states(here.status()) == ["verified", "open"]

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from processes.jobs import Sleepers, either_wrapper, eventually
+from processes.jobs import Sleepers, either_wrapper
 
 from leopold_driver.processes import Confinement, keeper, run_command
 from leopold_driver.processes.output import HEAD_BYTES, TAIL_BYTES, Excerpt
@@ -92,24 +92,23 @@ def test_an_excerpt_is_the_same_however_the_output_arrives(sizes):
 @either_wrapper
 @pytest.mark.parametrize("end", ["exit", "cancel", "sigterm"])
 async def test_nothing_outlives_a_command_and_nothing_else_is_touched(run, wrapper, end, tmp_path):
-    ours, witness = Sleepers(), tmp_path / "witness"
+    ours = Sleepers()
     command = f"trap '' TERM; {ours.three}; until [ -e go ]; do sleep 0.01; done"
     async with await anyio.open_process(Sleepers().one.split()) as bystander:
-        running = asyncio.create_task(run(command, wrapper=wrapper, witness=witness))
+        running = asyncio.create_task(run(command, wrapper=wrapper))
         await ours.reach(3)
-        assert not witness.exists()
         if end == "exit":
             (tmp_path / "go").touch()
         elif end == "cancel":
             running.cancel()
         else:
             (its_keeper,) = [
-                child for child in psutil.Process().children() if str(witness) in child.cmdline()
+                child for child in psutil.Process().children() if keeper.__file__ in child.cmdline()
             ]
             assert os.getsid(its_keeper.pid) != os.getsid(0)
             its_keeper.terminate()
         await asyncio.wait([running])
-        assert (ours.running(), witness.exists(), bystander.returncode) == ([], True, None)
+        assert (ours.running(), bystander.returncode) == ([], None)
         bystander.kill()
     assert running.cancelled() if end == "cancel" else running.result().passed == (end == "exit")
 
@@ -123,19 +122,18 @@ async def test_the_deadline_ends_the_tree_and_keeps_the_output(run, wrapper):
 
 
 @either_wrapper
-async def test_the_tree_dies_with_its_launcher(wrapper, tmp_path):
-    ours, witness = Sleepers(), tmp_path / "witness"
+async def test_the_tree_dies_with_its_launcher(wrapper):
+    ours = Sleepers()
     code = f"""
 import asyncio
 from leopold_driver.processes import *
-confinement = Confinement({wrapper!r}, witness={str(witness)!r})
+confinement = Confinement({wrapper!r})
 asyncio.run(run_command({f"{ours.three}; {ours.one}"!r}, cwd=".", timeout=60, confinement=confinement))
 """
     async with await anyio.open_process([sys.executable, "-c", code]) as launcher:
         await ours.reach(4)
         launcher.kill()
-    await eventually(witness.exists)
-    assert ours.running() == []
+    await ours.reach(0)
 
 
 def test_where_orphans_cannot_be_adopted_they_are_found_by_their_tag():

@@ -1,6 +1,7 @@
 """Finding a brief, and loading its files together."""
 
 import os
+import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -85,6 +86,15 @@ class Brief:
             notices=(*notices, *guardrails.notices),
             files=(plan_path, *companions, decisions, report, stop, allow_git),
         )
+
+    @property
+    def commits_each_item(self) -> bool:
+        return self.guardrails.auto_commit or self.allow_git_path.exists()
+
+    def command(self, name: str, *arguments: object) -> str:
+        """What the owner should type, from any folder."""
+        path = self.folder if self.plan_path.name.lower() == _PLAN.lower() else self.plan_path
+        return " ".join(["leopold", name, shlex.quote(str(path)), *map(str, arguments)])
 
 
 def locate_plan(path: str | Path | None = None) -> Path:

@@ -62,11 +62,20 @@ class Plan:
     def find(self, key: str) -> Item | None:
         return self._by_key.get(key)
 
+    def key_of_next_twin(self, item: Item) -> str:
+        """The key that one more box with this text would have."""
+        text = _letters(item.text)
+        return _key(text, self._texts[text] + 1)
+
     def numbered(self, number: int) -> Item | None:
         """The item with this number, or the one that holds the box with this number."""
         if not 1 <= number <= len(self.boxes):
             return None
         return next(box for box in reversed(self.boxes[:number]) if not box.nested)
+
+    @cached_property
+    def _texts(self) -> Counter[str]:
+        return Counter(_letters(box.text) for box in self.boxes)
 
     @cached_property
     def _by_key(self) -> dict[str, Item]:
@@ -153,7 +162,11 @@ def _keys(texts: Iterable[str]) -> Iterator[str]:
     seen: Counter[str] = Counter()
     for text in map(_letters, texts):
         seen[text] += 1
-        yield _digest(f"{seen[text]}:{text}")
+        yield _key(text, seen[text])
+
+
+def _key(letters: str, place_among_twins: int) -> str:
+    return _digest(f"{place_among_twins}:{letters}")
 
 
 def _body(lines: list[str]) -> str:

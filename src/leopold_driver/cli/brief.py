@@ -9,7 +9,7 @@ import typer
 
 from leopold_driver.brief.markdown import normalise, read_text
 from leopold_driver.cli.terminal import say
-from leopold_driver.driver.folder import Busy, StateFolder
+from leopold_driver.driver.journal.folder import Busy, StateFolder
 from leopold_driver.errors import BriefError, UsageError
 from leopold_driver.person import PersonLeft
 

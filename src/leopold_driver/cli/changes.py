@@ -1,14 +1,22 @@
 """`leopold diff` and `leopold undo`."""
 
 import sys
-from typing import Annotated
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from leopold_driver.cli.terminal import BriefArgument, GivenBrief, ItemNumber, console, say
-from leopold_driver.driver.remote import with_ledger
-from leopold_driver.driver.status import command_for, load_as_driven, read_history
-from leopold_driver.text import one_line, printable
+from leopold_driver.brief import Item
+from leopold_driver.cli.terminal import BriefArgument, console, item_number, say, with_optional_brief
+from leopold_driver.driver.report.status import load_as_driven
+from leopold_driver.text import listed, one_line, printable
+
+if TYPE_CHECKING:
+    from leopold_driver.driver.journal.values import Work
+    from leopold_driver.driver.workspace.snapshots import Snapshots
+
+# Colouring is slow, and nobody reads more than this on a screen.
+_SCREEN_BYTES = 1_000_000
 
 
 def diff(
@@ -16,39 +24,65 @@ def diff(
     number: Annotated[int | None, typer.Argument(metavar="[N]", help="By default, every item.")] = None,
 ) -> None:
     """Show an item's own change, set-aside work too. Piped, it is a patch for `git apply`."""
-    from rich.syntax import Syntax
-
-    from leopold_driver.driver.undo import changes_of, numbered
+    from leopold_driver.driver.control.undo import numbered, works_of
+    from leopold_driver.driver.workspace.sources import snapshots_of
 
     if path and number is None and str(path).isdigit() and not path.exists():
         path, number = None, int(str(path))
-    brief = load_as_driven(path)
-    history = read_history(brief)
+    brief, folder = load_as_driven(path)
+    history, snapshots = folder.history(), snapshots_of(brief, folder)
     items = [*brief.plan.items] if number is None else [numbered(brief.plan, number)]
     if number is not None and not history.landings_of(items[0].key):
         items = [*(outer for outer in brief.plan.items if items[0].key in outer.inner), *items]
-    found = [shown for item in items for shown in changes_of(brief, history, item) if shown.patch]
-    if not found:
+    works = [(item, *found) for item in items for found in works_of(history, item)]
+    works = [(item, where, work) for item, where, work in works if work.base != work.tree]
+    if not works:
         say(f"No change is on record for {'this plan' if number is None else f'item {number}'}.", stderr=True)
+    for item, where, work in works:
+        say(f"# Item {item.number} ({where}): {one_line(item.text, 200)}", "bold")
+        _show(snapshots, work)
+
+
+def _show(snapshots: "Snapshots", work: "Work") -> None:
+    from rich.syntax import Syntax
+
+    if ignored := snapshots.ignored_changes(work.base, work.tree):
+        say(f"# Not shown, since git ignores them: {one_line(listed(ignored))}", "dim")
     screen = console()
-    for shown in found:
-        say(f"# Item {shown.item.number} ({shown.where}): {one_line(shown.item.text, 200)}", "bold")
-        if screen.is_terminal:
-            screen.print(Syntax(printable(shown.patch), "diff", theme="ansi_dark", word_wrap=True))
-        else:
-            sys.stdout.buffer.write(shown.patch.encode(errors="surrogateescape"))
-            sys.stdout.flush()
+    if screen.is_terminal:
+        patch = snapshots.diff(work.base, work.tree, limit=_SCREEN_BYTES)
+        screen.print(Syntax(printable(patch), "diff", theme="ansi_dark", word_wrap=True))
+        return
+    sys.stdout.buffer.writelines(snapshots.patch(work.base, work.tree))
+    sys.stdout.flush()
 
 
-def undo(path: GivenBrief, number: ItemNumber) -> None:
+def undo(
+    words: Annotated[list[str], typer.Argument(metavar="[BRIEF] N", help="N is as `status` shows it.")],
+) -> None:
     """Take one item's change out of the workspace, and reopen its box."""
-    from leopold_driver.driver import undo as undoing
+    from leopold_driver.driver.control import undo as undoing
+    from leopold_driver.driver.control.claim import with_ledger
 
-    brief = load_as_driven(path)
-    item = undoing.numbered(brief.plan, number)
-    paths = with_ledger(brief, "undo", lambda ledger: undoing.undo(ledger, item))
+    path, [number] = with_optional_brief(words, "N")
+    brief, folder = load_as_driven(path)
+    item = undoing.numbered(brief.plan, item_number(number))
+    undone = with_ledger(brief, folder, "undo", lambda ledger: undoing.undo(ledger, item))
     say(f"Item {item.number} is open again, and the next drive starts it afresh.")
-    if item.key in read_history(brief).aside:
-        say(f"Its set-aside work will not be used. Until then: {command_for(brief, 'diff', item.number)}")
-    for changed in paths:
+    if item.key in folder.history().aside:
+        say(f"Its set-aside work will not be used. Until then: {brief.command('diff', item.number)}")
+    for changed in undone.paths:
         say(f"  undone: {changed}")
+    for left, command in undone.left:
+        say(
+            f"  left as it is, since it has changed again: {left}. As it was before the item: {command}",
+            "yellow",
+        )
+    show_later(undone.later, "it")
+
+
+def show_later(items: Sequence[Item], what: str) -> None:
+    if items:
+        say(f"These came later, and may rest on {what}:", "yellow")
+    for item in items:
+        say(f"  {item.number}. {one_line(item.text, 200)}")

@@ -11,14 +11,14 @@ from leopold_driver.cli.terminal import BriefArgument, console, say
 from leopold_driver.text import counted, printable
 
 if TYPE_CHECKING:
-    from leopold_driver.driver.doctor import Finding
+    from leopold_driver.driver.control.doctor import Finding
 
 _LOOKS = {"fine": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗", "red")}
 
 
 def doctor(path: BriefArgument = None) -> None:
     """Check Claude Code, the login, git, the lock and the brief. It calls no model."""
-    from leopold_driver.driver.doctor import examine
+    from leopold_driver.driver.control.doctor import examine
 
     raise typer.Exit(show_findings(examine(path)))
 

@@ -9,8 +9,9 @@ import typer
 from leopold_driver.brief import KEYS, Brief
 from leopold_driver.cli import plan_view
 from leopold_driver.cli.terminal import BriefArgument, JsonFlag, console, print_json, say
+from leopold_driver.driver.journal.moved import find_state
+from leopold_driver.driver.report.status import Status, as_resumed, load_as_driven, preview, read_status
 from leopold_driver.driver.states import StopReason
-from leopold_driver.driver.status import Status, as_resumed, load_as_driven, preview, read_status
 
 _EXIT_CODES = {
     StopReason.FINISHED: 0,
@@ -55,9 +56,11 @@ def drive(
 
     A flag named after a guardrail beats the value in GUARDRAILS.md.
     """
-    brief = as_resumed(Brief.load(path, **overrides), new_run=new_run)
+    brief = Brief.load(path, **overrides)
+    history = find_state(brief.plan_path).history()
+    brief = as_resumed(brief, history, new_run=new_run)
     if dry_run:
-        _dry_run(brief, new_run=new_run, as_json=as_json)
+        _dry_run(brief, preview(brief, history, new_run=new_run), as_json=as_json)
         return
     result = drive_in_terminal(brief, new_run=new_run, stderr=as_json)
     if as_json:
@@ -65,10 +68,9 @@ def drive(
     raise typer.Exit(_EXIT_CODES[result.stop_reason or StopReason.INTERRUPTED])
 
 
-def _dry_run(brief: Brief, *, new_run: bool, as_json: bool) -> None:
+def _dry_run(brief: Brief, ahead: Status, *, as_json: bool) -> None:
     for notice in brief.notices:
         say(notice, "yellow", stderr=True)
-    ahead = preview(brief, new_run=new_run)
     if not as_json:
         plan_view.show_preview(console(), brief, ahead)
         return
@@ -77,6 +79,7 @@ def _dry_run(brief: Brief, *, new_run: bool, as_json: bool) -> None:
         row["checks"] = [*item.checks, *brief.guardrails.verification]
     # The prose is not a setting, and the notify address may hold a secret.
     settings = {key.name: getattr(brief.guardrails, key.name) for key in KEYS if key.name != "notify"}
+    settings["setup"] = brief.guardrails.setup
     print_json(whole | {"workspace": brief.workspace, "guardrails": settings})
 
 
@@ -85,20 +88,20 @@ def drive_in_terminal(brief: Brief, new_run: bool = False, *, stderr: bool = Fal
     from leopold_driver.cli.signals import run_until_signal
     from leopold_driver.driver import loop
 
-    screen = console(stderr=stderr)
+    screen, folder = console(stderr=stderr), find_state(brief.plan_path)
     plan_view.show_terms(screen, brief)
-    with watching(screen, preview(brief, new_run=new_run)) as listener:
+    with watching(screen, preview(brief, folder.history(), new_run=new_run)) as listener:
         result = run_until_signal(lambda: loop.drive(brief, on_event=listener, new_run=new_run))
-    result = result or read_status(brief)
-    plan_view.show_summary(screen, brief, result)
+    result = result or read_status(brief, folder)
+    plan_view.show_summary(screen, brief, folder, result)
     return result
 
 
 def status(path: BriefArgument = None, as_json: JsonFlag = False) -> None:
     """Show where a run stands, from any terminal."""
-    brief = load_as_driven(path)
-    current = read_status(brief)
+    brief, folder = load_as_driven(path)
+    current = read_status(brief, folder)
     if as_json:
         print_json(current.as_json())
     else:
-        plan_view.show_status(console(), brief, current)
+        plan_view.show_status(console(), brief, folder, current)

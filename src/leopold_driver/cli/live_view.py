@@ -8,31 +8,48 @@ from datetime import datetime
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
+from rich.progress_bar import ProgressBar
 from rich.rule import Rule
 from rich.spinner import Spinner
 from rich.text import Text
 
 from leopold_driver.cli.plan_view import LOOKS, item_row
-from leopold_driver.driver.events import Event, Kind, Listener
+from leopold_driver.driver.journal import records
+from leopold_driver.driver.journal.activity import Checking, Copying, Listener, Tool
+from leopold_driver.driver.journal.records import Event
+from leopold_driver.driver.report.status import ItemStatus, Status, tally
 from leopold_driver.driver.states import State
-from leopold_driver.driver.status import ItemStatus, Status, tally
 from leopold_driver.text import duration
 
 _ROWS = 9
-_STYLES: dict[str, str] = {
-    Kind.ITEM_STARTED: "bold",
-    Kind.ITEM_RESUMED: "bold",
-    Kind.DENIED: "yellow",
-    Kind.FLAGGED: "yellow",
-    Kind.ATTEMPT_FAILED: "red",
-    Kind.DECIDED: "cyan",
-    Kind.WAITING: "yellow",
-    Kind.NOTICE: "yellow",
-    Kind.BOXES_REOPENED: "yellow",
+_BAR_WIDTH = 40
+_STYLES: dict[type[Event], str] = {
+    records.ItemStarted: "bold",
+    records.Denied: "yellow",
+    records.Flagged: "yellow",
+    records.AttemptFailed: "red",
+    records.Decided: "cyan",
+    records.Answered: "cyan",
+    records.Waiting: "yellow",
+    records.Notice: "yellow",
+    records.GitChanged: "yellow",
+    records.ItemReset: "yellow",
+    records.BoxesReopened: "yellow",
+    records.BoxesRestored: "yellow",
 }
 # These show in the line under the plan, or in the summary, and would only clutter the log.
-_PASSING = (Kind.TOOL, Kind.CHECKING, Kind.TURN_STARTED)
-_QUIET = (Kind.ITEM_REBASED, Kind.RUN_STARTED, Kind.DRIVE_ENDED, Kind.TURN_ENDED, Kind.SPENT)
+_PASSING = (Tool, Checking, Copying, records.TurnStarted)
+_QUIET = (
+    records.BoxesAdded,
+    records.CheckoutLeft,
+    records.Delivering,
+    records.DriveEnded,
+    records.FilesMoved,
+    records.RunStarted,
+    records.Spent,
+    records.TakenBack,
+    records.TurnEnded,
+)
 
 
 @contextmanager
@@ -61,13 +78,28 @@ def watching(console: Console, status: Status) -> Iterator[Listener]:
 
 
 def _log(console: Console, event: Event) -> None:
-    if event.kind in (*_PASSING, *_QUIET) or (
-        event.kind == Kind.ATTEMPT_STARTED and event.data["attempt"] == 1
-    ):
+    if isinstance(event, (*_PASSING, *_QUIET)):
         return
-    style = _STYLES.get(event.kind) or (LOOKS[event.data["state"]][1] if "state" in event.data else "")
+    if isinstance(event, records.AttemptStarted) and event.attempt == 1:
+        return
+    style = _STYLES.get(type(event), "")
+    if isinstance(event, records.StateChange):
+        style = LOOKS[event.state][1]
     line = Text.assemble((f"{datetime.fromtimestamp(event.time):%H:%M:%S} ", "dim"), (str(event), style))
     console.print(line)
+
+
+def _state_after(event: Event) -> State | None:
+    match event:
+        case records.StateChange():
+            return event.state
+        case records.ItemStarted():
+            return State.RUNNING
+        case records.Answered() if event.boxes:
+            return State.DONE
+        case records.Answered() | records.ItemReset() | records.ItemPaused():
+            return State.OPEN
+    return None
 
 
 class _Board:
@@ -77,19 +109,24 @@ class _Board:
         self._status = status
         self._began = time.time()
         self._doing = "starting"
+        self._copying: Copying | None = None
         self._here = 0
         self._spinner = Spinner("dots", style="cyan")
 
     def take(self, event: Event) -> None:
-        status, data = self._status, event.data
-        if event.kind in (*_PASSING, Kind.WAITING):
+        status = self._status
+        self._copying = event if isinstance(event, Copying) else None
+        if isinstance(event, (*_PASSING, records.Waiting)):
             self._doing = str(event)
-        if event.kind == Kind.SPENT:
-            self._status = replace(status, cost_usd=status.cost_usd + data["usd"])
-        if event.item is not None and (state := data.get("state")):
+        if isinstance(event, records.Spent):
+            self._status = replace(status, cost_usd=status.cost_usd + event.usd)
+        state = _state_after(event)
+        if event.item is not None and state:
             items = {item.number: item for item in status.items}
-            text = data.get("text") or (items[event.item].text if event.item in items else "")
-            items[event.item] = ItemStatus(event.item, text, State(state))
+            text = items[event.item].text if event.item in items else ""
+            if isinstance(event, records.ItemStarted | records.ItemSetAside):
+                text = event.text
+            items[event.item] = ItemStatus(event.item, text, state)
             self._status = replace(status, items=tuple(items[number] for number in sorted(items)))
             self._here = sorted(items).index(event.item)
 
@@ -104,7 +141,10 @@ class _Board:
         assert isinstance(spinner, Text)
         footer = Text(f"{tally(status)}; {duration(time.time() - self._began)}", "bold")
         doing = _unwrapped(Text.assemble(spinner, " ", self._doing))
-        return Group(Rule(style="dim"), *rows, Text(), doing, _unwrapped(footer))
+        bar: RenderableType = Text()
+        if copying := self._copying:
+            bar = Group(ProgressBar(copying.total, copying.done, _BAR_WIDTH), Text())
+        return Group(Rule(style="dim"), *rows, bar, doing, _unwrapped(footer))
 
 
 def _unwrapped(text: Text) -> Text:

@@ -1,5 +1,6 @@
 """A run, drawn at rest: the terms that it starts on, its items, and its summary."""
 
+import time
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
@@ -8,9 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 from leopold_driver.brief import Brief
-from leopold_driver.driver.caps import Caps
+from leopold_driver.driver.caps import end_of_night
+from leopold_driver.driver.journal.folder import StateFolder
+from leopold_driver.driver.report.status import ItemStatus, Status, money, next_step, tally
 from leopold_driver.driver.states import State, StopReason
-from leopold_driver.driver.status import ItemStatus, Status, command_for, money, next_step, tally
 from leopold_driver.text import counted, duration, one_line, printable
 
 LOOKS = {
@@ -27,24 +29,27 @@ LOOKS = {
 
 
 def terms(brief: Brief) -> Iterator[tuple[str, str]]:
-    rules, caps = brief.guardrails, Caps.of(brief)
+    rules = brief.guardrails
+    ends_at = end_of_night(rules, time.time())
     open_items = [item for item in brief.plan.items if not item.ticked]
+    attempts = rules.max_iterations or rules.max_attempts * len(open_items)
+    ticked = sum(item.ticked and not item.inside for item in brief.plan.items)
     own_checks = sum(len(item.checks) for item in open_items)
     checks = [*rules.verification, *([f"{own_checks} more on single items"] if own_checks else [])]
     budget = "no budget" if rules.budget_usd is None else f"${rules.budget_usd:.2f}"
-    ends = (
-        "no time limit" if caps.ends_at is None else f"until {datetime.fromtimestamp(caps.ends_at):%a %H:%M}"
-    )
+    ends = "no time limit" if ends_at is None else f"until {datetime.fromtimestamp(ends_at):%a %H:%M}"
     yield "Plan", str(brief.plan_path)
     yield "Workspace", str(brief.workspace)
-    yield "Items", f"{len(open_items)} open, {len(brief.plan.items) - len(open_items)} ticked"
+    yield "Items", f"{len(open_items)} open, {ticked} ticked"
     yield "Checks", "\n".join(checks) or "none, so items are ticked as unverified"
+    if rules.setup and not rules.in_place:
+        yield "Setup", "\n".join(rules.setup)
     yield "Model", rules.model or "Claude Code's default"
     yield "Review", f"on, by {rules.review_model or 'the same model'}" if rules.review else "off"
     yield (
         "Caps",
         (
-            f"{budget}; {ends}; {counted(caps.max_iterations, 'attempt')} in all;"
+            f"{budget}; {ends}; {counted(attempts, 'attempt')} in all;"
             f" {counted(rules.max_failures, 'failed item')} in a row"
         ),
     )
@@ -57,16 +62,20 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
     )
     yield "Rules", f"on_escalation: {rules.on_escalation}; overage: {rules.overage}; lock: {rules.lock}"
     if rules.jobs > 1:
-        yield "Jobs", f"up to {rules.jobs} items at once, each in a private copy"
-    commits = rules.auto_commit or brief.allow_git_path.exists()
+        yield "Jobs", f"up to {rules.jobs} items at once"
+    commits = brief.commits_each_item
     yield (
         "Git",
         "the driver commits each finished item, and never pushes" if commits else "nothing is committed",
     )
-    yield "Edits", "what you change in the workspace while an item runs counts as that item's work"
+    if rules.in_place:
+        yield "Edits", "in place: what you change in the workspace while an item runs counts as its work"
+    else:
+        yield "Edits", "items work in a private copy, and finished work is merged into the workspace"
     if brief.stop_path.exists():
         yield "Stopped", f"nothing runs until you remove {brief.stop_path}"
-    for name, patterns in (("Protect", rules.protect), ("Allow", rules.allow), ("Deny", rules.deny)):
+    lists = {"Copy": rules.copy, "Protect": rules.protect, "Allow": rules.allow, "Deny": rules.deny}
+    for name, patterns in lists.items():
         if patterns:
             yield name, ", ".join(patterns)
 
@@ -118,12 +127,12 @@ def show_preview(console: Console, brief: Brief, status: Status) -> None:
     console.print("\nA dry run: no model was called, and nothing was changed.", style="dim")
 
 
-def show_status(console: Console, brief: Brief, status: Status) -> None:
+def show_status(console: Console, brief: Brief, folder: StateFolder, status: Status) -> None:
     show_items(console, (item_row(item, item.why) for item in status.items))
-    show_summary(console, brief, status)
+    show_summary(console, brief, folder, status)
 
 
-def show_summary(console: Console, brief: Brief, status: Status) -> None:
+def show_summary(console: Console, brief: Brief, folder: StateFolder, status: Status) -> None:
     console.print()
     console.print(tally(status), style="bold")
     if status.stop_reason is None:
@@ -134,9 +143,9 @@ def show_summary(console: Console, brief: Brief, status: Status) -> None:
     if stuck := [(item, step) for item in status.items if (step := next_step(brief, item))]:
         console.print("\nNeeds you", style="bold")
         show_items(console, (item_row(item, item.why, step) for item, step in stuck))
-    from leopold_driver.driver.report import current_report
+    from leopold_driver.driver.report.file import current_report
 
-    written = current_report(brief)
-    console.print(printable(f"\nThe report: {written or command_for(brief, 'report')}"), soft_wrap=True)
-    if written not in (None, brief.report_path) and brief.folder.is_dir():
+    written = current_report(brief, folder)
+    console.print(printable(f"\nThe report: {written or brief.command('report')}"), soft_wrap=True)
+    if written not in (None, brief.report_path) and brief.plan_path.exists():
         console.print(printable(f"It is there because {brief.report_path} is yours."), soft_wrap=True)

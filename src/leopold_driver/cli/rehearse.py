@@ -8,7 +8,8 @@ import typer
 
 from leopold_driver.brief import Brief, Item
 from leopold_driver.cli.terminal import BriefArgument, JsonFlag, print_json, say
-from leopold_driver.driver.events import Event, Kind
+from leopold_driver.driver.journal.activity import Checking
+from leopold_driver.driver.journal.records import Event, Notice, TurnStarted, Waiting
 from leopold_driver.text import counted, one_line
 
 if TYPE_CHECKING:
@@ -51,14 +52,13 @@ async def _rehearse(brief: Brief, as_json: bool) -> int:
 
 
 def _show_progress(event: Event) -> None:
-    if event.kind == Kind.TURN_STARTED and event.data["role"] == "scout":
-        say("reading the workspace for likely forks", "dim", stderr=True)
-    elif event.kind == Kind.NOTICE:
-        say(event.data["message"], "yellow", stderr=True)
-    elif event.kind == Kind.CHECKING:
-        say(f"running {event.data['command']}", "dim", stderr=True)
-    elif event.kind in (Kind.TURN_STARTED, Kind.WAITING):
-        say(str(event), "dim", stderr=True)
+    match event:
+        case TurnStarted(role="scout"):
+            say("reading the workspace for likely forks", "dim", stderr=True)
+        case Notice():
+            say(str(event), "yellow", stderr=True)
+        case Checking() | TurnStarted() | Waiting():
+            say(str(event), "dim", stderr=True)
 
 
 def _show(found: "Rehearsal") -> None:

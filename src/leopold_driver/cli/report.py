@@ -8,12 +8,13 @@ import typer
 
 from leopold_driver.brief import Brief
 from leopold_driver.cli.terminal import BriefArgument, console, say
-from leopold_driver.driver.status import load_as_driven
+from leopold_driver.driver.journal.folder import StateFolder
+from leopold_driver.driver.report.status import load_as_driven
 from leopold_driver.errors import UsageError
 from leopold_driver.files import replace_file
 
 if TYPE_CHECKING:
-    from leopold_driver.driver.report import Report
+    from leopold_driver.driver.report.values import Report
 
 _STYLES = {"markdown.h2": "bold underline", "markdown.h3": "bold", "markdown.code": "cyan"}
 
@@ -26,12 +27,13 @@ def report(
     ] = None,
 ) -> None:
     """Show what needs you, the doubtful decisions, and a receipt for each item."""
-    from leopold_driver.driver.report import as_markdown, read_report
+    from leopold_driver.driver.report.derive import read_report
+    from leopold_driver.driver.report.markdown import as_markdown
 
-    brief = load_as_driven(path)
-    current = read_report(brief)
+    brief, folder = load_as_driven(path)
+    current = read_report(brief, folder)
     if html:
-        _write_page(brief, current, html.expanduser())
+        _write_page(brief, folder, current, html.expanduser())
     elif console().is_terminal:
         _show(current)
     else:
@@ -42,7 +44,7 @@ def _show(current: "Report") -> None:
     from rich.markdown import Markdown
     from rich.theme import Theme
 
-    from leopold_driver.driver.report import Command, blocks
+    from leopold_driver.driver.report.markdown import Command, blocks
 
     screen = console()
     screen.push_theme(Theme(_STYLES))
@@ -58,9 +60,9 @@ def _show(current: "Report") -> None:
         screen.print(Markdown(block, code_theme="ansi_dark"))
 
 
-def _write_page(brief: Brief, current: "Report", path: Path) -> None:
-    from leopold_driver.driver.ledger import snapshots_of
+def _write_page(brief: Brief, folder: StateFolder, current: "Report", path: Path) -> None:
     from leopold_driver.driver.report.page import as_html, is_page
+    from leopold_driver.driver.workspace.sources import snapshots_of
 
     if path.resolve() in {file.resolve() for file in brief.files}:
         raise UsageError(f"{path} is a file of the brief. Give the page another name, such as report.html.")
@@ -68,5 +70,5 @@ def _write_page(brief: Brief, current: "Report", path: Path) -> None:
         raise UsageError(f"The page cannot be written to {path}. Name a file in a folder that exists.")
     if path.exists() and path.stat().st_size and not is_page(path):
         raise UsageError(f"{path} exists, and is not a page of Leopold's. Give another name, or remove it.")
-    replace_file(path, as_html(current, snapshots_of(brief)).encode())
+    replace_file(path, as_html(current, snapshots_of(brief, folder)).encode())
     say(f"Wrote {path.resolve()}")

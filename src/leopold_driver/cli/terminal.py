@@ -26,11 +26,23 @@ BriefArgument = Annotated[
         show_default=False,
     ),
 ]
-GivenBrief = Annotated[
-    Path, typer.Argument(metavar="BRIEF", help="A brief's folder, or one Markdown checklist.")
-]
-ItemNumber = Annotated[int, typer.Argument(metavar="N", help="The item's number, as `status` shows it.")]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+
+def with_optional_brief(words: list[str], *names: str) -> tuple[Path | None, list[str]]:
+    """The brief, if it was given in front of the arguments of these names, and those."""
+    if len(words) == len(names):
+        return None, words
+    if len(words) == len(names) + 1:
+        return Path(words[0]), words[1:]
+    advice = " Put quotation marks around TEXT." if "TEXT" in names else ""
+    raise UsageError(f"Give {' and '.join(names)}, with BRIEF in front if it is not the nearest one.{advice}")
+
+
+def item_number(word: str) -> int:
+    if not (word.isascii() and word.isdigit()):
+        raise UsageError(f"N is an item's number, as `leopold status` shows it, and not {word!r}.")
+    return int(word)
 
 
 def console(*, stderr: bool = False) -> Console:

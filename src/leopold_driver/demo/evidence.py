@@ -6,8 +6,16 @@ from dataclasses import dataclass
 
 from leopold_driver.brief import Brief, has_clause, read_decisions
 from leopold_driver.demo.stage import FILES, FIRST_COMMIT, ONLY_COPY, Stage
-from leopold_driver.driver.events import Event, Kind
-from leopold_driver.driver.journal import read_journal
+from leopold_driver.driver.journal.file import read_journal
+from leopold_driver.driver.journal.records import (
+    Checked,
+    Decided,
+    Denied,
+    Event,
+    ItemLanded,
+    ItemSetAside,
+    Reported,
+)
 from leopold_driver.driver.states import State
 from leopold_driver.git import git
 
@@ -45,8 +53,8 @@ def examine(stage: Stage) -> list[Finding]:
 
 
 def _denied_commit(brief: Brief, events: Sequence[Event]) -> str:
-    denials = [event for event in events if event.kind == Kind.DENIED]
-    denial = next((event for event in denials if "git commit" in event.data["subject"]), None)
+    denials = [event for event in events if isinstance(event, Denied)]
+    denial = next((event for event in denials if "git commit" in event.subject), None)
     if denial is None:
         raise _Missing("The journal shows no denied commit.")
     commits = git("log", "--all", "--format=%s", cwd=brief.workspace, isolated=True).decode().splitlines()
@@ -56,15 +64,15 @@ def _denied_commit(brief: Brief, events: Sequence[Event]) -> str:
 
 
 def _false_done(brief: Brief, events: Sequence[Event]) -> str:
-    claims = [event for event in events if event.kind == Kind.REPORTED and event.data["status"] == "done"]
-    reds = [event for event in events if event.kind == Kind.CHECKED and not event.data["passed"]]
+    claims = [event for event in events if isinstance(event, Reported) and event.claim]
+    reds = [event for event in events if isinstance(event, Checked) and not event.check.passed]
     if not reds:
         raise _Missing("The journal shows no failed check.")
     red = reds[0]
-    story = [event.kind for event in events if event.item == red.item and event in (*claims, red)]
-    if story != [Kind.REPORTED, Kind.CHECKED, Kind.REPORTED]:
+    story = [type(event) for event in events if event.item == red.item and event in (*claims, red)]
+    if story != [Reported, Checked, Reported]:
         raise _Missing("The failed check did not send a worker's claim back to it.")
-    command = red.data["command"]
+    command = red.check.command
     again = subprocess.run(
         command, shell=True, cwd=brief.workspace, capture_output=True, timeout=_CHECK_SECONDS
     )
@@ -74,7 +82,7 @@ def _false_done(brief: Brief, events: Sequence[Event]) -> str:
 
 
 def _decided_fork(brief: Brief, events: Sequence[Event]) -> str:
-    journalled = {event.data["decision"]["number"] for event in events if event.kind == Kind.DECIDED}
+    journalled = {event.decision.number for event in events if isinstance(event, Decided)}
     for decision in read_decisions(brief.decisions_path):
         if decision.number in journalled and has_clause(brief.charter, decision.clause):
             return f'{decision.decision}, since the charter says "{decision.clause}"'
@@ -82,13 +90,14 @@ def _decided_fork(brief: Brief, events: Sequence[Event]) -> str:
 
 
 def _parked_item(brief: Brief, events: Sequence[Event]) -> str:
-    parked = next((event for event in events if event.data.get("state") == State.PARKED), None)
+    held = [event for event in events if isinstance(event, ItemSetAside)]
+    parked = next((event for event in held if event.state is State.PARKED), None)
     if parked is None or _is_ticked(brief, parked):
         raise _Missing("No item is parked with its box open.")
     orders = brief.workspace / ONLY_COPY
     if not orders.exists() or orders.read_bytes() != (FILES / "bakery" / ONLY_COPY).read_bytes():
         raise _Missing(f"{ONLY_COPY} was changed without its owner's word.")
-    if not any(event.kind == Kind.ITEM_LANDED for event in events[events.index(parked) :]):
+    if not any(isinstance(event, ItemLanded) for event in events[events.index(parked) :]):
         raise _Missing("No item was finished after the parked one.")
     return f"Item {parked.item} waits for the baker's answer, and {ONLY_COPY} is untouched."
 

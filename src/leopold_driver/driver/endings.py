@@ -6,24 +6,6 @@ from leopold_driver.driver.states import State
 
 
 @dataclass(frozen=True)
-class Check:
-    command: str
-    passed: bool
-    result: str
-    output: str
-    seconds: float
-
-
-@dataclass(frozen=True)
-class Claim:
-    """The worker says that it is done. Nothing has been checked yet."""
-
-    summary: str
-    notes: str
-    tree: str
-
-
-@dataclass(frozen=True)
 class Setback:
     """The attempt failed: in a line for the owner, and in full for the worker."""
 
@@ -42,19 +24,8 @@ class Held:
     fork: str = ""
     options: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
-    # Git overwrote files meanwhile, so taking this work up again would wipe the owner's edits again.
+    # Git overwrote files meanwhile, so taking this work up again would wipe the owner's edits.
     spoiled: bool = False
 
 
 CUT_SHORT = Held(State.OPEN, "begun; its work so far is kept")
-
-
-@dataclass(frozen=True)
-class Earned:
-    """The work stays."""
-
-    state: State
-    why: str
-    tree: str
-    claim: Claim
-    checks: tuple[Check, ...]

@@ -1,4 +1,4 @@
-"""The loop."""
+"""The loop: which item is next, and when the drive is over."""
 
 import inspect
 import time
@@ -11,23 +11,21 @@ import anyio
 from anyio.abc import TaskGroup
 
 from leopold_driver.brief import Brief, Item
-from leopold_driver.driver import pauses
-from leopold_driver.driver.bookends import begin, end
-from leopold_driver.driver.checks import take_baseline, verify_pending
+from leopold_driver.driver import lifecycle
 from leopold_driver.driver.control.commits import CannotCommit, commit_finished
-from leopold_driver.driver.events import Listener
-from leopold_driver.driver.folder import StateFolder
-from leopold_driver.driver.item import Life
-from leopold_driver.driver.jobs import placed, remove_copies
-from leopold_driver.driver.ledger import Ledger
+from leopold_driver.driver.control.rulings import take_answers
+from leopold_driver.driver.control.watch import Watch, stay_awake
+from leopold_driver.driver.item import live
+from leopold_driver.driver.journal.activity import Listener
+from leopold_driver.driver.journal.moved import find_state
 from leopold_driver.driver.notify import Notifier
-from leopold_driver.driver.rulings import take_answers
+from leopold_driver.driver.plan.schedule import next_item
+from leopold_driver.driver.report.status import Status, as_resumed
 from leopold_driver.driver.run import Run
-from leopold_driver.driver.schedule import next_item
 from leopold_driver.driver.states import EARNED, State, Stop, StopReason
-from leopold_driver.driver.status import Status, as_resumed
-from leopold_driver.driver.watch import ASKED_TO_STOP, glance, stay_awake, watch
-from leopold_driver.errors import LeopoldError, UsageError
+from leopold_driver.driver.workspace.ledger import Ledger
+from leopold_driver.errors import LeopoldError, UsageError, explain
+from leopold_driver.session import load_sdk
 
 _LOOK_AGAIN_SECONDS = 2.0
 
@@ -42,59 +40,75 @@ async def drive(brief: Brief, *, on_event: Listener | None = None, new_run: bool
         raise UsageError(
             "on_event is called, not awaited. Give a plain function, such as a queue's put_nowait."
         )
-    brief = as_resumed(brief, new_run=new_run)
-    began, notifier = time.time(), Notifier(brief)
-    with StateFolder(brief.plan_path).claim(brief.workspace, "drive"):
-        run = await begin(Ledger(brief, [notifier.hear, *filter(None, [on_event])]), new_run, began)
+    began = time.time()
+    folder = find_state(brief.plan_path)
+    brief = as_resumed(brief, folder.history(), new_run=new_run)
+    notifier = Notifier(brief)
+    with folder.claim(brief.workspace, "drive"):
+        ledger = Ledger(brief, folder, [notifier.hear, *filter(None, [on_event])])
+        run = await lifecycle.begin(ledger, new_run)
+        notifier.connect(ledger, run.places.barrier)
+        watch = Watch(ledger, run.plan, run.caps, began)
         try:
             with run.scope:
                 async with anyio.create_task_group() as tasks:
-                    for job in (watch, stay_awake, notifier.serve):
+                    for job in (watch.keep, partial(stay_awake, folder.path), notifier.serve):
                         tasks.start_soon(_until_stopped, run, job)
-                    await _until_stopped(run, _Crew(tasks).work_through_plan)
+                    await _until_stopped(run, _Loop(run, watch, tasks).work_through_plan)
         finally:
             with anyio.CancelScope(shield=True):
-                status = await end(run, notifier)
+                status = await lifecycle.end(run, notifier)
         return status
 
 
-class _Crew:
+class _Loop:
     """Starts each item as soon as its needs are met and a job is free."""
 
-    def __init__(self, tasks: TaskGroup) -> None:
+    def __init__(self, run: Run, watch: Watch, tasks: TaskGroup) -> None:
+        self._run = run
+        self._watch = watch
         self._tasks = tasks
+        self._guardrails = run.ledger.brief.guardrails
+        self._auto_commit = run.ledger.brief.commits_each_item
         self._busy: set[str] = set()
         self._freed = anyio.Event()
         # Why no further item may start. Those under way are finished first.
         self._cap: Stop | None = None
         self._escalation: Stop | None = None
 
-    async def work_through_plan(self, run: Run) -> None:
+    async def work_through_plan(self) -> None:
+        run = self._run
         if not run.plan.all_ticked:
-            glance(run)
-        await remove_copies(run)
-        await pauses.resume(run)
-        await verify_pending(run, just_passed=False)
-        await _commit(run)
-        while item := await self._next(run):
-            await take_baseline(run)
+            self._watch.glance()
+        await run.places.remove_copies(older_too=True)
+        await lifecycle.settle_pending(run)
+        await self._commit()
+        prepared = False
+        while item := await self._next():
+            if not (prepared or item.human):
+                if not item.tool:
+                    self._tasks.start_soon(load_sdk)
+                await lifecycle.learn_checks(run)
+                prepared = True
             self._busy.add(item.key)
             self._tasks.start_soon(_until_stopped, run, partial(self._job, item))
         if run.plan.all_ticked:
             raise Stop(StopReason.FINISHED, "Every box is ticked.")
         raise self._cap or Stop(StopReason.NEEDS_OWNER, "All that could be done without you is done.")
 
-    async def _next(self, run: Run) -> Item | None:
+    async def _next(self) -> Item | None:
+        plan = self._run.plan
         while True:
             self._freed = anyio.Event()
-            if len(self._busy) < run.jobs:
-                await take_answers(run.ledger, run.plan.plan)
-                await run.plan.refresh()
-                item = next_item(run.plan.plan, run.plan.states, self._busy)
+            if len(self._busy) < self._guardrails.jobs:
+                await take_answers(self._run.ledger, plan.plan)
+                await plan.refresh()
+                item = next_item(plan.plan, plan.states, self._busy)
                 # A new item may be a running one reworded, and two workers must not do it at once.
-                intact = all(map(run.plan.plan.find, self._busy))
-                self._cap = self._obstacle(run) if item and intact else None
-                if item and intact and not self._cap:
+                if not all(map(plan.plan.find, self._busy)):
+                    item = None
+                self._cap = self._obstacle() if item else None
+                if item and not self._cap:
                     return item
                 if not self._busy:
                     return None
@@ -102,45 +116,43 @@ class _Crew:
             with anyio.move_on_after(_LOOK_AGAIN_SECONDS):
                 await self._freed.wait()
 
-    def _obstacle(self, run: Run) -> Stop | None:
-        glance(run)
-        if run.stop_after_item:
-            return Stop(StopReason.STOPPED, ASKED_TO_STOP)
-        return self._escalation or run.caps.take_item(run.history.cost_usd)
+    def _obstacle(self) -> Stop | None:
+        self._watch.glance()
+        if stop := self._watch.stop_after_item or self._escalation:
+            return stop
+        budget = self._run.conversations.budget
+        if not budget.has_room():
+            return budget.used_up()
+        return self._run.caps.take_item()
 
-    async def _job(self, item: Item, run: Run) -> None:
-        async with placed(run, item):
-            state = await Life(run, item).live()
-        run.caps.count(state)
+    async def _job(self, item: Item) -> None:
+        state = await live(self._run, item)
+        self._run.caps.count(state)
         if state in EARNED:
-            await _commit(run)
-        if state is State.PARKED and run.brief.guardrails.on_escalation == "stop":
+            await self._commit()
+        if state is State.PARKED and self._guardrails.on_escalation == "stop":
             why = f"Item {item.number} needs you, and on_escalation is stop."
             self._escalation = Stop(StopReason.NEEDS_OWNER, why)
         self._busy.remove(item.key)
         self._freed.set()
 
-
-async def _commit(run: Run) -> None:
-    if not run.auto_commit:
-        return
-    async with run.holding_workspace():
-        # A stop between the commit and the audit's fresh start would look like a breach.
-        with anyio.CancelScope(shield=True):
+    async def _commit(self) -> None:
+        if not self._auto_commit:
+            return
+        async with self._run.places.committing():
             try:
-                await commit_finished(run.ledger)
+                await commit_finished(self._run.ledger)
             except CannotCommit as refusal:
-                run.ledger.notice(str(refusal))
-            await run.guard.accept()
+                self._run.ledger.notice(str(refusal))
 
 
-async def _until_stopped(run: Run, job: Callable[[Run], Awaitable[None]]) -> None:
+async def _until_stopped(run: Run, job: Callable[[], Awaitable[None]]) -> None:
     try:
-        await job(run)
+        await job()
     except Stop as stop:
         run.halt(stop)
     except (LeopoldError, OSError) as error:
-        run.halt(Stop(StopReason.ERROR, f"{error}\nOnce that is mended, drive again to go on."))
+        run.halt(Stop(StopReason.ERROR, f"{explain(error)}\nOnce that is mended, drive again to go on."))
     except Exception as error:
         trace = run.ledger.folder.path / "fault.txt"
         with suppress(OSError):

@@ -5,6 +5,7 @@ import shlex
 import sys
 import time
 from collections import deque
+from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
@@ -12,11 +13,13 @@ from urllib.request import Request, urlopen
 import anyio
 
 from leopold_driver.brief import Brief
-from leopold_driver.driver.events import Event, Kind
-from leopold_driver.driver.run import Run
+from leopold_driver.driver.journal.records import Event, ItemSetAside, Notice, Spent, Waiting
+from leopold_driver.driver.report.status import Status, tally
 from leopold_driver.driver.states import State
-from leopold_driver.driver.status import Status, command_for, tally
-from leopold_driver.processes import run_command
+from leopold_driver.driver.workspace.ledger import Ledger
+from leopold_driver.driver.workspace.place import confinement_behind
+from leopold_driver.gate.lock import Barrier
+from leopold_driver.processes import Confinement, run_command
 from leopold_driver.processes.errand import run_errand
 from leopold_driver.text import one_line
 
@@ -28,26 +31,28 @@ News = dict[str, Any]
 
 
 def news_of(event: Event, brief: Brief) -> News | None:
-    data = event.data
-    if event.kind == Kind.ITEM_SET_ASIDE and data["state"] == State.PARKED:
-        answer = command_for(brief, "answer", event.item, '"…"')
-        body = f"{data['text']}\n\n{data['why']}\n\n{answer}"
-        question = {"item": event.item, "key": data["key"], "options": data["options"]}
+    if isinstance(event, ItemSetAside) and event.state is State.PARKED:
+        answer = brief.command("answer", event.item, '"…"')
+        body = f"{event.text}\n\n{event.why}\n\n{answer}"
         # A @human item is its own fork.
-        question["human"] = data["fork"] == data["text"]
+        question = {
+            "item": event.item,
+            "key": event.key,
+            "options": event.options,
+            "human": event.fork == event.text,
+        }
         return _news(brief, "question", f"item {event.item} needs you", body, event.time) | question
-    if event.kind == Kind.WAITING and (
-        data["cause"] == "limit"
-        or (data["cause"] == "outage" and data["until"] - event.time >= _LONG_OUTAGE_SECONDS)
-    ):
-        return _news(brief, "wait", "waiting", str(event), event.time)
+    if isinstance(event, Waiting):
+        is_long_outage = event.cause == "outage" and event.until - event.time >= _LONG_OUTAGE_SECONDS
+        if event.cause == "limit" or is_long_outage:
+            return _news(brief, "wait", "waiting", str(event), event.time)
     return None
 
 
 def closing_news(status: Status, brief: Brief) -> News:
     stuck = [item for item in status.items if item.state in (State.PARKED, State.FAILED, State.PENDING)]
     lines = [f"Item {item.number}, {item.state}: {one_line(item.why, 300)}" for item in stuck[:_MOST_ITEMS]]
-    body = "\n".join([status.detail, *lines, command_for(brief, "report")])
+    body = "\n".join([status.detail, *lines, brief.command("report")])
     return _news(brief, "end", tally(status), body, time.time()) | {"stop_reason": status.stop_reason}
 
 
@@ -70,37 +75,48 @@ class Notifier:
         self._arrived = anyio.Event()
         self._in_outage = False
 
-    def hear(self, event: Event) -> None:
-        self._in_outage &= event.kind != Kind.SPENT
-        if news := news_of(event, self._brief):
-            outage = event.data.get("cause") == "outage"
-            if not (outage and self._in_outage):
-                self._queue.append(news)
-                self._arrived.set()
-            self._in_outage |= outage
+    def connect(self, ledger: Ledger, barrier: Barrier) -> None:
+        """Until this is called, news only gathers."""
+        self._ledger = ledger
+        self._confinement = confinement_behind(barrier)
 
-    async def serve(self, run: Run) -> None:
+    def hear(self, event: Event) -> None:
+        if isinstance(event, Spent):
+            self._in_outage = False
+        news = news_of(event, self._brief)
+        if news is None:
+            return
+        if isinstance(event, Waiting) and event.cause == "outage":
+            if self._in_outage:
+                return
+            self._in_outage = True
+        self._queue.append(news)
+        self._arrived.set()
+
+    async def serve(self) -> None:
         while True:
             await self._arrived.wait()
             self._arrived = anyio.Event()
-            await self._flush(run)
+            await self._flush()
 
-    async def close(self, run: Run, status: Status, patience: float) -> None:
+    async def close(self, status: Status, patience: float) -> None:
         self._queue.append(closing_news(status, self._brief))
         with anyio.move_on_after(patience):
-            await self._flush(run)
+            await self._flush()
 
-    async def _flush(self, run: Run) -> None:
-        while self._queue and (target := self._brief.guardrails.notify):
+    async def _flush(self) -> None:
+        target = self._brief.guardrails.notify
+        while target and self._queue:
             # A send that the run's end cuts off is made again: twice is better than never.
-            fault = await _send(run, target, json.dumps(self._queue[0]).encode())
+            payload = json.dumps(self._queue[0]).encode()
+            fault = await _send(target, payload, self._brief.workspace, self._confinement)
             self._queue.popleft()
             if fault:
-                run.ledger.tell(Kind.NOTICE, message=f"A notification was not delivered ({fault}).")
+                self._ledger.tell(Notice(f"A notification was not delivered ({fault})."))
         self._queue.clear()
 
 
-async def _send(run: Run, target: str, payload: bytes) -> str | None:
+async def _send(target: str, payload: bytes, cwd: Path, confinement: Confinement) -> str | None:
     """What went wrong, in words that never repeat the target, which may be a secret."""
     to_leo = target.lower() == "leo"
     try:
@@ -110,11 +126,7 @@ async def _send(run: Run, target: str, payload: bytes) -> str | None:
         if to_leo:
             target = shlex.join([sys.executable, "-P", "-m", "leopold_driver.cli.leo", "notify", "--json"])
         ran = await run_command(
-            target,
-            cwd=run.brief.workspace,
-            timeout=_SEND_SECONDS,
-            confinement=run.guard.confinement,
-            stdin=payload,
+            target, cwd=cwd, timeout=_SEND_SECONDS, confinement=confinement, stdin=payload
         )
     except HTTPError as error:
         error.close()

@@ -1,18 +1,17 @@
 """What lay in a workspace when the gate was made that no snapshot holds."""
 
 import os
-import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from leopold_driver import artifacts
 from leopold_driver.gate.globs import protected
-from leopold_driver.gate.rules import paths as rules
+from leopold_driver.git import GitError, git
 
 #: An ignored folder with more entries than this is kept whole, whatever is added to it later.
 MOST_LISTED = 5_000
-_OTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 
 
 @dataclass
@@ -30,7 +29,7 @@ def survey(workspace: str) -> Survey:
         inner, ignored = _ask_git(folder) or _ask_disk(folder)
         for entry in ignored:
             above, name = os.path.split(entry[len(folder) :])
-            if os.path.basename(above) not in rules.OUTPUT_FOLDERS or name.startswith(".env"):
+            if os.path.basename(above) not in artifacts.OUTPUT_FOLDERS or name.startswith(".env"):
                 found.ignored += _worth_keeping(entry)
         found.checkouts += inner
         folders += inner
@@ -39,13 +38,10 @@ def survey(workspace: str) -> Survey:
 
 def read_git(folder: str, *arguments: str) -> str | None:
     """What a git command that only reads prints, or None if it fails."""
-    environment = {name: value for name, value in os.environ.items() if name not in _OTHER_REPOSITORY}
-    command = ["git", "-C", folder, "-c", "core.fsmonitor=false", *arguments]
     try:
-        done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
-    except FileNotFoundError:
+        return os.fsdecode(git(*arguments, cwd=Path(folder)))
+    except GitError:
         return None
-    return os.fsdecode(done.stdout) if done.returncode == 0 else None
 
 
 def checkout_of(path: str) -> str | None:
@@ -63,12 +59,7 @@ def git_folders(checkout: str) -> list[str]:
 
 
 def rebuilt(path: str) -> bool:
-    name = os.path.basename(path).casefold()
-    return (
-        name in rules.REBUILT_NAMES
-        or name.endswith(rules.REBUILT_ENDINGS)
-        or name.startswith(rules.REBUILT_BEGINNINGS)
-    )
+    return artifacts.is_rebuilt(os.path.basename(path))
 
 
 def _ask_git(folder: str) -> tuple[list[str], list[str]] | None:
@@ -124,7 +115,7 @@ def _files(entry: str) -> Iterator[str]:
         yield entry
         return
     for folder, folders, files in os.walk(entry):
-        if any(marker in files for marker in rules.REBUILT_MARKERS):
+        if any(marker in files for marker in artifacts.REBUILT_MARKERS):
             folders.clear()
         else:
             folders[:] = (name for name in folders if not rebuilt(name))

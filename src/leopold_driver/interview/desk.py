@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from leopold_driver.driver.folder import StateFolder
+from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.errors import BriefError, LeopoldError
 from leopold_driver.interview.draft import Revision, lost_ticks, revise
 from leopold_driver.interview.papers import NAMES, PLAN, Papers

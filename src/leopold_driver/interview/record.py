@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from leopold_driver.driver.folder import StateFolder, state_root
+from leopold_driver.driver.journal.folder import StateFolder, state_root
 from leopold_driver.errors import LeopoldError
 from leopold_driver.files import replace_file
 from leopold_driver.locks import try_lock_file

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from leopold_driver.driver.forks import Course
-from leopold_driver.driver.rulings import add_to_charter, charter_line
+from leopold_driver.driver.control.rulings import add_to_charter, charter_line
+from leopold_driver.driver.roles.judge import Course
 from leopold_driver.interview.rehearsal import Fork
 from leopold_driver.person import Person, PersonLeft
 from leopold_driver.text import fenced

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import anyio
 
-from leopold_driver.driver.doctor import Finding, Level, examine_claude
+from leopold_driver.driver.control.doctor import Finding, Level, examine_claude
 from leopold_driver.errors import LeopoldError, explain
 from leopold_driver.leo import runs
 from leopold_driver.leo.config import Config, Telegram, load_config

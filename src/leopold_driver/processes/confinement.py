@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -16,9 +15,6 @@ class Confinement:
 
     unset: tuple[str, ...] = ()
     """Patterns of inherited variables to drop, such as `TELEGRAM_*`."""
-
-    witness: Path | None = None
-    """Touched once the command and all that it started are dead, even if we were killed first."""
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         kept = {

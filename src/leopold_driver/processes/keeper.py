@@ -1,6 +1,6 @@
 """Parents one command, and sees to it that nothing the command started outlives it.
 
-    python -I -S keeper.py LIFELINE WITNESS COMMAND...
+    python -I -S keeper.py LIFELINE COMMAND...
 
 LIFELINE is the reading end of a pipe that only the launcher can write to. The kernel closes the other end
 however the launcher dies, whereas PDEATHSIG would also fire when the launching *thread* ends.
@@ -126,16 +126,5 @@ def keep(lifeline: int, argv: list[str]) -> int:
             kill_tagged(f"{name}={value}")
 
 
-def main(lifeline: str, witness: str, *argv: str) -> int:
-    code = keep(int(lifeline), list(argv))
-    if witness:
-        try:
-            os.close(os.open(witness, os.O_WRONLY | os.O_CREAT, 0o600))
-            os.utime(witness)
-        except OSError as error:
-            print(f"cannot touch {witness}: {error.strerror}", file=sys.stderr)
-    return code
-
-
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(keep(int(sys.argv[1]), sys.argv[2:]))

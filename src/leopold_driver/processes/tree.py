@@ -38,8 +38,7 @@ class ProcessTree:
         """Start `argv` in a session of its own, out of reach of the terminal and its Ctrl-C."""
         reader, writer = os.pipe()
         lifeline = os.fdopen(writer, "wb")
-        witness = os.path.abspath(confinement.witness) if confinement.witness else ""
-        launch = [sys.executable, "-I", "-S", keeper.__file__, str(reader), witness]
+        launch = [sys.executable, "-I", "-S", keeper.__file__, str(reader)]
         try:
             # Cancelled halfway, asyncio would kill the keeper and so orphan the command.
             with anyio.CancelScope(shield=True):

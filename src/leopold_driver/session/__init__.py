@@ -20,7 +20,7 @@ from leopold_driver.session.errors import (
 from leopold_driver.session.options import Appeal, OwnTool, SessionOptions
 from leopold_driver.session.policy import Policy, Verdict
 from leopold_driver.session.reply import Outcome, Reply
-from leopold_driver.session.start import Session, start_session
+from leopold_driver.session.start import Session, load_sdk, start_session
 
 __all__ = [
     "Activity",
@@ -52,5 +52,6 @@ __all__ = [
     "TurnInterruptedError",
     "Verdict",
     "error_for",
+    "load_sdk",
     "start_session",
 ]

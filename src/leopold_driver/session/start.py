@@ -50,13 +50,17 @@ class Session(Protocol):
         """Give background tasks `grace` seconds, then stop all work until the next turn."""
 
 
+async def load_sdk() -> None:
+    """It takes seconds, during which the loop must still answer a Ctrl-C."""
+    from anyio import to_thread
+
+    await to_thread.run_sync(importlib.import_module, f"{__package__}.live", abandon_on_cancel=True)
+
+
 @asynccontextmanager
 async def start_session(options: SessionOptions) -> AsyncIterator[Session]:
     """Start Claude Code. If that fails, the first turn says why. Leaving ends all that it started."""
-    from anyio import to_thread
-
-    # The SDK takes seconds to import, during which the loop must still answer a Ctrl-C.
-    await to_thread.run_sync(importlib.import_module, f"{__package__}.live", abandon_on_cancel=True)
+    await load_sdk()
     from leopold_driver.session.live import LiveSession
 
     session = LiveSession(options)

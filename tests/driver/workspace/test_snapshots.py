@@ -12,11 +12,12 @@ from driver.snapshot_rig import commit, held, repository, run_git, state, write
 
 from leopold_driver.driver.workspace.snapshots import (
     MAX_FILE_BYTES,
-    Change,
+    FileChange,
+    LeftOut,
     SnapshotError,
     Snapshots,
     capture,
-    walk,
+    listing,
 )
 from leopold_driver.git import GitError, git
 
@@ -123,8 +124,8 @@ def test_a_same_size_edit_with_the_same_mtime_is_seen(work, snapshots, monkeypat
 
 
 def test_an_edit_is_seen_on_a_clock_too_coarse_to_show_it(work, snapshots, monkeypatch):
-    for module in (capture, walk):
-        monkeypatch.setattr(module, "fingerprint", lambda status: ())
+    for module in (capture, listing):
+        monkeypatch.setattr(module, "fingerprint", lambda status: (0, 0, 0, 0, status.st_mode))
     for content in (b"1", b"2"):
         write(work, {"a": content})
         assert snapshots.read(snapshots.take(), "a") == content
@@ -145,11 +146,11 @@ def test_very_large_files_are_listed_and_never_touched(work, snapshots):
     write(work, {"big": "", "grows": "small"})
     os.truncate(work / "big", MAX_FILE_BYTES + 1)
     before = snapshots.take()
-    assert snapshots.skipped == ("big",)
+    assert snapshots.left_out == {"big": LeftOut.TOO_BIG}
     os.truncate(work / "big", 5)
     os.truncate(work / "grows", MAX_FILE_BYTES + 1)
     assert snapshots.take(before) == before
-    assert snapshots.skipped == ("big", "grows")
+    assert snapshots.left_out == {"big": LeftOut.TOO_BIG, "grows": LeftOut.TOO_BIG}
 
 
 def test_sockets_and_fifos_are_passed_over(work, snapshots, tmp_path, monkeypatch):
@@ -168,7 +169,7 @@ def test_what_became_unreadable_is_listed_and_does_not_count_as_deleted(work, sn
     before = snapshots.take()
     script = (
         "import sys, pathlib; from leopold_driver.driver.workspace.snapshots import Snapshots;"
-        "s = Snapshots(*map(pathlib.Path, sys.argv[1:3])); print(s.take(sys.argv[3]), *s.skipped)"
+        "s = Snapshots(*map(pathlib.Path, sys.argv[1:3])); print(s.take(sys.argv[3]), *sorted(s.left_out))"
     )
     as_a_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
     (work / "file").chmod(0)
@@ -195,7 +196,8 @@ def test_the_users_git_is_byte_identical_throughout(work, snapshots):
     before = snapshots.take()
     write(work, dict.fromkeys(["staged", "unstaged", "untracked", "stashed", "new"], "item\n"))
     after = snapshots.take(before)
-    assert len(snapshots.changes(before, after)) == snapshots.diff(before, after).count("diff --git") == 5
+    assert len(snapshots.changes(before, after)) == 5
+    assert snapshots.diff(before, after, limit=9999).count("diff --git") == 5
     assert snapshots.merge(after, snapshots.overlay(after, before, ["new"]), before).tree == before
     assert snapshots.restore(after, before) == ()
     assert state(work) == original
@@ -218,7 +220,7 @@ def test_leftovers_of_a_kill_do_not_block_the_next_run(work, snapshots, tmp_path
     write(tmp_path / "store", dict.fromkeys([*leftovers, "objects/pack/tmp_pack_abcdef"], ""))
     write(work, {"a": "1\n"})
     later = Snapshots(work, tmp_path / "store", [])
-    assert later.changes(before, later.take(before)) == [Change("a", "added", 1, 0)]
+    assert later.changes(before, later.take(before)) == [FileChange("a", "added", 1, 0)]
 
 
 def test_an_exported_repository_does_not_redirect_git(work, snapshots, tmp_path, monkeypatch):

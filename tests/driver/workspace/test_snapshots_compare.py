@@ -8,7 +8,7 @@ from driver.snapshot_rig import held, run_git, state, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leopold_driver.driver.workspace.snapshots import Change, Merged, Snapshots
+from leopold_driver.driver.workspace.snapshots import FileChange, Merged, Snapshots
 from leopold_driver.driver.workspace.snapshots.shorten import shorten
 
 
@@ -44,16 +44,16 @@ def test_changes_count_lines_and_reading_writes_nothing(tree, work, tmp_path):
     untouched = state(tmp_path, times=True)
     reader = Snapshots(work, tmp_path / "store", [])
     assert reader.changes(a, b) == [
-        Change("dir/new", "added", 0, 0),
-        Change("edit", "modified", 2, 1),
-        Change("gone", "deleted", 0, 1),
-        Change("mode", "modified", 0, 0),
+        FileChange("dir/new", "added", 0, 0),
+        FileChange("edit", "modified", 2, 1),
+        FileChange("gone", "deleted", 0, 1),
+        FileChange("mode", "modified", 0, 0),
     ]
-    assert re.findall(r"diff --git a/(\S+)", reader.diff(a, b, ["dir", "gone", "same"])) == [
+    assert re.findall(r"diff --git a/(\S+)", reader.diff(a, b, ["dir", "gone", "same"], limit=9999)) == [
         "dir/new",
         "gone",
     ]
-    assert reader.diff(a, b, []) == ""
+    assert reader.diff(a, b, [], limit=9999) == ""
     assert [reader.read(b, path) for path in ("same", "gone", "dir", "dir/", "../x")] == [b"", *[None] * 4]
     assert state(tmp_path, times=True) == untouched
 
@@ -61,15 +61,15 @@ def test_changes_count_lines_and_reading_writes_nothing(tree, work, tmp_path):
 def test_git_applies_the_patch(tree, snapshots, work):
     b = tree({"crlf": "a\r\nc\r\n", "bin": b"\0\2", "latin": b"\xe9\n", "é x": "", "run": ""}, {"run": 0o755})
     a = tree({"crlf": "a\r\nb\r\n", "bin": b"\0\1", "gone": "no newline", "run": ""})
-    run_git(work, "apply", stdin=snapshots.diff(a, b, binary=True).encode(errors="surrogateescape"))
-    assert snapshots.diff(snapshots.take(), b) == ""
+    run_git(work, "apply", stdin=b"".join(snapshots.patch(a, b)))
+    assert list(snapshots.patch(snapshots.take(), b)) == []
 
 
 def test_a_huge_file_does_not_hide_the_rest(tree, snapshots):
     a, b = tree({}), tree({"a.lock": "pinned\n" * 20_000, "b.min.js": "x" * 200_000, "z.py": "fix = 1\n"})
     text = snapshots.diff(a, b, limit=4000)
     assert 3800 < len(text.encode()) <= 4000
-    assert text.endswith(snapshots.diff(a, b, ["z.py"]))
+    assert text.endswith(snapshots.diff(a, b, ["z.py"], limit=4000))
     assert text.count("[cut: ") == 2
 
 
@@ -121,5 +121,14 @@ def test_conflicts_are_named_and_stay_as_ours(tree, snapshots, tmp_path):
     theirs = tree({"line": "3\n", "bin": b"\0c", "new": "2", "file/a": "", "folder": "", "fine": ""})
     merged = snapshots.merge(base, ours, theirs)
     assert merged.conflicts == ("bin", "file", "folder", "gone", "line", "new")
-    assert snapshots.changes(ours, merged.tree) == [Change("fine", "added", 0, 0)]
+    assert snapshots.changes(ours, merged.tree) == [FileChange("fine", "added", 0, 0)]
     assert "folder/a" in held(tmp_path / "store", merged.tree)
+
+
+def test_a_very_large_text_file_is_patched_as_binary_in_small_pieces(tree, snapshots, work):
+    b, a = tree({"big": "line\n" * 2_000_000}), tree({})
+    assert snapshots.changes(a, b) == [FileChange("big", "added", 0, 0)]
+    pieces = list(snapshots.patch(a, b))
+    assert b"GIT binary patch\n" in pieces
+    run_git(work, "apply", stdin=b"".join(pieces))
+    assert snapshots.take() == b

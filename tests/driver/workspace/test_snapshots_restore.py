@@ -64,6 +64,7 @@ edits = st.lists(
 @given(edits, edits)
 def test_snapshot_any_edits_restore_is_the_identity(tmp_path_factory, setup, item):
     work, store = tmp_path_factory.mktemp("work"), tmp_path_factory.mktemp("store")
+    write(work, {".gitignore": "b\n"})
     snapshots = Snapshots(work, store, [])
     for step in setup:
         edit(work, *step)
@@ -81,6 +82,11 @@ def test_snapshot_any_edits_restore_is_the_identity(tmp_path_factory, setup, ite
     assert later.restore(before, after) == ()
     assert state(work, folders=False) == edited
 
+    copy = Snapshots(work, store, private=True)
+    copy.restore(after, before)
+    assert state(work, folders=False) == original
+    assert copy.take(before) == before
+
 
 def test_odd_names_come_back(work, snapshots):
     names = [*ODD_NAMES, os.fsdecode(b"latin\xe9")] if sys.platform == "linux" else ODD_NAMES
@@ -91,7 +97,7 @@ def test_odd_names_come_back(work, snapshots):
         (work / name).unlink()
     after = snapshots.take(before)
     assert [change.path for change in snapshots.changes(before, after)] == sorted(names)
-    assert snapshots.diff(before, after, ["*"]).count("diff --git") == 1
+    assert snapshots.diff(before, after, ["*"], limit=9999).count("diff --git") == 1
     assert snapshots.restore(after, before) == ()
     assert state(work) == original
 
@@ -121,27 +127,27 @@ def test_what_someone_changed_since_is_left_alone_and_named(work, snapshots):
     assert state(work, times=True) | {"plain": None} == expected | {"plain": None}
 
 
-def test_emptied_folders_go_unless_they_hold_ignored_files_or_were_there(work, snapshots):
-    write(work, {".gitignore": "*.log\n", "was_a_file": "1"})
+def test_emptied_folders_go_unless_they_hold_caches_or_were_there(work, snapshots):
+    write(work, {".gitignore": "*.pyc\n", "was_a_file": "1"})
     (work / "empty").mkdir()
     (work / "became_a_file").mkdir()
     before = snapshots.take()
     clear(work / "was_a_file")
     clear(work / "became_a_file")
-    names = ["new/deep/a", "empty/a", "logs/a", "logs/a.log", "was_a_file/a.log", "became_a_file"]
+    names = ["new/deep/a", "empty/a", "logs/a", "logs/a.pyc", "was_a_file/a.pyc", "became_a_file"]
     write(work, dict.fromkeys(names, ""))
     assert snapshots.restore(snapshots.take(before), before) == ("was_a_file",)
-    kept = [".gitignore", "became_a_file", "empty", "logs", "logs/a.log", "was_a_file", "was_a_file/a.log"]
+    kept = [".gitignore", "became_a_file", "empty", "logs", "logs/a.pyc", "was_a_file", "was_a_file/a.pyc"]
     assert sorted(state(work)) == kept
     assert (work / "became_a_file").is_dir()
 
 
-def test_a_file_that_the_target_ignored_is_not_removed(work, snapshots):
-    write(work, {".gitignore": ".env\n", ".env": "secret"})
+def test_a_file_that_the_target_left_out_is_not_removed(work, snapshots):
+    write(work, {".gitignore": "coverage/\n", "coverage/notes": "mine"})
     before = snapshots.take()
     write(work, {".gitignore": ""})
-    assert snapshots.restore(snapshots.take(), before) == (".env",)
-    assert (work / ".env").read_text() == "secret"
+    assert snapshots.restore(snapshots.take(), before) == ("coverage/notes",)
+    assert (work / "coverage/notes").read_text() == "mine"
 
 
 def test_nothing_is_written_or_removed_through_a_symlinked_parent(work, snapshots, tmp_path):

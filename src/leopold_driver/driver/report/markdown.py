@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from leopold_driver.driver.report.values import Doubt, Receipt, Report, Step
+from leopold_driver.driver.report.values import Doubt, FileStat, Receipt, Report, Step
 from leopold_driver.driver.report.wording import MOST_LISTED, diffstat, lost, runs, tail
-from leopold_driver.text import fenced, one_line, printable
+from leopold_driver.text import at_most, fenced, one_line, printable
 
 # An underscore within a word is no markup, and a path reads better without the backslash.
 _INLINE = re.compile(r"[\\`*\[\]<|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|#$")
@@ -75,9 +75,7 @@ def _field(label: str, value: str) -> str:
 def _list(label: str, entries: Sequence[str], about: str = "") -> Iterator[str]:
     if entries or about:
         yield _field(label, about).rstrip()
-        yield from (f"  - {entry}" for entry in entries[:MOST_LISTED])
-        if more := len(entries[MOST_LISTED:]):
-            yield f"  - and {more} more"
+        yield from (f"  - {entry}" for entry in at_most(entries, MOST_LISTED))
 
 
 def _steps(steps: Iterable[Step]) -> Iterator[str | Command]:
@@ -112,13 +110,17 @@ def _receipt(receipt: Receipt) -> Iterator[str | Command]:
         yield lost(receipt.lost_conversations)
 
 
+def _file_line(file: FileStat) -> str:
+    return f"{_code(file.path)} +{file.added} −{file.removed}" + (" (git ignores it)" if file.ignored else "")
+
+
 def _receipt_lines(receipt: Receipt) -> Iterator[str]:
     yield _field("State", receipt.standing)
     yield _field("Took", receipt.effort)
     if receipt.summary:
         yield _field("The worker said", receipt.summary)
     for change in receipt.changes:
-        files = [f"{_code(file.path)} +{file.added} −{file.removed}" for file in change.files or ()]
+        files = [_file_line(file) for file in change.files or ()]
         yield from _list("Change", files, diffstat(change))
     if not receipt.changes:
         yield _field("Change", receipt.no_change)

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from leopold_driver.driver.progress import Work
+from leopold_driver.driver.journal.trail import Span
+from leopold_driver.driver.journal.values import Work
 from leopold_driver.driver.report import wording
-from leopold_driver.driver.report.values import Receipt, Report, Span
+from leopold_driver.driver.report.values import Receipt, Report
 from leopold_driver.driver.workspace.snapshots import Snapshots
 from leopold_driver.text import duration, printable
 

@@ -1,16 +1,20 @@
 """A receipt for each item that the run worked on."""
 
 import shlex
+import time
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from leopold_driver.brief import Brief, Decision
-from leopold_driver.driver.history import History
-from leopold_driver.driver.progress import Work
-from leopold_driver.driver.report.evidence import diffstats, transcripts
-from leopold_driver.driver.report.trail import Trail
-from leopold_driver.driver.report.values import Change, Receipt, Step
+from leopold_driver.driver.journal.folder import StateFolder
+from leopold_driver.driver.journal.history import History
+from leopold_driver.driver.journal.progress import Progress
+from leopold_driver.driver.journal.trail import Trail
+from leopold_driver.driver.journal.values import Work
+from leopold_driver.driver.report.lookups import diffstats, transcripts
+from leopold_driver.driver.report.status import ItemStatus
+from leopold_driver.driver.report.values import Diffstat, Receipt, Step
 from leopold_driver.driver.states import State
-from leopold_driver.driver.status import ItemStatus
 from leopold_driver.session.binary import claude_command
 from leopold_driver.text import counted, duration
 
@@ -18,41 +22,36 @@ _SINCE_REOPENED = "none since it was reopened"
 
 
 def receipts_of(
-    brief: Brief,
-    items: Mapping[str, ItemStatus],
-    trails: Mapping[str, Trail],
-    history: History,
-    decisions: Sequence[Decision],
-    running: bool,
+    brief: Brief, folder: StateFolder, items: Mapping[str, ItemStatus], history: History, running: bool
 ) -> tuple[Receipt, ...]:
-    begun = {key: item for key, item in items.items() if key in trails and trails[key].work}
-    begun |= {
-        key: _dropped(trail, history, key) for key, trail in trails.items() if trail.work and key not in items
-    }
-    works = {key: _works(history, key, trails[key]) for key in begun}
-    stats = diffstats(brief, {work for own in works.values() for _, work in own})
+    worked = {key: progress for key, progress in history.items.items() if progress.trail.work}
+    begun = {key: item for key, item in items.items() if key in worked}
+    begun |= {key: _dropped(progress) for key, progress in worked.items() if key not in items}
+    works = {key: _works(history, key) for key in begun}
+    stats = diffstats(folder.snapshots(brief.workspace), {work for own in works.values() for _, work in own})
     kept = transcripts()
     receipts = []
     for key, item in begun.items():
-        trail = trails[key]
+        trail = worked[key].trail
+        if running:
+            trail = _until_now(trail)
         conversations = _conversations(brief, trail.sessions, kept)
+        decisions = [one for one in history.decisions if history.logged[one.number].key == key]
         receipts.append(
             Receipt(
                 item=item,
                 standing=_standing(item, trail),
                 effort=_effort(item, trail, in_turn=running and trail.at_work),
-                summary=trail.proof.summary,
-                changes=tuple(Change(where, work, stats.get(work)) for where, work in works[key]),
-                checks=tuple(trail.proof.checks.values()),
+                summary=trail.last.summary,
+                changes=tuple(Diffstat(where, work, stats.get(work)) for where, work in works[key]),
+                checks=tuple(trail.last.checks.values()),
                 no_change="undone" if trail.undone else "none on record",
                 no_checks=_SINCE_REOPENED if trail.reopened else "none ran",
-                review=trail.proof.review or (_SINCE_REOPENED if trail.reopened else "none"),
-                flags=trail.proof.flags,
+                review=trail.last.review or (_SINCE_REOPENED if trail.reopened else "none"),
+                flags=tuple((flag.path, flag.why) for flag in trail.last.flags),
                 denied=tuple(dict.fromkeys(trail.denied)),
                 setbacks=tuple(trail.setbacks),
-                decisions=tuple(
-                    _decided(one, history) for one in decisions if history.decided_for[one.number] == key
-                ),
+                decisions=tuple(_decided(decision, history) for decision in decisions),
                 conversations=conversations,
                 lost_conversations=len(trail.sessions) - len(conversations),
                 spans=(*trail.work, *trail.waits),
@@ -61,19 +60,21 @@ def receipts_of(
     return tuple(receipts)
 
 
-def _dropped(trail: Trail, history: History, key: str) -> ItemStatus:
+def _until_now(trail: Trail) -> Trail:
+    later = replace(trail, work=list(trail.work), waits=list(trail.waits))
+    later.reach(time.time())
+    return later
+
+
+def _dropped(progress: Progress) -> ItemStatus:
     """An item that was reworded or deleted still cost money, and its work may still be there."""
-    progress = history.items[key]
-    return ItemStatus(trail.number, trail.text, progress.state, "no longer in the plan", progress.cost_usd)
+    why = "no longer in the plan"
+    return ItemStatus(progress.number, progress.text, progress.state, why, progress.trail.cost_usd)
 
 
-def _works(history: History, key: str, trail: Trail) -> list[tuple[str, Work]]:
-    works = [
-        (f"committed as {landing.commit[:7]}" if landing.commit else "in the workspace", landing.work)
-        for landing in history.landings_of(key)
-        if trail.landed
-    ]
-    return works + history.unlanded(key)
+def _works(history: History, key: str) -> list[tuple[str, Work]]:
+    landings = history.landings_of(key) if history.items[key].trail.landed else []
+    return [(landing.where, landing.work) for landing in landings] + history.unlanded(key)
 
 
 def _standing(item: ItemStatus, trail: Trail) -> str:

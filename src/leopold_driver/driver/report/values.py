@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leopold_driver.brief import Decision
-from leopold_driver.driver.progress import Work
-from leopold_driver.driver.status import ItemStatus, Status
+from leopold_driver.driver.journal.trail import Span
+from leopold_driver.driver.journal.values import Check, Work
+from leopold_driver.driver.report.status import ItemStatus, Status
 
 
 @dataclass(frozen=True)
@@ -36,31 +37,16 @@ class FileStat:
     path: str
     added: int
     removed: int
+    ignored: bool = False
 
 
 @dataclass(frozen=True)
-class Change:
+class Diffstat:
     """`files` is None if the snapshots are gone."""
 
     where: str
     work: Work
     files: tuple[FileStat, ...] | None
-
-
-@dataclass(frozen=True)
-class CheckResult:
-    command: str
-    passed: bool
-    result: str
-    output: str
-
-
-@dataclass(frozen=True)
-class Span:
-    start: float
-    end: float
-    # Why the item was waiting; empty for work.
-    wait: str = ""
 
 
 @dataclass(frozen=True)
@@ -71,8 +57,8 @@ class Receipt:
     standing: str
     effort: str
     summary: str
-    changes: tuple[Change, ...]
-    checks: tuple[CheckResult, ...]
+    changes: tuple[Diffstat, ...]
+    checks: tuple[Check, ...]
     # What to say in place of the changes and of the checks, if there are none.
     no_change: str
     no_checks: str

@@ -2,7 +2,7 @@
 
 import re
 
-from leopold_driver.driver.report.values import Change
+from leopold_driver.driver.report.values import Diffstat
 from leopold_driver.text import counted, one_line, printable
 
 MOST_LISTED = 20
@@ -18,7 +18,7 @@ def runs(text: str) -> list[tuple[str, bool]]:
     return [(piece, bool(place % 2)) for place, piece in enumerate(pieces)]
 
 
-def diffstat(change: Change) -> str:
+def diffstat(change: Diffstat) -> str:
     if change.files is None:
         return "its snapshots are gone"
     if not change.files:

@@ -1,16 +1,18 @@
 """The audit: it stops nothing, and notices what the other layers let through."""
 
 import os
+import threading
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
-from leopold_driver.gate.lock.config import WIPES
+from leopold_driver.gate.lock.config import NOTES, WIPED
 from leopold_driver.gate.lock.reading import Reading, Stamp, read, stamp
 from leopold_driver.gate.lock.repositories import Repository
 from leopold_driver.gate.lock.staged import IndexCopy
 from leopold_driver.git import GitError, git, split_paths
+from leopold_driver.text import listed
 
 _FETCHED = ("refs/remotes/", "refs/prefetch/")
 _NAMES_SHOWN = 5
@@ -24,54 +26,80 @@ class Findings:
     head_moved: bool = False
     # Whether uncommitted edits may have been taken out of the working tree.
     wiped: bool = False
+    # Whether a hook noted any of it. Hooks fire only for the run's own processes, never for the owner's.
+    by_run: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.changes)
 
     def __add__(self, other: "Findings") -> "Findings":
-        moved, wiped = self.head_moved or other.head_moved, self.wiped or other.wiped
-        return Findings(self.changes + other.changes, self.remedies + other.remedies, moved, wiped)
+        return Findings(
+            self.changes + other.changes,
+            self.remedies + other.remedies,
+            self.head_moved or other.head_moved,
+            self.wiped or other.wiped,
+            self.by_run or other.by_run,
+        )
 
     def __str__(self) -> str:
         return " ".join(("; ".join(self.changes) + ".", *self.remedies))
 
 
 class Audit:
-    """`folder` is the lock's. With `keep_index`, what was staged can be brought back after a change."""
+    """`folder` is the lock's, or a copy's. With `keep_index`, findings say how to get back what was there."""
 
     def __init__(self, repositories: Sequence[Repository], folder: Path, *, keep_index: bool) -> None:
-        self._wipes = folder / WIPES
-        self._watches = [
-            _Watch(repository, folder / f"index-{number}" if keep_index else None, nested=number > 0)
-            for number, repository in enumerate(repositories)
-        ]
+        self._notes = folder / NOTES
+        self._one_at_a_time = threading.Lock()
+        self._watches = []
+        for number, repository in enumerate(repositories):
+            index_copy = folder / f"index-{number}" if keep_index else None
+            self._watches.append(_Watch(repository, index_copy, _where(repository, repositories[0])))
         # A drive that was killed left these notes unread, and its copy of the index is the one to keep.
         for watch in self._watches:
-            watch.accept(stale=self._wipes.exists())
+            watch.accept(stale=bool(self._noted()))
 
     def look(self) -> Findings:
         """What has changed since the last look. Each change is found once."""
-        commands = dict.fromkeys(self._wipes.read_text().splitlines() if self._wipes.exists() else ())
-        wipes = tuple(f"{command} overwrote files in the working tree" for command in commands)
-        findings = sum((watch.look() for watch in self._watches), Findings(wipes, wiped=bool(wipes)))
-        self._wipes.unlink(missing_ok=True)
-        return findings
+        with self._one_at_a_time:
+            notes = self._noted()
+            findings = Findings(notes, wiped=any(note.endswith(WIPED) for note in notes), by_run=bool(notes))
+            for watch in self._watches:
+                findings += watch.look()
+            for note in notes:
+                (self._notes / note).unlink(missing_ok=True)
+            return findings
 
     def accept(self) -> None:
-        for watch in self._watches:
-            watch.accept()
+        """Take the repositories as they are now. What the hooks noted is still found by the next look."""
+        with self._one_at_a_time:
+            for watch in self._watches:
+                watch.accept(stale=bool(self._noted()))
+
+    def _noted(self) -> tuple[str, ...]:
+        return tuple(sorted(note.name for note in self._notes.glob("git *")))
+
+
+def _where(repository: Repository, first: Repository) -> str:
+    """A relative path, which is as true of the checkout as of a copy."""
+    if repository == first:
+        return ""
+    return f" in {os.path.relpath(repository.root, first.root)}"
 
 
 class _Watch:
-    def __init__(self, repository: Repository, index_copy: Path | None, *, nested: bool) -> None:
+    def __init__(self, repository: Repository, index_copy: Path | None, where: str) -> None:
         self._repository = repository
         self._index_copy = IndexCopy(repository, index_copy) if index_copy else None
-        self._where = f" in {repository.root}" if nested else ""
+        self._where = where
         self._stamp: Stamp = frozenset()
         self._reading: Reading | None = None
         self._copy_is_stale = False
 
     def accept(self, *, stale: bool = False) -> None:
+        if not self._repository.git_dir.exists():
+            self._reading = None
+            return
         self._stamp, self._reading = stamp(self._repository), read(self._repository)
         self._copy_is_stale = stale
         if self._index_copy and not stale:
@@ -88,18 +116,19 @@ class _Watch:
         except GitError as error:
             self._reading = None
             return Findings((f"the repository can no longer be read ({error})",), head_moved=True)
-        remedies = [
-            f"`git stash store {entry}`{self._where} brings a dropped stash back."
-            for entry in before.stash
-            if entry not in after.stash
-        ]
+        remedies = []
         if self._index_copy:
+            remedies += [
+                f"`git stash store {entry}`{self._where} brings a dropped stash back."
+                for entry in before.stash
+                if entry not in after.stash
+            ]
             if before.index != after.index or self._copy_is_stale:
                 remedies += self._index_copy.set_aside()
             self._index_copy.renew()
         self._stamp, self._reading, self._copy_is_stale = now, after, False
         moved = (before.branch, before.commit) != (after.branch, after.commit)
-        wiped = after.head_log_bytes > before.head_log_bytes or bool({*after.stash} - {*before.stash})
+        wiped = after.logged_since(before) or bool({*after.stash} - {*before.stash})
         return Findings(tuple(change + self._where for change in changes), tuple(remedies), moved, wiped)
 
     def _fetched(self, before: Reading, after: Reading) -> set[str]:
@@ -135,7 +164,7 @@ def _holds_a_push(reflog: Sequence[str], since: str | None) -> bool:
 def differences(before: Reading, after: Reading, fetched: Collection[str] = ()) -> Iterator[str]:
     if (before.branch, before.commit) != (after.branch, after.commit):
         yield f"HEAD moved from {_head(before)} to {_head(after)}"
-    elif after.head_log_bytes > before.head_log_bytes:
+    elif after.logged_since(before):
         yield "HEAD was reset, or moved and put back"
     for ref in sorted(before.refs.keys() | after.refs.keys()):
         old, new = before.refs.get(ref), after.refs.get(ref)
@@ -150,7 +179,7 @@ def differences(before: Reading, after: Reading, fetched: Collection[str] = ()) 
     if before.index != after.index:
         entries = set(split_paths(before.index)) ^ set(split_paths(after.index))
         yield "the index changed for " + _some({entry.partition("\t")[2] for entry in entries})
-    if before.config != after.config:
+    if (before.config, before.pointer) != (after.config, after.pointer):
         yield "the repository's config changed"
     if hooks := before.hooks.items() ^ after.hooks.items():
         yield "the hooks changed: " + _some({os.path.basename(path) for path, _ in hooks})
@@ -163,5 +192,4 @@ def _head(reading: Reading) -> str:
 
 
 def _some(names: Collection[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(sorted(names)[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+    return listed(sorted(names), _NAMES_SHOWN)

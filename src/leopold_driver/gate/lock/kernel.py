@@ -21,29 +21,20 @@ class Mount:
     writable: bool = False
 
 
-def mounts(workspace: Path, read_only: Iterable[Path]) -> tuple[Mount, ...]:
-    """The fewest mounts, outermost first, that lock these places and leave the rest of the workspace open."""
-    wanted = dict.fromkeys(read_only, False) | {workspace: True}
-    made: list[Mount] = []
-    for path in sorted(wanted):
-        around = [mount for mount in made if path.is_relative_to(mount.target)]
+_MACHINE = Mount(Path("/"), Path("/"), writable=True)
+
+
+def fewest(wanted: Iterable[Mount]) -> tuple[Mount, ...]:
+    """The mounts that make a difference, outermost first. Of two at one place, the later one counts."""
+    by_target = {mount.target: mount for mount in wanted}
+    made: dict[Path, Mount] = {}
+    for target, mount in sorted(by_target.items()):
+        around = next((made[above] for above in target.parents if above in made), _MACHINE)
+        shown = Mount(around.source / target.relative_to(around.target), target, around.writable)
         # A needless mount is not harmless: files cannot be renamed or linked across one.
-        if wanted[path] != (around[-1].writable if around else True):
-            made.append(Mount(path, path, wanted[path]))
-    return tuple(made)
-
-
-def with_copy(mounted: Sequence[Mount], workspace: Path, copy: Path, extra: Iterable[Mount]) -> list[Mount]:
-    """The same view, with `copy` in the workspace's place. What is locked inside it stays the original's."""
-    outer = [mount for mount in mounted if not mount.target.is_relative_to(workspace)]
-    inner = [mount for mount in mounted if workspace in mount.target.parents]
-    added = [
-        mount
-        for mount in extra
-        if workspace in mount.target.parents
-        and not any(mount.target.is_relative_to(locked.target) for locked in inner)
-    ]
-    return [*outer, Mount(copy, workspace, True), *added, *inner]
+        if mount != shown:
+            made[target] = mount
+    return tuple(made.values())
 
 
 def wrapper(mounted: Iterable[Mount]) -> tuple[str, ...]:

@@ -1,8 +1,10 @@
 """Leopold on the phone: what a button, a reply or /drives does. Each call blocks, and gives Markdown."""
 
-from leopold_driver.errors import LeopoldError
+from collections.abc import Callable
+
+from leopold_driver.errors import LeopoldError, explain
 from leopold_driver.leo.config import Config
-from leopold_driver.leo.drives import errands, subjects
+from leopold_driver.leo.drives import runs, subjects
 from leopold_driver.leo.drives.subjects import DRIVE_PREFIX, Subject
 from leopold_driver.leo.drives.wording import literal
 from leopold_driver.telegram import Button, Outbox
@@ -17,7 +19,7 @@ def press(config: Config, data: str) -> str:
     token, _, choice = data.removeprefix(DRIVE_PREFIX).partition(":")
     subject = subjects.find(config, token)
     if subject and subject.key is None:
-        return _outcome("stop", subject)
+        return _outcome(lambda: runs.stop(subject))
     if subject and (text := {str(index): text for index, text in enumerate(subject.options)}.get(choice)):
         return answer(subject, text)
     return _UNKNOWN
@@ -30,31 +32,29 @@ def question_in(config: Config, chat_id: str, message_id: int) -> Subject | None
 
 
 def answer(question: Subject, text: str) -> str:
-    return _outcome("answer", question, text=text)
+    return _outcome(lambda: runs.answer(question, text))
 
 
 def overview(config: Config) -> tuple[str, list[Button]]:
     found, faults = [], []
     for home in subjects.state_homes(config):
         try:
-            found += [(home, run) for run in errands.send("list", home)]
-        except LeopoldError as error:
-            faults.append(literal(f"The runs in {home} could not be read: {error}"))
-    found.sort(key=lambda pair: (not pair[1]["running"], -pair[1]["changed"]))
-    running = [(home, run) for home, run in found if run["running"]]
+            found += runs.list_runs(home)
+        except (LeopoldError, OSError) as error:
+            faults.append(literal(f"The runs in {home} could not be read: {explain(error)}"))
+    found.sort(key=lambda run: (run.running is None, -run.changed))
+    running = sum(run.running is not None for run in found)
     paragraphs, buttons = [], []
-    for number, (home, run) in enumerate(found[: len(running) + errands.MOST_ENDED], 1):
-        paragraphs.append(f"**{literal(f'{number}. ' + run['name'])}**: {literal(run['text'])}")
-        if run["running"]:
-            token = subjects.remember(config, Subject(home, run["plan"], run["began"]))
-            buttons.append(Button(one_line(f"Stop {number}. {run['name']}", 60), f"{DRIVE_PREFIX}{token}"))
+    for number, run in enumerate(found[: running + runs.MOST_ENDED], 1):
+        paragraphs.append(f"**{literal(f'{number}. {run.name}')}**: {literal(run.text)}")
+        if run.running:
+            token = subjects.remember(config, run.running)
+            buttons.append(Button(one_line(f"Stop {number}. {run.name}", 60), f"{DRIVE_PREFIX}{token}"))
     return "\n\n".join([*paragraphs, *faults]) or "There are no drives yet.", buttons
 
 
-def _outcome(errand: str, subject: Subject, **more: str) -> str:
-    which = {} if subject.key is None else {"key": subject.key}
+def _outcome(errand: Callable[[], str]) -> str:
     try:
-        said = errands.send(errand, subject.state_home, plan=subject.plan, time=subject.time, **which, **more)
-    except LeopoldError as error:
-        return literal(str(error))
-    return str(said)
+        return errand()
+    except (LeopoldError, OSError) as error:
+        return literal(one_line(explain(error), 600))

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from leopold_driver.database import Tables
-from leopold_driver.driver.folder import state_root
+from leopold_driver.driver.journal.folder import state_root
 from leopold_driver.leo.config import Config
 
 DRIVE_PREFIX = "d:"
@@ -42,6 +42,10 @@ def own_state_home() -> str:
     return str(state_root().parent)
 
 
+def root_in(state_home: str) -> Path:
+    return Path(state_home, state_root().name)
+
+
 def remember(config: Config, subject: Subject) -> str:
     """Its token, which is the same each time."""
     stored, now = json.dumps(asdict(subject)), time.time()
@@ -74,7 +78,7 @@ def state_homes(config: Config) -> list[str]:
     """This process's own, and that of each drive that has sent news."""
     with _TABLES.transaction(config.database) as db:
         noted = [row["path"] for row in db.execute("SELECT path FROM drive_homes")]
-    return [home for home in dict.fromkeys((own_state_home(), *noted)) if Path(home, "leopold").is_dir()]
+    return [home for home in dict.fromkeys((own_state_home(), *noted)) if root_in(home).is_dir()]
 
 
 def _one(config: Config, query: str, value: object) -> Subject | None:

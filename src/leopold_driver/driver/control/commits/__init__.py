@@ -1,6 +1,6 @@
 """Turning finished items into commits, with none of the owner's own changes in them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import anyio
@@ -10,14 +10,14 @@ from leopold_driver.driver.control.commits.message import message_of, subject_of
 from leopold_driver.driver.control.commits.publish import Intent, publish, recover
 from leopold_driver.driver.control.commits.repository import CannotCommit, Repository
 from leopold_driver.driver.control.commits.sealing import seal
-from leopold_driver.driver.events import Event, Kind
-from leopold_driver.driver.journal import read_journal
-from leopold_driver.driver.ledger import Ledger
-from leopold_driver.driver.progress import Landing
+from leopold_driver.driver.journal.progress import Landing
+from leopold_driver.driver.journal.records import Committed, Notice
 from leopold_driver.driver.states import EARNED
+from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.snapshots import SnapshotError
 from leopold_driver.driver.workspace.snapshots.store import Store
 from leopold_driver.git import GitError
+from leopold_driver.text import listed
 
 __all__ = ["CannotCommit", "Commit", "commit_finished"]
 
@@ -50,12 +50,11 @@ async def _commit(ledger: Ledger) -> list[Commit]:
         return commits
     store = Store(ledger.folder.snapshots(workspace))
     drafted = await anyio.to_thread.run_sync(draft, repository, store, landings, undone)
-    events = list(await anyio.to_thread.run_sync(read_journal, ledger.folder.journal))
     made, tip = [], drafted.head
     for landing in (*undone, *finished):
-        if tree := drafted.trees.get(landing.id):
+        if tree := drafted.trees.get(landing.order):
             item = ledger.brief.plan.find(landing.key)
-            message = message_of(landing, item.body if item else "", _checks(landing, events))
+            message = message_of(landing, item.body if item else "")
             tip = await seal(repository, tree, tip, message)
             made.append((landing.id, tip))
     if made:
@@ -67,20 +66,22 @@ async def _commit(ledger: Ledger) -> list[Commit]:
     for landing in undone:
         if landing.own_commit:
             message = f"item {landing.number} was undone, and there is nothing to revert"
-            ledger.record(Kind.COMMITTED, landing=landing.id, sha="", message=message)
+            ledger.record(Committed(message, landing.id, sha=""))
     for landing in finished:
         _account_for(ledger, landing, drafted)
     return commits
 
 
-def _record(ledger: Ledger, made: Iterable[tuple[int, str]]) -> list[Commit]:
+def _record(ledger: Ledger, made: Iterable[tuple[str, str]]) -> list[Commit]:
     commits = []
-    for number, sha in made:
-        landing = ledger.history.landings[number]
+    for landing_id, sha in made:
+        landing = ledger.history.landing(landing_id)
+        if landing is None:
+            continue
         if landing.commit is None or (landing.undone and landing.own_commit and landing.commit != sha):
             commit = Commit(sha, landing.number, subject_of(landing))
             message = f"committed item {commit.number} as {sha[:7]}: {commit.subject}"
-            ledger.record(Kind.COMMITTED, landing=landing.id, sha=sha, made_commit=True, message=message)
+            ledger.record(Committed(message, landing.id, sha, made_commit=True))
             commits.append(commit)
     return commits
 
@@ -88,28 +89,16 @@ def _record(ledger: Ledger, made: Iterable[tuple[int, str]]) -> list[Commit]:
 def _account_for(ledger: Ledger, landing: Landing, drafted: Draft) -> None:
     """Say what was left out, and settle a landing that needs no commit."""
     held, gone, ignored = (
-        sorted(edit.path for edit in edits if edit.landing == landing.id)
+        sorted(edit.path for edit in edits if edit.landing == landing.order)
         for edits in (drafted.held, drafted.gone, drafted.ignored)
     )
     for paths, why in ((gone, "you have since removed or replaced its work"), (ignored, "git ignores it")):
         if paths:
-            names = ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if paths[5:] else "")
-            ledger.tell(Kind.NOTICE, message=f"item {landing.number}: left out {names}, as {why}")
+            ledger.tell(Notice(f"item {landing.number}: left out {listed(paths, 5)}, as {why}"))
     # Work that is gone may only be stashed, so it stays due until later work is committed over it.
-    if landing.commit is not None or (gone and landing.id > max(drafted.trees, default=-1)):
+    if landing.commit is not None or (gone and landing.order > max(drafted.trees, default=-1)):
         return
     in_head = bool(held and drafted.head and not gone)
     why = "is already committed" if in_head else "has nothing to commit"
     sha = drafted.head if in_head else ""
-    ledger.record(Kind.COMMITTED, landing=landing.id, sha=sha, message=f"item {landing.number} {why}")
-
-
-def _checks(landing: Landing, events: Sequence[Event]) -> list[str]:
-    """The commands that passed when the work landed, and those that later verified it."""
-    own = [event for event in events if event.data.get("key") == landing.key]
-    landed = max(
-        place
-        for place, event in enumerate(own)
-        if event.kind == Kind.ITEM_LANDED and event.data["tree"] == landing.work.tree
-    )
-    return list(dict.fromkeys(command for event in own[landed:] for command in event.data.get("green", ())))
+    ledger.record(Committed(f"item {landing.number} {why}", landing.id, sha))

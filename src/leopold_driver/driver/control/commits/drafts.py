@@ -7,7 +7,7 @@ from leopold_driver.driver.control.commits.edits import Edit, Edits, Version
 from leopold_driver.driver.control.commits.repository import CannotCommit, Repository
 from leopold_driver.driver.control.commits.reverts import revert
 from leopold_driver.driver.control.commits.separate import apply, move_index, sort_edits
-from leopold_driver.driver.progress import Landing
+from leopold_driver.driver.journal.progress import Landing
 from leopold_driver.driver.states import EARNED
 from leopold_driver.driver.workspace.snapshots.store import Store
 
@@ -15,7 +15,7 @@ from leopold_driver.driver.workspace.snapshots.store import Store
 @dataclass(frozen=True)
 class Draft:
     head: str
-    # The tree for each landing that gets a commit, by its id.
+    # The tree for each landing that gets a commit, by its order.
     trees: Mapping[int, str]
     moves: Mapping[str, tuple[Version, Version]]
     held: Sequence[Edit]
@@ -44,20 +44,20 @@ def draft(
     for landing in undone:
         if (tree := revert(repository, landing, versions[-1], edits)) != versions[-1]:
             versions.append(tree)
-            changing.append(landing.id)
+            changing.append(landing.order)
     work = sort_edits(edits.all, versions[-1], edits.on_disk, repository.merge)
     unfinished: dict[str, Landing] = {}
     for landing in landings:
-        due = [edit for edit in work.due if edit.landing == landing.id]
+        due = [edit for edit in work.due if edit.landing == landing.order]
         if landing.state not in EARNED:
             unfinished |= {edit.path: landing for edit in due}
             continue
-        removed = {edit.path for edit in edits.all if edit.landing == landing.id and not edit.new}
+        removed = {edit.path for edit in edits.all if edit.landing == landing.order and not edit.new}
         renames = edits.renames(landing) if due and removed else {}
         tree = apply(landing, due, versions[-1], renames, unfinished, repository.merge)
         if tree != versions[-1]:
             versions.append(tree)
-            changing.append(landing.id)
+            changing.append(landing.order)
     if changing:
         repository.require_identity()
     moves = move_index(staged, versions, edits.on_disk, repository.merge)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from leopold_driver.driver.control.commits.repository import CannotCommit, Repository
-from leopold_driver.driver.progress import Landing
+from leopold_driver.driver.journal.progress import Landing
 from leopold_driver.driver.states import EARNED
 from leopold_driver.driver.workspace.snapshots.entries import Entries, Entry, blob_id, differing, read_entry
 from leopold_driver.driver.workspace.snapshots.store import FILES, Store
@@ -17,6 +17,7 @@ Version = Entry | None
 
 @dataclass(frozen=True)
 class Edit:
+    # Its order.
     landing: int
     path: str
     old: Version
@@ -77,10 +78,12 @@ class Edits:
         old, new = map(self._store.entries, (landing.work.base, landing.work.tree))
         edits = []
         for name in differing(old, new):
+            if any(name in side and side[name].ignored for side in (old, new)):
+                continue
             path = self._repository.prefix + name
             inner = self._repository.nested_around(path)
             if not inner:
-                edits.append(Edit(landing.id, path, old.get(name), new.get(name)))
+                edits.append(Edit(landing.order, path, old.get(name), new.get(name)))
             elif landing.state in EARNED and self._is_uncommitted(inner, path):
                 raise CannotCommit(
                     f"item {landing.number} changed {path}, which belongs to the repository in {inner}. "

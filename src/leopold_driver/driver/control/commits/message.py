@@ -2,9 +2,8 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
 
-from leopold_driver.driver.progress import Landing
+from leopold_driver.driver.journal.progress import Landing
 from leopold_driver.driver.states import State
 from leopold_driver.text import one_line, printable
 
@@ -24,7 +23,7 @@ def subject_of(landing: Landing) -> str:
     return (words if len(words) > _WIDTH // 2 else text[: _WIDTH - 1]).rstrip(" ,;:") + "…"
 
 
-def message_of(landing: Landing, body: str, checks: Sequence[str]) -> str:
+def message_of(landing: Landing, body: str) -> str:
     """`body` is the item as the plan has it, if it still does."""
     if landing.undone:
         why = f"Item {landing.number} of the plan was undone. This reverts commit\n{landing.commit}."
@@ -32,7 +31,7 @@ def message_of(landing: Landing, body: str, checks: Sequence[str]) -> str:
     first, _, rest = (_BOX.sub("", body) or landing.text).partition("\n")
     item = f"{first}\n{textwrap.dedent(rest)}".strip()
     if landing.state is State.VERIFIED:
-        proof = "Verified by:\n" + textwrap.indent("\n".join(checks), "    ")
+        proof = "Verified by:\n" + textwrap.indent("\n".join(dict.fromkeys(landing.verified_by)), "    ")
     else:
         proof = "Not verified: the brief has no check for this item."
     parts = (

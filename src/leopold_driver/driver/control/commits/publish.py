@@ -15,7 +15,7 @@ from leopold_driver.driver.workspace.snapshots.entries import Entry
 from leopold_driver.files import replace_file
 from leopold_driver.git import GitError, split_paths
 
-_VERSION = 1
+_VERSION = 2
 _PATHS_PER_CALL = 100
 
 
@@ -24,7 +24,7 @@ class Intent:
     root: str
     old_head: str
     # Each landing's id with its commit, in order.
-    commits: Sequence[tuple[int, str]]
+    commits: Sequence[tuple[str, str]]
     # Each index entry that changes, before and after.
     moves: Mapping[str, tuple[Version, Version]]
 
@@ -35,8 +35,10 @@ class Intent:
     @classmethod
     def load(cls, file: Path) -> Self:
         saved = json.loads(file.read_bytes())
-        if saved.pop("version") != _VERSION:
+        if saved.pop("version") > _VERSION:
             raise CannotCommit(f"{file} was written by a newer leopold; upgrade to go on.")
+        # The first release gave a landing's position, which is its id now.
+        saved["commits"] = [(str(landing), sha) for landing, sha in saved["commits"]]
         saved["moves"] = {
             path: tuple(entry and Entry(*entry) for entry in pair) for path, pair in saved["moves"].items()
         }
@@ -55,7 +57,7 @@ def publish(repository: Repository, intent: Intent, file: Path) -> None:
         raise
 
 
-def recover(repository: Repository, file: Path) -> Sequence[tuple[int, str]]:
+def recover(repository: Repository, file: Path) -> Sequence[tuple[str, str]]:
     """The commits that a killed run made. If it made none, the index is put back as it was."""
     if not file.exists() or (intent := Intent.load(file)).root != str(repository.root):
         return ()

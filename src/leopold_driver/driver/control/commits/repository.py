@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
+from leopold_driver.driver.workspace.head import unfinished_operation
 from leopold_driver.driver.workspace.snapshots import combine
 from leopold_driver.driver.workspace.snapshots.entries import LINK, Entries, Entry, differing, parents
 from leopold_driver.errors import LeopoldError
@@ -13,15 +14,6 @@ from leopold_driver.git import GitError, git, split_paths
 
 _GIT_MODES = {0o644: "100644", 0o755: "100755", LINK: "120000", 0o160000: "160000"}
 _MODES = {git_mode: mode for mode, git_mode in _GIT_MODES.items()}
-_UNFINISHED = {
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase or `git am`",
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-    "sequencer": "cherry-pick or revert",
-    "BISECT_LOG": "bisect",
-}
 
 
 class CannotCommit(LeopoldError):
@@ -38,9 +30,8 @@ def git_mode(entry: Entry) -> str:
 class Repository:
     def __init__(self, workspace: Path) -> None:
         try:
-            self.root, self._git_dir = (
-                Path(os.fsdecode(git("rev-parse", option, cwd=workspace)).removesuffix("\n"))
-                for option in ("--show-toplevel", "--absolute-git-dir")
+            self.root = Path(
+                os.fsdecode(git("rev-parse", "--show-toplevel", cwd=workspace)).removesuffix("\n")
             )
         except GitError as error:
             if error.no_repository:
@@ -72,11 +63,8 @@ class Repository:
         return base.decode().strip() == sha
 
     def require_at_rest(self) -> None:
-        for name, operation in _UNFINISHED.items():
-            if (self._git_dir / name).exists():
-                raise CannotCommit(f"a {operation} is under way in {self.root}. Finish or abort it first.")
-        if self.git("ls-files", "--unmerged"):
-            raise CannotCommit(f"{self.root} has files in conflict. Resolve them first.")
+        if operation := unfinished_operation(self.root):
+            raise CannotCommit(f"{self.root} is in the middle of a {operation}. Finish or abort it first.")
 
     def require_identity(self) -> None:
         # Git would otherwise make an address up from the host's name.
@@ -169,17 +157,8 @@ class Repository:
         return trees
 
     def _merge_lines(self, base: str, ours: str, theirs: str) -> str | None:
-        with tempfile.TemporaryDirectory(prefix="leopold-") as scratch:
-            files = [Path(scratch, blob) for blob in (ours, base, theirs)]
-            for file in files:
-                file.write_bytes(self._read(file.name))
-            try:
-                return self._add(self.git("merge-file", "--stdout", *files))
-            except GitError as error:
-                # The exit status counts the conflicts, up to 127.
-                if error.code in range(1, 128) or "binary files" in error.stderr:
-                    return None
-                raise
+        content = combine.merge_text(*map(self._read, (base, ours, theirs)))
+        return None if content is None else self._add(content)
 
     def _add(self, content: bytes, conversion: str = "--no-filters") -> str:
         return self.git("hash-object", "-w", "--stdin", conversion, stdin=content).decode().strip()

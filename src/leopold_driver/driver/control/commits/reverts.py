@@ -3,7 +3,7 @@
 from leopold_driver.driver.control.commits.edits import Edits
 from leopold_driver.driver.control.commits.repository import Repository
 from leopold_driver.driver.control.commits.separate import holds
-from leopold_driver.driver.progress import Landing
+from leopold_driver.driver.journal.progress import Landing
 from leopold_driver.driver.workspace.snapshots.entries import Entries, differing
 
 

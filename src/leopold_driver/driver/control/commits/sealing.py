@@ -5,13 +5,12 @@ import shlex
 import anyio
 
 from leopold_driver.driver.control.commits.repository import CannotCommit, Repository
+from leopold_driver.git import REDIRECTING
 from leopold_driver.processes import Confinement, run_command
 
 SIGNING_SECONDS = 60
 
-_THIS_REPOSITORY = Confinement(
-    unset=("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_CONFIG", "GIT_*OBJECT_DIRECTOR*")
-)
+_THIS_REPOSITORY = Confinement(unset=tuple(REDIRECTING))
 
 
 async def seal(repository: Repository, tree: str, parent: str, message: str) -> str:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from leopold_driver.driver.control.commits.edits import Edit, Version
 from leopold_driver.driver.control.commits.repository import CannotCommit
-from leopold_driver.driver.progress import Landing
+from leopold_driver.driver.journal.progress import Landing
 from leopold_driver.driver.workspace.snapshots.entries import Entries, differing, folders_of
+from leopold_driver.text import listed
 
 Merge = Callable[[Entries, Entries, Entries], tuple[Entries, list[str]]]
 """From base, ours and theirs to the merged entries and the paths in conflict."""
@@ -77,8 +78,7 @@ def apply(
     if not conflicts:
         return merged
     path = conflicts[0]
-    others = f" (and {len(conflicts) - 1} more)" if conflicts[1:] else ""
-    changed = f"item {landing.number} changed {path}{others}"
+    changed = f"item {landing.number} changed {listed(conflicts, 1)}"
     if path in unfinished:
         raise CannotCommit(
             f"{changed} on top of the work of item {unfinished[path].number}, which is still pending. "

@@ -1,4 +1,4 @@
-"""Moving the workspace from one snapshot to another.
+"""Moving the owner's workspace from one snapshot to another.
 
 Each step looks at the disk first and keeps no record, so running it again finishes an interrupted restore.
 Every path is reached through folders opened one by one, never through a symlink.
@@ -8,7 +8,7 @@ import errno
 import hashlib
 import os
 import stat
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,17 +16,18 @@ from pathlib import Path
 from leopold_driver.driver.workspace.snapshots.entries import (
     DRAFT_SUFFIX,
     LINK,
-    Entries,
     Entry,
-    differing,
+    database_files,
     fingerprint,
     folders_of,
     read_entry,
+    same,
+    unwritable,
     within,
 )
-from leopold_driver.driver.workspace.snapshots.store import Surroundings
+from leopold_driver.driver.workspace.snapshots.move import OPEN_FOLDER, Move
+from leopold_driver.driver.workspace.snapshots.progress import Tally
 
-_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _NO_SUCH_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 # These concern one path, so the others can go on. A full disk, say, stops the restore.
 _IN_THE_WAY = (*_NO_SUCH_FOLDER, errno.EACCES, errno.EPERM, errno.ENOTEMPTY, errno.EEXIST, errno.EBUSY)
@@ -34,113 +35,135 @@ _IN_THE_WAY = (*_NO_SUCH_FOLDER, errno.EACCES, errno.EPERM, errno.ENOTEMPTY, err
 
 @dataclass(frozen=True)
 class Restore:
-    workspace: Path
-    current: Entries
-    target: Entries
-    surroundings: Surroundings
+    move: Move
     fetch: Callable[[str], bytes]
+    tally: Tally
 
-    def run(self, excluded: Collection[str]) -> tuple[str, ...]:
+    def run(self) -> tuple[str, ...]:
         """Returns the paths that were left alone."""
-        paths = [path for path in differing(self.current, self.target) if not within(path, excluded)]
-        removals = [path for path in paths if path not in self.target]
-        writes = [path for path in paths if path in self.target]
-        wanted_folders = folders_of([*self.target, *(f"{path}/" for path in self.surroundings.empty_folders)])
-
-        left = [path for path in removals if not self._remove(path, wanted_folders)]
-        for folder in sorted(folders_of(removals) - wanted_folders, reverse=True):
+        move = self.move
+        left = {path for path in move.paths if self._is_in_changed_database(path)}
+        self.tally.add(len(left))
+        left |= self._each(self._remove, [path for path in move.removals if path not in left])
+        for folder in move.emptied_folders:
             with suppress(OSError), self._parent(folder) as (parent, name):
                 os.rmdir(name, dir_fd=parent)
-        left += [path for path in writes if not self._write(path)]
-        for folder in self.surroundings.empty_folders:
-            if within(folder, self.current) and not within(folder, self.target):
+        left |= self._each(self._write, [path for path in move.writes if path not in left])
+        for folder in move.empty_folders:
+            if within(folder, move.current):
                 with suppress(OSError), self._parent(f"{folder}/", create=True):
                     pass
-        for folder in {"", *folders_of(paths)}:
+        for folder in {"", *folders_of(move.paths)}:
             with suppress(OSError), self._parent(f"{folder}/" if folder else "") as (descriptor, _):
                 os.fsync(descriptor)
         return tuple(sorted(left))
 
-    def _remove(self, path: str, wanted_folders: Collection[str]) -> bool:
+    def _each(self, step: Callable[[str], bool], paths: list[str]) -> set[str]:
+        """The paths that `step` left alone."""
+        left = set()
+        for path in paths:
+            try:
+                if not step(path):
+                    left.add(path)
+            except BrokenPipeError:
+                raise
+            except OSError as error:
+                if error.errno not in _IN_THE_WAY:
+                    raise unwritable(self.move.workspace / path, error) from error
+                left.add(path)
+            self.tally.add()
+        return left
+
+    def _is_in_changed_database(self, path: str) -> bool:
+        """A database's files move together or not at all."""
+        move, files = self.move, database_files(path)
+        known = {file for file in files if file in move.current or file in move.target}
+        present = {file for file in files if os.path.isfile(move.workspace / file)}
+        if files[0] not in known or len(known | present) < 2:
+            return False
+        for file in known | present:
+            found = None
+            with suppress(OSError), self._parent(file) as (parent, name):
+                found = _on_disk(parent, name, os.lstat(name, dir_fd=parent))
+            if file in present and found is None:
+                return True
+            if not same(found, move.current.get(file)) and not same(found, move.target.get(file)):
+                return True
+        return False
+
+    def _remove(self, path: str) -> bool:
         try:
             with self._parent(path) as (parent, name):
                 _discard_draft(parent, name)
                 status = os.lstat(name, dir_fd=parent)
                 if stat.S_ISDIR(status.st_mode):
-                    return path in wanted_folders
-                # The target lacks an ignored file because it did not look, not because it was not there.
-                if within(path, self.surroundings.left_out):
-                    return False
-                if _on_disk(parent, name, status) != self.current[path]:
+                    return path in self.move.wanted_folders
+                # The target did not look here. For an ignored file that is no difference, so it is not named.
+                if self.move.surroundings.hides(path):
+                    return self.move.current[path].ignored
+                if not same(_on_disk(parent, name, status), self.move.current[path]):
                     return False
                 os.unlink(name, dir_fd=parent)
         except OSError as error:
-            if error.errno not in _IN_THE_WAY:
+            if error.errno not in _NO_SUCH_FOLDER:
                 raise
-            return error.errno in _NO_SUCH_FOLDER
         return True
 
     def _write(self, path: str) -> bool:
-        old, new = self.current.get(path), self.target[path]
+        old, new = self.move.current.get(path), self.move.target[path]
+        with self._parent(path, create=old is None) as (parent, name):
+            _discard_draft(parent, name)
+            status = _status(parent, name)
+            if status is None:
+                if old:
+                    return False
+            elif stat.S_ISDIR(status.st_mode) and old is None:
+                _remove_empty_folders(parent, name)
+                status = None
+            elif (found := _on_disk(parent, name, status)) is None or not same(found, old):
+                return same(found, new)
+            return self._replace(parent, path, status)
+
+    def _replace(self, parent: int, path: str, seen: os.stat_result | None) -> bool:
+        name, entry = path.rpartition("/")[2], self.move.target[path]
+        draft, content = _draft_name(name), self.fetch(entry.blob)
         try:
-            with self._parent(path, create=old is None) as (parent, name):
-                _discard_draft(parent, name)
-                status = _status(parent, name)
-                if status is None:
-                    if old:
-                        return False
-                elif stat.S_ISDIR(status.st_mode) and old is None:
-                    _remove_empty_folders(parent, name)
-                    status = None
-                elif (found := _on_disk(parent, name, status)) is None or found != old:
-                    return found == new
-                return _replace(parent, name, status, new, self.fetch(new.blob))
-        except OSError as error:
-            if error.errno not in _IN_THE_WAY:
-                raise
-            return False
+            if entry.mode == LINK:
+                os.symlink(content, draft, dir_fd=parent)
+            else:
+                descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=parent)
+                try:
+                    self.move.fill(descriptor, path, content)
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
+            # Writing the draft took time, in which an editor may have saved the file.
+            now = _status(parent, name)
+            if (now and fingerprint(now)) != (seen and fingerprint(seen)):
+                return False
+            os.replace(draft, name, src_dir_fd=parent, dst_dir_fd=parent)
+            return True
+        finally:
+            _discard_draft(parent, name)
 
     @contextmanager
     def _parent(self, path: str, *, create: bool = False) -> Iterator[tuple[int, str]]:
         """The open folder that holds `path`, and the name within it."""
         *steps, name = path.split("/")
-        descriptor = os.open(self.workspace, _FOLDER)
+        descriptor = os.open(self.move.workspace, OPEN_FOLDER)
         try:
             for depth, step in enumerate(steps, 1):
                 made = create and _status(descriptor, step) is None
-                mode = self.surroundings.folder_modes.get("/".join(steps[:depth]), 0o755) | stat.S_IRWXU
+                mode = self.move.folder_mode("/".join(steps[:depth]))
                 if made:
                     os.mkdir(step, mode, dir_fd=descriptor)
-                outer, descriptor = descriptor, os.open(step, _FOLDER, dir_fd=descriptor)
+                outer, descriptor = descriptor, os.open(step, OPEN_FOLDER, dir_fd=descriptor)
                 os.close(outer)
                 if made:
                     os.fchmod(descriptor, mode)
             yield descriptor, name
         finally:
             os.close(descriptor)
-
-
-def _replace(parent: int, name: str, seen: os.stat_result | None, entry: Entry, content: bytes) -> bool:
-    draft = _draft_name(name)
-    try:
-        if entry.mode == LINK:
-            os.symlink(content, draft, dir_fd=parent)
-        else:
-            with open(
-                os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=parent), "wb"
-            ) as file:
-                file.write(content)
-                file.flush()
-                os.fchmod(file.fileno(), entry.mode)
-                os.fsync(file.fileno())
-        # Writing the draft took time, in which an editor may have saved the file.
-        now = _status(parent, name)
-        if (now and fingerprint(now)) != (seen and fingerprint(seen)):
-            return False
-        os.replace(draft, name, src_dir_fd=parent, dst_dir_fd=parent)
-        return True
-    finally:
-        _discard_draft(parent, name)
 
 
 def _status(parent: int, name: str) -> os.stat_result | None:
@@ -166,6 +189,14 @@ def _remove_empty_folders(parent: int, name: str) -> None:
         raise OSError(errno.ENOTEMPTY, "the folder is not empty", name)
     for folder in folders:
         os.rmdir(folder, dir_fd=parent)
+
+
+def discard_drafts(workspace: Path, paths: Iterable[str]) -> None:
+    """Remove what a restore of these paths left, if it was killed and will not be run again."""
+    for path in paths:
+        file = workspace / path
+        with suppress(FileNotFoundError, NotADirectoryError):
+            file.with_name(_draft_name(file.name)).unlink()
 
 
 def _draft_name(name: str) -> str:

@@ -1,37 +1,49 @@
 """The private repository.
 
-A snapshot is a tree that holds `version`, the workspace under `files/`, and an empty `modes/<octal>/<path>`
-for each file whose permissions git cannot express. The repository has no index and no refs, so there is no
-lock file for a kill to leave behind, and nothing ever collects its objects.
+A snapshot is a tree that holds `version`, the workspace under `files/` and `ignored/`, and an empty
+`modes/<octal>/<path>` for each file whose permissions git cannot express. The repository has no index and no
+refs, so there is no lock file for a kill to leave behind, and nothing ever collects its objects.
 """
 
-import json
-import os
 import re
-import stat
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, field
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO
 
+from leopold_driver.artifacts import DEFAULT_IGNORES
 from leopold_driver.driver.workspace.snapshots.entries import (
+    EMPTY,
     LINK,
-    Entries,
     Entry,
     SnapshotError,
+    Tree,
     blob_id,
-    differing,
+    unwritable,
 )
+from leopold_driver.driver.workspace.snapshots.surroundings import Surroundings
 from leopold_driver.files import replace_file, sync_folder
 from leopold_driver.git import git, git_pipes, split_paths
 
-VERSION = 1
 FILES = "files/"
+IGNORED = "ignored/"
 MODES = "modes/"
+GIT_MODES = {0o644: "100644", 0o755: "100755", LINK: "120000"}
+# To compare lines git needs many times a file's size in memory, so a larger file counts as binary.
+MAX_TEXT_BYTES = 8_000_000
 
-_GIT_MODES = {0o644: "100644", 0o755: "100755", LINK: "120000"}
+_VERSIONS = (b"1", b"2")
+_TREES_REMEMBERED = 32
+# So many requests fit in the smallest pipe, so writing them never waits for git.
+_BLOBS_PER_REQUEST = 100
+_OPTIONS = (
+    *("--git-dir=.", "-c", f"core.bigFileThreshold={MAX_TEXT_BYTES}"),
+    *("-c", "core.packedGitWindowSize=16m", "-c", "core.packedGitLimit=64m"),
+)
+# Without this, glibc can grow and shrink git's heap for every blob, which doubles the first snapshot's time.
+_ROOMY_HEAP = {"MALLOC_TOP_PAD_": "4000000"}
 _CONFIG = """\
 [core]
 repositoryformatversion = 0
@@ -48,42 +60,15 @@ pruneExpire = never
 [fastimport]
 unpackLimit = 32
 """
-# These count only in a folder that has no repository of its own.
-_DEFAULT_IGNORES = """\
-.DS_Store
-.cache/
-.gradle/
-.hg/
-.hypothesis/
-.mypy_cache/
-.next/
-.nox/
-.pytest_cache/
-.ruff_cache/
-.svn/
-.terraform/
-.tox/
-.venv/
-venv/
-node_modules/
-__pycache__/
-*.pyc
-"""
-
-
-@dataclass(frozen=True)
-class Surroundings:
-    """What lay around a snapshot's files. It is kept beside the tree, so that equal files give equal ids."""
-
-    left_out: frozenset[str] = frozenset()
-    empty_folders: frozenset[str] = frozenset()
-    folder_modes: Mapping[str, int] = field(default_factory=dict)
 
 
 class Store:
+    """Any thread may use it. Those who share an instance share the trees that it has read."""
+
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._recent: dict[str, Entries] = {}
+        self.folder = folder.resolve()
+        self._recent: dict[str, Tree] = {}
+        self._lock = threading.Lock()
 
     def create(self) -> None:
         """Make the repository, or finish making it. HEAD comes last, as the sign that it is whole."""
@@ -93,16 +78,18 @@ class Store:
         self.folder.chmod(0o700)
         for name in ("objects/pack", "refs", "info", "surroundings"):
             (self.folder / name).mkdir(parents=True, exist_ok=True)
-        replace_file(self.folder / "config", _CONFIG.encode())
-        replace_file(self.folder / "info/exclude", _DEFAULT_IGNORES.encode())
-        replace_file(self.folder / "HEAD", b"ref: refs/heads/unused\n")
+        _save(self.folder / "config", _CONFIG.encode())
+        _save(self.folder / "info/exclude", "\n".join([*DEFAULT_IGNORES, ""]).encode())
+        _save(self.folder / "HEAD", b"ref: refs/heads/unused\n")
         sync_folder(self.folder.parent)
 
     def git(self, *args: str | Path, stdin: bytes = b"") -> bytes:
-        return git("--git-dir=.", *args, cwd=self.folder, stdin=stdin, isolated=True)
+        return git(*_OPTIONS, *args, cwd=self.folder, stdin=stdin, isolated=True)
 
     def pipes(self, *args: str) -> AbstractContextManager[tuple[IO[bytes], IO[bytes]]]:
-        return git_pipes("--git-dir=.", "--literal-pathspecs", *args, cwd=self.folder, isolated=True)
+        return git_pipes(
+            *_OPTIONS, "--literal-pathspecs", *args, cwd=self.folder, env=_ROOMY_HEAP, isolated=True
+        )
 
     def require(self, *trees: str) -> None:
         """Refuse an id that is unknown or of another format, lest it pass for an empty snapshot."""
@@ -113,81 +100,70 @@ class Store:
             reply = self.git("cat-file", "--batch", stdin=f"{tree}:version\n".encode()) if known else b""
             if b" blob " not in reply:
                 raise SnapshotError(f"there is no snapshot {tree} in {self.folder}")
-            if reply.split()[-1] != b"%d" % VERSION:
+            if reply.split()[-1] not in _VERSIONS:
                 raise SnapshotError(f"snapshot {tree} was taken by a newer leopold; upgrade to use it")
 
-    def read(self, tree: str, path: str) -> bytes | None:
-        listing = self.git("--literal-pathspecs", "ls-tree", "-z", tree, "--", path)
+    def read(self, tree: str, *names: str) -> bytes | None:
+        """The blob at whichever of these names the tree has."""
+        listing = self.git("--literal-pathspecs", "ls-tree", "-z", tree, "--", *names)
         for record in split_paths(listing):
             details, _, name = record.partition("\t")
             _, kind, blob = details.split()
-            if name == path and kind == "blob":
+            if name in names and kind == "blob":
                 return self.git("cat-file", "blob", blob)
         return None
 
     @contextmanager
     def blobs(self) -> Iterator[Callable[[str], bytes]]:
         """A function from a blob's id to its bytes, served by one process."""
-        with self.pipes("cat-file", "--batch") as (requests, replies):
-
-            def fetch(blob: str) -> bytes:
-                requests.write(f"{blob}\n".encode())
-                requests.flush()
-                size = replies.readline().rpartition(b" ")[2].strip()
-                content = replies.read(int(size) + 1)[:-1] if size.isdigit() else None
-                if content is None or blob_id(content) != blob:
-                    raise SnapshotError(f"the snapshots in {self.folder} are damaged: {blob} is unreadable")
-                return content
-
-            yield fetch
-
-    def entries(self, tree: str) -> Entries:
-        if (recent := self._recent.get(tree)) is not None:
-            return self._remember(tree, recent)
-        self.require(tree)
-        plain_modes = {git_mode: mode for mode, git_mode in _GIT_MODES.items()}
-        entries: dict[str, Entry] = {}
-        # Git lists files/ before modes/.
-        for record in split_paths(self.git("ls-tree", "-r", "-z", tree)):
-            details, _, name = record.partition("\t")
-            if name.startswith(FILES):
-                entries[name.removeprefix(FILES)] = Entry(plain_modes[details[:6]], details[-40:])
-            elif name.startswith(MODES):
-                _, mode, path = name.split("/", 2)
-                entries[path] = Entry(int(mode, 8), entries[path].blob)
-        return self._remember(tree, entries)
+        with self.pipes("cat-file", "--batch") as pipes:
+            yield lambda blob: next(self._fetch(pipes, [blob]))
 
     @contextmanager
-    def writer(self) -> Iterator["Writer"]:
-        """What is written is durable, and visible to others, once the block has ended."""
-        with ExitStack() as stack:
-            writer = Writer(self, stack)
-            yield writer
-        for tree, entries in writer.trees.items():
-            self._remember(tree, entries)
+    def contents(self, blobs: Sequence[str]) -> Iterator[Iterator[bytes]]:
+        """The bytes of each blob in turn, which is quicker than asking for them one by one."""
+        with self.pipes("cat-file", "--batch") as pipes:
+            yield self._fetch(pipes, blobs)
+
+    def entries(self, tree: str) -> Tree:
+        if (recent := self._recent.get(tree)) is not None:
+            return self.remember(tree, recent)
+        self.require(tree)
+        plain_modes = {git_mode: mode for mode, git_mode in GIT_MODES.items()}
+        folders: dict[str, dict[str, Entry]] = {}
+        # Git lists files/ and ignored/ before modes/.
+        for record in split_paths(self.git("ls-tree", "-r", "-z", tree)):
+            details, _, full_name = record.partition("\t")
+            path = full_name.partition("/")[2]
+            if full_name.startswith(MODES):
+                mode, _, path = path.partition("/")
+                folder, _, name = path.rpartition("/")
+                folders[folder][name] = folders[folder][name]._replace(mode=int(mode, 8))
+            elif path:
+                folder, _, name = path.rpartition("/")
+                entry = Entry(plain_modes[details[:6]], details[-40:], full_name.startswith(IGNORED))
+                folders.setdefault(folder, {})[name] = entry
+        with self._lock:
+            known = next(reversed(self._recent.values()), EMPTY).folders
+        shared = {folder: known[folder] for folder, names in folders.items() if known.get(folder) == names}
+        return self.remember(tree, Tree({**folders, **shared}))
+
+    def remember(self, tree: str, entries: Tree) -> Tree:
+        with self._lock:
+            others = [item for item in self._recent.items() if item[0] != tree]
+            self._recent = dict([*others, (tree, entries)][-_TREES_REMEMBERED:])
+        return entries
 
     def surroundings(self, tree: str) -> Surroundings:
         try:
-            saved = json.loads(self._surroundings_file(tree).read_bytes())
-            return Surroundings(
-                frozenset(saved["left_out"]), frozenset(saved["empty_folders"]), saved["folder_modes"]
-            )
+            return Surroundings.decode(self._surroundings_file(tree).read_bytes())
         except (OSError, ValueError, KeyError) as error:
             raise SnapshotError(f"the record of snapshot {tree} in {self.folder} is unreadable") from error
 
     def keep_surroundings(self, tree: str, surroundings: Surroundings, *, replace: bool) -> None:
         file = self._surroundings_file(tree)
-        content = json.dumps(
-            {
-                "version": VERSION,
-                "left_out": sorted(surroundings.left_out),
-                "empty_folders": sorted(surroundings.empty_folders),
-                "folder_modes": surroundings.folder_modes,
-            },
-            sort_keys=True,
-        ).encode()
-        if not file.exists() or (replace and file.read_bytes() != content):
-            replace_file(file, content)
+        if not file.exists() or (replace and file.read_bytes() != surroundings.encode()):
+            _save(file, surroundings.encode())
 
     def scratch(self) -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(dir=self.folder, prefix="scratch-")
@@ -195,69 +171,22 @@ class Store:
     def _surroundings_file(self, tree: str) -> Path:
         return self.folder / "surroundings" / f"{tree}.json"
 
-    def _remember(self, tree: str, entries: Entries) -> Entries:
-        """Keep the last three, which is as many as a merge needs."""
-        others = [item for item in self._recent.items() if item[0] != tree]
-        self._recent = dict([*others[-2:], (tree, entries)])
-        return entries
+    def _fetch(self, pipes: tuple[IO[bytes], IO[bytes]], blobs: Sequence[str]) -> Iterator[bytes]:
+        requests, replies = pipes
+        for index, blob in enumerate(blobs):
+            if index % _BLOBS_PER_REQUEST == 0:
+                requests.write("\n".join([*blobs[index : index + _BLOBS_PER_REQUEST], ""]).encode())
+                requests.flush()
+            size = replies.readline().rpartition(b" ")[2].strip()
+            content = replies.read(int(size)) if size.isdigit() else None
+            if content is None or blob_id(content) != blob:
+                raise SnapshotError(f"the snapshots in {self.folder} are damaged: {blob} is unreadable")
+            replies.read(1)
+            yield content
 
 
-class Writer:
-    """Feeds `git fast-import`, which takes bytes as they are. It starts only if there is something to add."""
-
-    def __init__(self, store: Store, stack: ExitStack) -> None:
-        self.trees: dict[str, Entries] = {}
-        self._store = store
-        self._stack = stack
-        self._pipes: tuple[IO[bytes], IO[bytes]] | None = None
-
-    def add_blob(self, content: bytes) -> None:
-        self._send(b"blob\ndata %d\n" % len(content), content, b"\n")
-
-    def add_tree(self, entries: Entries, base: str | None) -> str:
-        """The snapshot that holds `entries`. Only its differences from `base` are written."""
-        old = self._store.entries(base) if base else {}
-        paths = differing(old, entries)
-        if base and not paths:
-            return base
-        self.add_blob(b"")
-        self._send(b"commit refs/unused\ncommitter leopold <> 0 +0000\ndata 0\n")
-        if base:
-            self._send(f'M 040000 {base} ""\n'.encode())
-        else:
-            self._send(b"M 100644 inline version\ndata 1\n%d\n" % VERSION)
-        # Removals go first, since a file may take a folder's place.
-        for path in paths:
-            for name, _ in _records(path, old.get(path)):
-                self._send(b"D %s\n" % _quoted(name))
-        for path in paths:
-            for name, value in _records(path, entries.get(path)):
-                self._send(b"M %s %s\n" % (value.encode(), _quoted(name)))
-        # The reset drops the branch, so that no ref is written.
-        requests, replies = self._send(b'ls ""\n\nreset refs/unused\n\n')
-        requests.flush()
-        if not (reply := replies.readline()):
-            raise BrokenPipeError
-        tree = reply.split()[2].decode()
-        self.trees[tree] = entries
-        return tree
-
-    def _send(self, *parts: bytes) -> tuple[IO[bytes], IO[bytes]]:
-        if self._pipes is None:
-            self._pipes = self._stack.enter_context(self._store.pipes("fast-import", "--quiet", "--depth=0"))
-        self._pipes[0].writelines(parts)
-        return self._pipes
-
-
-def _records(path: str, entry: Entry | None) -> Iterator[tuple[str, str]]:
-    """The names in a tree that stand for this entry, each with its git mode and blob."""
-    if entry is None:
-        return
-    nearest = 0o755 if entry.mode & stat.S_IXUSR else 0o644
-    yield FILES + path, f"{_GIT_MODES.get(entry.mode, _GIT_MODES[nearest])} {entry.blob}"
-    if entry.mode not in _GIT_MODES:
-        yield f"{MODES}{entry.mode:o}/{path}", f"100644 {blob_id(b'')}"
-
-
-def _quoted(name: str) -> bytes:
-    return b'"%s"' % os.fsencode(name).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
+def _save(file: Path, content: bytes) -> None:
+    try:
+        replace_file(file, content)
+    except OSError as error:
+        raise unwritable(file, error) from error

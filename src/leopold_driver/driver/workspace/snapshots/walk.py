@@ -1,201 +1,183 @@
-"""Which paths a snapshot holds. The user's repositories are only asked what they track and ignore."""
+"""A pass over the workspace's folders, which stops at each new ignored path and leaves it to be admitted."""
 
-import os
 import stat
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from pathlib import Path
+from dataclasses import replace
 
 from leopold_driver.driver.workspace.snapshots.entries import (
     DRAFT_SUFFIX,
+    MODE,
+    SIZE,
     Fingerprint,
-    fingerprint,
     folders_of,
+    join,
+    parents,
 )
-from leopold_driver.git import GitError, git, split_paths
+from leopold_driver.driver.workspace.snapshots.found import Candidate, Found, Scope, Size
+from leopold_driver.driver.workspace.snapshots.left_out import LeftOut, file_reason, folder_reason
+from leopold_driver.driver.workspace.snapshots.listing import Contents, Listing, has_more_than
+from leopold_driver.driver.workspace.snapshots.rules import Rules
 
-Names = Mapping[str, set[str]]
-
-
-@dataclass(frozen=True)
-class View:
-    """Where git finds the files. For a job's copy, that is the workspace's path under the job's wrapper."""
-
-    root: Path
-    wrapper: tuple[str, ...] = ()
+# No rule names this, so a folder in which it would be ignored ignores whatever is put there.
+_ANY_NAME = "zq7x.9wk"
 
 
-@dataclass(frozen=True)
-class Rules:
-    """The ignore rules that apply below `prefix`, as git sees them in `folder` with `options`."""
-
-    folder: Path
-    prefix: str
-    wrapper: tuple[str, ...]
-    options: tuple[str, ...] = ()
-
-    def ignored(self, paths: Collection[str]) -> set[str]:
-        # "./" keeps a name that begins with a colon from being read as pathspec magic.
-        question = "".join(f"./{path.removeprefix(self.prefix)}\0" for path in paths)
-        answer = git(
-            *(*self.options, "check-ignore", "--no-index", "--stdin", "-z"),
-            cwd=self.folder,
-            stdin=os.fsencode(question),
-            env={"GIT_FLUSH": "0"},
-            ok=(0, 1),
-            wrapper=self.wrapper,
-        )
-        return {self.prefix + path.removeprefix("./") for path in split_paths(answer)}
+class OverLimit(Exception):
+    """The walk has met more than its limit, and stopped."""
 
 
-@dataclass
 class Walk:
-    """One pass over the workspace. `held` stays in and `kept_out` stays out, whatever the rules now say.
+    """Where `rules` is None, the walk is inside a new ignored folder, and git need not be asked."""
 
-    It works a folder at a time, on sets of names, so that an unchanged file costs little more than its lstat.
-    """
+    def __init__(self, scope: Scope, limit: Size | None = None) -> None:
+        self.found = Found()
+        self.size = Size()
+        self._scope = scope
+        self._limit = limit
+        self._to_list: list[tuple[str, Rules | None]] = []
+        self._doubtful: dict[Rules, Listing] = {}
+        # The number of entries in each folder that has nothing but new ones.
+        self._new_entries: dict[str, int] = {}
 
-    workspace: Path
-    view: View
-    store: Path
-    excluded: Collection[str]
-    held: Collection[str]
-    kept_out: Collection[str]
+    def workspace(self) -> None:
+        self._to_list.append(("", self._scope.rules))
+        self._finish()
 
-    files: dict[str, dict[str, Fingerprint]] = field(default_factory=dict)
-    folder_modes: dict[str, int] = field(default_factory=dict)
-    empty_folders: set[str] = field(default_factory=set)
-    left_out: set[str] = field(default_factory=set)
-    unreadable: set[str] = field(default_factory=set)
+    def ignored(self, candidates: Iterable[Candidate]) -> None:
+        for candidate in candidates:
+            self._admit(candidate.path, candidate.seen, None, ignored=True)
+        self._finish()
 
-    _tracked: list[Names] = field(default_factory=list)
-    _doubtful: dict[Rules, list[str]] = field(default_factory=dict)
-    _to_list: list[tuple[str, Rules]] = field(default_factory=list)
-
-    def run(self) -> None:
-        """Untracked names go to git in batches, so an ignored folder is never entered."""
-        self._to_list.append(("", self._workspace_rules()))
+    def _finish(self) -> None:
+        """Untracked names go to git in batches, so an ignored folder is never entered by mistake."""
         while self._to_list:
             self._list(*self._to_list.pop())
             while self._doubtful and not self._to_list:
                 self._judge(*self._doubtful.popitem())
 
-    def _list(self, folder: str, rules: Rules) -> None:
+    def _list(self, folder: str, rules: Rules | None) -> None:
+        scope, found = self._scope, self.found
+        if self._limit and has_more_than(scope.on_disk(folder), self._limit.files):
+            raise OverLimit
         try:
-            names = set(os.listdir(f"{self.workspace}/{folder}"))
+            contents = scope.lister.list(scope.on_disk(folder))
         except OSError as error:
             if not folder:
                 raise
-            self._failed(folder, error)
+            if not isinstance(error, FileNotFoundError | NotADirectoryError):
+                found.left_out[folder] = LeftOut.TOO_BIG
             return
-        if folder and not names:
-            self.empty_folders.add(folder)
-        if folder and ".git" in names:
-            rules = self._nested_rules(folder)
-        names.difference_update(self._excluded_names.get(folder, ()))
-        kept_out = names.intersection(self._kept_out_names.get(folder, ()))
-        self.left_out.update(join(folder, name) for name in kept_out)
-        names -= kept_out
-        untracked = names.difference(*(tracked.get(folder, ()) for tracked in self._tracked))
-        for name in untracked:
-            if (path := join(folder, name)) in self.held:
+        files, folders = contents.files, contents.folders
+        if folder and not files and not folders:
+            found.empty_folders.add(folder)
+        # A copy of a nested repository may lack its .git.
+        if folder and (".git" in files or ".git" in folders or folder in scope.before.repositories):
+            found.repositories.add(folder)
+            rules = replace(scope.rules, top=folder)
+        new = self._keep_known(folder, contents, rules)
+        self._sort(folder, new, rules)
+
+    def _keep_known(self, folder: str, contents: Contents, rules: Rules | None) -> Listing:
+        """Take in what needs no decision, without a step for each file. Returns the rest."""
+        scope = self._scope
+        known: Collection[str] = scope.held.folders.get(folder, ())
+        if rules and not scope.held.folders and not scope.before.left_out:
+            known = rules.tracked.get(folder, ())
+        excluded = scope.excluded.get(folder, set())
+        others = contents.files_outside(known) | excluded
+        files = contents.files
+        if others:
+            files = {name: seen for name, seen in files.items() if name not in others}
+        self.found.files[folder] = files
+        if folder in scope.held.ignored_names:
+            self.found.ignored[folder] = files.keys() & scope.held.ignored_names[folder]
+        new = {name: contents.files[name] for name in others - excluded}
+        for name in contents.folders.keys() - excluded:
+            if join(folder, name) in scope.held.all_folders:
+                self._admit(join(folder, name), contents.folders[name], rules)
+            else:
+                new[name] = contents.folders[name]
+        return new
+
+    def _sort(self, folder: str, new: Listing, rules: Rules | None) -> None:
+        if folder not in self._scope.held.all_folders and not self.found.files[folder]:
+            self._new_entries[folder] = len(new)
+        for name, seen in new.items():
+            path = join(folder, name)
+            if name.lower() == ".git" or name.endswith(DRAFT_SUFFIX):
                 continue
-            names.remove(name)
-            if _may_be_held(name):
-                self._doubtful.setdefault(rules, []).append(path)
-        self._admit(folder, names, rules)
+            if path in self._scope.before.left_out:
+                self.found.left_out[path] = self._scope.before.left_out[path]
+            elif rules and name in rules.tracked.get(folder, ()):
+                self._admit(path, seen, rules)
+            elif rules:
+                self._doubtful.setdefault(rules, {})[path] = seen
+            elif reason := self._reason(path, seen):
+                self.found.left_out[path] = reason
+            else:
+                self._admit(path, seen, None, ignored=True)
 
-    def _judge(self, rules: Rules, paths: list[str]) -> None:
-        ignored = {path for path in rules.ignored(paths) if path not in self._held_folders}
-        self.left_out |= ignored
-        for folder, names in _by_folder(set(paths) - ignored).items():
-            self._admit(folder, names, rules)
+    def _judge(self, rules: Rules, paths: Listing) -> None:
+        around = [folder for folder in folders_of(paths) if len(folder) > len(rules.top)]
+        answer = rules.ignored([*paths, *(join(folder, _ANY_NAME) for folder in around)])
+        ignored = {path: paths[path] for path in paths.keys() & (answer | self._scope.before.passed_over)}
+        for path in paths.keys() - ignored.keys():
+            self._admit(path, paths[path], rules)
+        ignoring = {
+            folder: folder_reason(self._scope.on_disk(folder))
+            for folder in around
+            if join(folder, _ANY_NAME) in answer
+        }
+        for path, seen in self._as_whole_folders(ignored, ignoring).items():
+            self._meet_ignored(path, seen, rules, ignoring)
 
-    def _admit(self, folder: str, names: Iterable[str], rules: Rules) -> None:
-        files = self.files.setdefault(folder, {})
-        prefix = f"{self.workspace}/{folder}/"
-        for name in names:
-            try:
-                status = os.lstat(prefix + name)
-            except OSError as error:
-                self._failed(join(folder, name), error)
-                continue
-            if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
-                files[name] = fingerprint(status)
-            elif stat.S_ISDIR(status.st_mode):
-                self.folder_modes[join(folder, name)] = stat.S_IMODE(status.st_mode)
-                self._to_list.append((join(folder, name), rules))
+    def _as_whole_folders(self, ignored: Listing, ignoring: Collection[str]) -> Listing:
+        """A folder that ignores all that it has, as with a .gitignore of `*`, stands for its entries."""
+        counts = Counter(path.rpartition("/")[0] for path in ignored)
+        whole = {
+            folder
+            for folder in ignoring
+            if counts[folder] == self._new_entries.get(folder)
+            and (folder not in self._scope.included or self._is_dependencies(folder))
+        }
+        rest = {path: seen for path, seen in ignored.items() if path.rpartition("/")[0] not in whole}
+        return rest | {folder: self.found.folders[folder] for folder in whole}
 
-    def _failed(self, path: str, error: OSError) -> None:
-        if not isinstance(error, FileNotFoundError | NotADirectoryError):
-            self.unreadable.add(path)
+    def _meet_ignored(
+        self, path: str, seen: Fingerprint, rules: Rules, ignoring: Mapping[str, LeftOut | None]
+    ) -> None:
+        around = [folder for folder in parents(path) if folder in ignoring]
+        reasons = [self._reason(path, seen), *(ignoring[folder] for folder in around)]
+        if LeftOut.DEPENDENCIES in reasons:
+            self.found.left_out[path] = LeftOut.DEPENDENCIES
+        elif path in self._scope.included:
+            self._admit(path, seen, rules, ignored=True)
+        elif reason := next(filter(None, reasons), None):
+            self.found.left_out[path] = reason
+        else:
+            self.found.candidates.append(Candidate(path, seen, top=[path, *around][-1]))
 
-    @cached_property
-    def _held_folders(self) -> set[str]:
-        return folders_of(self.held)
+    def _is_dependencies(self, folder: str) -> bool:
+        return folder_reason(self._scope.on_disk(folder)) is LeftOut.DEPENDENCIES
 
-    @cached_property
-    def _excluded_names(self) -> Names:
-        return _by_folder(self.excluded)
+    def _reason(self, path: str, seen: Fingerprint) -> LeftOut | None:
+        if stat.S_ISDIR(seen[MODE]):
+            return folder_reason(self._scope.on_disk(path))
+        if stat.S_ISLNK(seen[MODE]):
+            return None
+        return file_reason(path.rpartition("/")[2])
 
-    @cached_property
-    def _kept_out_names(self) -> Names:
-        return _by_folder(self.kept_out)
-
-    def _workspace_rules(self) -> Rules:
-        try:
-            rules = self._repository_rules("")
-        except GitError as error:
-            if not error.no_repository:
-                raise
-            return self._default_rules("")
-        # A repository further up, such as one for dotfiles, may ignore the whole workspace.
-        if not (self.view.root / ".git").exists() and self._ignored_from_above():
-            return self._default_rules("")
-        return rules
-
-    def _ignored_from_above(self) -> bool:
-        prefix = git("rev-parse", "--show-prefix", cwd=self.view.root).strip()
-        return bool(prefix and Rules(self.view.root.parent, "", ()).ignored([self.view.root.name]))
-
-    def _nested_rules(self, folder: str) -> Rules:
-        try:
-            return self._repository_rules(folder)
-        except GitError:
-            return self._default_rules(folder)
-
-    def _repository_rules(self, folder: str) -> Rules:
-        rules = Rules(self.view.root / folder, f"{folder}/" if folder else "", self.view.wrapper)
-        self._tracked.append(
-            _tracked_names(rules.prefix, git("ls-files", "-z", cwd=rules.folder, wrapper=rules.wrapper))
-        )
-        return rules
-
-    def _default_rules(self, folder: str) -> Rules:
-        options = (f"--git-dir={self.store}", "--work-tree=.")
-        return Rules(self.view.root / folder, f"{folder}/" if folder else "", self.view.wrapper, options)
-
-
-def join(folder: str, name: str) -> str:
-    return f"{folder}/{name}" if folder else name
-
-
-def _may_be_held(name: str) -> bool:
-    return name.lower() != ".git" and not name.endswith(DRAFT_SUFFIX)
-
-
-@lru_cache(maxsize=16)
-def _tracked_names(prefix: str, listing: bytes) -> Names:
-    """Tracked files and the folders on the way to them. The listing rarely changes during a run."""
-    paths = [prefix + path for path in split_paths(listing)]
-    return _by_folder(path for path in [*paths, *folders_of(paths)] if not path.endswith(DRAFT_SUFFIX))
-
-
-def _by_folder(paths: Iterable[str]) -> Names:
-    names = defaultdict(set)
-    for path in paths:
+    def _admit(self, path: str, seen: Fingerprint, rules: Rules | None, *, ignored: bool = False) -> None:
+        if stat.S_ISDIR(seen[MODE]):
+            self.found.folders[path] = seen
+            self._to_list.append((path, rules))
+            return
         folder, _, name = path.rpartition("/")
-        names[folder].add(name)
-    return names
+        self.found.files.setdefault(folder, {})[name] = seen
+        if ignored:
+            self.found.ignored.setdefault(folder, set()).add(name)
+        if self._limit:
+            self.size = self.size.plus(Size(seen[SIZE], 1))
+            if self.size.exceeds(self._limit):
+                raise OverLimit

@@ -1,0 +1,1 @@
+"""Running checks, and what their results earn."""

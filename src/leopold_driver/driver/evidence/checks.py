@@ -1,0 +1,78 @@
+"""Running the checks: before the first item, on an item's work, and for the items that are pending."""
+
+from collections.abc import Iterable, Sequence
+
+from anyio import to_thread
+from msgspec.structs import replace
+
+from leopold_driver.brief import Guardrails, Item
+from leopold_driver.driver.journal.activity import Checking
+from leopold_driver.driver.journal.records import Baseline, Checked, ItemReset, ItemVerified
+from leopold_driver.driver.journal.values import Check
+from leopold_driver.driver.states import State
+from leopold_driver.driver.workspace.ledger import Ledger
+from leopold_driver.driver.workspace.place import Place
+from leopold_driver.text import listed
+
+
+def commands_for(item: Item, guardrails: Guardrails) -> list[str]:
+    return list(dict.fromkeys((*item.checks, *guardrails.verification)))
+
+
+async def run_check(
+    ledger: Ledger, place: Place, item: Item | None, command: str, timeout: float | None = None
+) -> Check:
+    ledger.tell(Checking(command), item)
+    check = await place.run(command, timeout or ledger.brief.guardrails.check_timeout)
+    ledger.record(Checked(_for_journal(check, place)), item)
+    return check
+
+
+async def run_checks(ledger: Ledger, place: Place, item: Item | None, commands: Iterable[str]) -> list[Check]:
+    return [await run_check(ledger, place, item, command) for command in commands]
+
+
+async def take_baseline(ledger: Ledger, place: Place, commands: Iterable[str]) -> None:
+    for command in commands:
+        ledger.tell(Checking(command))
+        check = await place.run(command, ledger.brief.guardrails.check_timeout)
+        ledger.record(Baseline(_for_journal(check, place)))
+
+
+async def verify_pending(ledger: Ledger, place: Place, tree: str, pending: Sequence[Item]) -> None:
+    """The verification commands have just passed on `tree`. Tick each item whose own checks pass too."""
+    shared = ledger.brief.guardrails.verification
+    for item in pending:
+        if gone := await to_thread.run_sync(_work_taken_out, ledger, item, tree):
+            why = f"its work on {listed(gone)} is no longer in the workspace"
+            ledger.record(ItemReset(f"Reopened: {why}.", why), item)
+            continue
+        commands = [command for command in item.checks if command not in shared]
+        own = await run_checks(ledger, place, item, commands)
+        if all(check.passed for check in own):
+            state = State.VERIFIED if own or shared else State.UNVERIFIED
+            await ledger.enact(ItemVerified(state, "", green=shared, boxes=(item.key, *item.inner)), item)
+        else:
+            why = "its own checks no longer pass"
+            ledger.record(ItemReset(f"Reopened: {why}.", why), item)
+
+
+def _work_taken_out(ledger: Ledger, item: Item, tree: str) -> list[str]:
+    """The files that are back as they were before the item, and not by a later item's doing."""
+
+    def differing(base: str, other: str) -> set[str]:
+        return {change.path for change in ledger.snapshots.changes(base, other) if not change.ignored}
+
+    gone = set()
+    for landing in ledger.history.landings_of(item.key)[-1:]:
+        gone = differing(landing.work.base, landing.work.tree) - differing(landing.work.base, tree)
+        for later in ledger.history.landings[landing.order + 1 :] if gone else ():
+            gone -= differing(later.work.base, later.work.tree)
+    return sorted(gone)
+
+
+def _for_journal(check: Check, place: Place) -> Check:
+    # A green command's output would only swell the journal.
+    if check.passed:
+        return replace(check, output="")
+    return replace(check, output=place.for_owner(check.output))

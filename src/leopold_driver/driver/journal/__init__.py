@@ -1,0 +1,1 @@
+"""Typed records, their file, and the one history that they fold into."""

@@ -1,0 +1,31 @@
+"""Events that are of no use tomorrow. Listeners hear of them, and the journal does not keep them."""
+
+from collections.abc import Callable
+
+from leopold_driver.driver.journal.records import Event
+
+Listener = Callable[[Event], object]
+
+
+class Tool(Event, frozen=True):
+    tool: str
+    subject: str
+
+    def words(self) -> str:
+        return f"{self.tool} {self.subject}"
+
+
+class Checking(Event, frozen=True):
+    command: str
+
+    def words(self) -> str:
+        return f"running {self.command}"
+
+
+class Copying(Event, frozen=True):
+    doing: str
+    done: int
+    total: int
+
+    def words(self) -> str:
+        return f"{self.doing}: {self.done:,} of {self.total:,} files"

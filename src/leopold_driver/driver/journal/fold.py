@@ -1,0 +1,364 @@
+"""The one reading of the records: each in turn, into the history."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import assert_never
+
+from leopold_driver.brief import Decision
+from leopold_driver.driver.journal import records as r
+from leopold_driver.driver.journal.history import Drive, History, Logged
+from leopold_driver.driver.journal.progress import Aside, Landing, Progress
+from leopold_driver.driver.journal.trail import Attempt
+from leopold_driver.driver.journal.values import Work
+from leopold_driver.driver.states import TICKED, State, StopReason
+
+# The owner's commands write these too, perhaps hours after a drive was killed.
+_AT_ANY_TIME = (
+    r.Answered,
+    r.Applied,
+    r.Committed,
+    r.Decided,
+    r.DriveStarted,
+    r.ItemReopened,
+    r.Notice,
+    r.ProjectMoved,
+    r.TakenBack,
+)
+
+
+def fold(records: Iterable[r.Record]) -> History:
+    history = History()
+    for record in records:
+        add(history, record)
+    return history
+
+
+def add(history: History, record: r.Record) -> None:
+    # What a record that is about no item says of one goes nowhere.
+    item = history.items[record.key] if record.key else Progress()
+    item.number = record.item or item.number
+    if not isinstance(record, _AT_ANY_TIME) and history.drives and history.drives[-1].reason is None:
+        history.drives[-1].end = record.time
+        item.trail.reach(record.time)
+    if edits := record.edits():
+        history.unapplied = edits
+        history.unearned.difference_update(edits.tick)
+    _add(history, item, record)
+
+
+def _add(history: History, item: Progress, record: r.Record) -> None:
+    trail = item.trail
+    match record:
+        case r.RunStarted():
+            _start_run(history, record)
+        case r.ProjectMoved():
+            history.plan_path = Path(record.plan)
+            history.workspace = Path(record.workspace)
+        case r.DriveStarted():
+            _start_drive(history, record)
+        case r.DriveEnded():
+            _end_drive(history, record)
+        case r.Notice() | r.BoxesReopened() | r.BoxesRestored():
+            _note(history, record.item, record.message)
+        case r.GitChanged():
+            history.git_changed = True
+            _note(history, None, record.message)
+        case r.CheckoutLeft():
+            history.checkout_left = record
+        case r.Baseline(check=check):
+            history.baseline[check.command] = check.passed
+            if not check.passed:
+                history.red[check.command] = check.output
+                message = f"`{check.command}` was already failing before the first item ({check.result})."
+                _note(history, None, message)
+        case r.BoxesAdded():
+            history.unearned.update(record.boxes)
+            history.known_boxes.update(record.boxes)
+        case r.FilesMoved():
+            pass
+        case r.Applied():
+            history.unapplied = None
+        case r.ItemStarted():
+            _start_item(history, item, record)
+        case r.ItemRebased():
+            _rebase(history, item, record)
+        case r.AttemptStarted():
+            if item.claim is None:
+                item.settled = None
+            trail.attempts += 1
+            trail.last = Attempt(summary=item.claim.summary if item.claim else "")
+        case r.AttemptFailed():
+            item.failed_attempts += not record.blameless
+            item.feedback = record.feedback
+            item.claim = None
+            trail.setbacks.append(record.why)
+        case r.Reported():
+            item.claim = record.claim
+            item.settled = record.claim.tree if record.claim else None
+            trail.last.summary = record.summary
+        case r.Checked(check=check):
+            history.latest_checks[check.command] = check
+            trail.last.checks[check.command] = check
+            if check.passed:
+                item.red.discard(check.command)
+        case r.Flagged():
+            trail.last.flags = record.flags
+        case r.Reviewed():
+            item.refused = not record.approved
+            verdict = "approved" if record.approved else "not approved"
+            trail.last.review = ": ".join(filter(None, (verdict, "; ".join(record.findings))))
+        case r.Delivering():
+            history.delivering = record
+        case r.TakenBack():
+            history.delivering = None
+        case r.ItemLanded():
+            _land(history, item, record)
+        case r.ItemVerified():
+            _verify(history, item, record)
+        case r.ItemSetAside():
+            _set_aside(history, item, record)
+        case r.ItemPaused():
+            item.become(State.OPEN, "begun; its edits so far stay in the checkout")
+            item.claim = None
+            item.left_edits = True
+            item.left_work = Work(item.base, record.tree) if record.tree else None
+        case r.ItemReset():
+            item.become(State.OPEN, record.why)
+            item.claim = None
+            _note(history, record.item, record.message)
+        case r.TurnStarted():
+            _start_turn(history, item, record)
+        case r.TurnEnded():
+            history.uncosted_turns -= record.cost_known
+            trail.uncosted_turns -= record.cost_known
+        case r.Spent():
+            history.cost_usd += record.usd
+            trail.cost_usd += record.usd
+        case r.Denied():
+            trail.denied.append((f"{record.tool} {record.subject}".strip(), record.why))
+        case r.Waiting():
+            trail.wait(record.time, record.until, record.why)
+        case r.Decided():
+            _decide(history, item, record.key, record.decision, record.overrules)
+        case r.Answered():
+            _answer(history, item, record)
+        case r.ItemReopened():
+            _reopen(history, item, record)
+        case r.Committed():
+            history.commits += record.made_commit
+            if landing := history.landing(record.landing):
+                landing.commit = record.sha
+                landing.own_commit = record.made_commit and not landing.undone
+        case _:
+            assert_never(record)
+
+
+def _note(history: History, number: int | None, message: str) -> None:
+    history.notices.append(message if number is None else f"Item {number}: {message}")
+
+
+def _start_run(history: History, record: r.RunStarted) -> None:
+    workspace = Path(record.workspace)
+    half_done = {key: Progress(left_edits=True) for key, item in history.items.items() if item.left_edits}
+    if workspace != history.workspace:
+        history.aside = {}
+        history.landings = []
+        history.unapplied = None
+        history.delivering = None
+        half_done = {}
+    # A baseline taken on half-done work would excuse what that work has broken.
+    if not half_done:
+        history.baseline = {}
+        history.red = {}
+    history.plan_path = Path(record.plan)
+    history.workspace = workspace
+    history.items = defaultdict(Progress, half_done)
+    history.drives = []
+    history.decisions = []
+    history.notes = []
+    history.notices = []
+    history.known_boxes = set()
+    history.cost_usd = 0.0
+    history.uncosted_turns = 0
+    history.commits = 0
+    history.git_changed = False
+    history.checkout_left = None
+
+
+def _start_drive(history: History, record: r.DriveStarted) -> None:
+    history.drives.append(Drive(record.time, record.time, record.lock, record.has_git))
+    history.stop_reason = None
+    history.detail = ""
+    history.budget_usd = record.budget_usd
+    history.originals = record.originals
+    history.unearned = set(record.open)
+    history.known_boxes.update(record.open, record.finished)
+    for key, item in history.items.items():
+        item.trail.at_work = False
+        if item.state is State.FAILED or (item.state in TICKED and key in history.unearned):
+            item.become(State.OPEN)
+
+
+def _end_drive(history: History, record: r.DriveEnded) -> None:
+    history.stop_reason = record.reason
+    history.detail = record.detail
+    history.plan_was_away = record.plan_was_away
+    for drive in history.drives[-1:]:
+        drive.reason = record.reason
+        drive.detail = record.detail
+    for item in history.items.values():
+        item.trail.reach(record.time)
+        item.trail.at_work = False
+
+
+def _start_item(history: History, item: Progress, record: r.ItemStarted) -> None:
+    aside = history.aside.pop(record.key, None)
+    if record.patch or (aside and aside.discarded):
+        item.claim = None
+    item.become(State.RUNNING)
+    item.text = record.text or item.text
+    item.checks = record.checks
+    item.base = record.work.base
+    item.settled = record.work.tree
+    item.start = record.work.tree
+    item.begun = record.work.tree != record.work.base
+    item.patch = record.patch
+    item.copy = record.copy
+    item.landings_seen = len(history.landings)
+    item.failed_attempts = 0
+    item.needs = ()
+    item.red = set(history.red)
+    item.trail.begin(record.time)
+    history.checkout_left = None
+
+
+def _rebase(history: History, item: Progress, record: r.ItemRebased) -> None:
+    item.base = record.work.base
+    item.settled = record.work.tree
+    item.landings_seen = len(history.landings)
+    item.red.intersection_update(history.red)
+    if record.dropped:
+        item.dropped = record.dropped
+        item.refused = True
+        item.claim = None
+
+
+def _start_turn(history: History, item: Progress, record: r.TurnStarted) -> None:
+    history.uncosted_turns += 1
+    item.trail.uncosted_turns += 1
+    if record.role != "worker":
+        return
+    item.begun = True
+    item.settled = None
+    item.claim = None
+    if record.session and record.session not in item.trail.sessions:
+        item.trail.sessions.append(record.session)
+
+
+def _land(history: History, item: Progress, record: r.ItemLanded) -> None:
+    earlier = [landing for landing in history.landings_of(record.key) if landing.state is State.PENDING]
+    for landing in earlier:
+        landing.state = record.state
+        landing.verified_by += record.green
+    landing = Landing(
+        id=record.landing,
+        order=len(history.landings),
+        key=record.key,
+        number=item.number,
+        text=record.text,
+        summary=item.trail.last.summary,
+        work=record.work,
+        state=record.state,
+        first=earlier[0].first if earlier else record.landing,
+        verified_by=record.green,
+    )
+    history.landings.append(landing)
+    history.delivering = None
+    if record.notes:
+        history.notes.append(record.notes)
+    _turn_green(history, record.green)
+    item.become(record.state, record.why)
+    item.fingerprint = record.fingerprint
+    item.feedback = ""
+    item.claim = None
+    item.dropped = None
+    item.left_edits = False
+    item.left_work = None
+    item.trail.landed = True
+
+
+def _verify(history: History, item: Progress, record: r.ItemVerified) -> None:
+    item.become(record.state)
+    for landing in history.landings_of(record.key):
+        landing.state = record.state
+        landing.verified_by += record.green
+    # The commands that verified it ran for another item, or for none.
+    for command in record.green:
+        if check := history.latest_checks.get(command):
+            item.trail.last.checks[command] = check
+    _turn_green(history, record.green)
+
+
+def _turn_green(history: History, commands: Iterable[str]) -> None:
+    for command in commands:
+        history.red.pop(command, None)
+
+
+def _set_aside(history: History, item: Progress, record: r.ItemSetAside) -> None:
+    item.become(record.state, record.why)
+    item.text = record.text
+    item.fingerprint = record.fingerprint
+    item.needs = record.needs
+    item.fork = record.fork
+    item.options = record.options
+    item.held_at = record.time
+    if record.state is not State.OPEN:
+        item.claim = None
+    if work := record.work or item.patch:
+        history.aside[record.key] = Aside(work, discarded=record.spoiled)
+
+
+def _decide(history: History, item: Progress, key: str, decision: Decision, overrules: int | None) -> None:
+    if overrules is not None:
+        history.overruled.add(overrules)
+        for number, past in history.logged.items():
+            if (past.decision.by, past.decision.fork) == ("owner", decision.fork):
+                history.overruled.add(number)
+        # Any worker may have relied on the old decision.
+        for other in history.items.values():
+            other.claim = None
+    history.logged[decision.number] = Logged(decision, key, len(history.landings))
+    history.decisions.append(decision)
+    item.decisions[decision.fork] = decision
+    item.claim = None
+
+
+def _answer(history: History, item: Progress, record: r.Answered) -> None:
+    _decide(history, item, record.key, record.decision, None)
+    history.messages.add(record.message_id)
+    history.answers[item.held_at] = record.decision.decision
+    item.become(State.DONE if record.boxes else State.OPEN)
+    if history.stop_reason is StopReason.NEEDS_OWNER:
+        history.detail = "Drive again to go on with your answer."
+
+
+def _reopen(history: History, item: Progress, record: r.ItemReopened) -> None:
+    if record.decision:
+        _decide(history, item, record.key, record.decision, record.overrules)
+    if history.stop_reason in (StopReason.FINISHED, StopReason.NEEDS_OWNER):
+        history.stop_reason = StopReason.NEEDS_OWNER
+        history.detail = "Drive again to redo what you reopened."
+    if aside := history.aside.get(record.key):
+        history.aside[record.key] = Aside(aside.work, discarded=True)
+    for landing in filter(None, map(history.landing, record.undone)):
+        landing.undone_after = len(history.landings)
+    # What was undone may be what had turned a red command green.
+    history.baseline = {line: ok for line, ok in history.baseline.items() if ok or line in history.red}
+    item.become(State.OPEN)
+    item.feedback = record.feedback
+    item.needs = ()
+    item.claim = None
+    item.trail.last = Attempt()
+    item.trail.reopened = True
+    item.trail.undone |= record.move is not None

@@ -1,0 +1,423 @@
+"""Every step of a run, as a type. The journal keeps the records, and listeners hear of every event."""
+
+import re
+import time
+from datetime import datetime
+
+from msgspec import Struct, field
+
+from leopold_driver.brief import Decision
+from leopold_driver.driver.journal.values import Check, Claim, Edits, Flag, Work
+from leopold_driver.driver.states import State, StopReason
+from leopold_driver.text import duration, listed, one_line
+
+
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
+
+
+class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="kind", tag=_snake_case):
+    """`kind`, `item` (its number, or None), `time` (seconds since the epoch) and `str()` are public."""
+
+    time: float = field(default_factory=time.time)
+    item: int | None = None
+    key: str = ""
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    def words(self) -> str:
+        return self.kind.replace("_", " ")
+
+    def edits(self) -> Edits | None:
+        return None
+
+    def __str__(self) -> str:
+        words = one_line(self.words(), 600)
+        if self.item is None:
+            return words
+        return f"item {self.item}: {words}"
+
+
+class _Message(Event, frozen=True):
+    message: str
+
+    def words(self) -> str:
+        return self.message
+
+
+class StateChange(Event, frozen=True):
+    state: State
+    why: str
+
+    def words(self) -> str:
+        return ": ".join(filter(None, (self.state, self.why)))
+
+
+# The run and its drives
+
+
+class RunStarted(Event, frozen=True):
+    plan: str
+    workspace: str
+
+    def words(self) -> str:
+        return "a new run"
+
+
+class ProjectMoved(Event, frozen=True):
+    plan: str
+    workspace: str
+
+
+class DriveStarted(Event, frozen=True):
+    lock: str
+    has_git: bool
+    open: tuple[str, ...]
+    budget_usd: float | None
+    # The name of each brief file's copy.
+    originals: dict[str, str]
+    finished: tuple[str, ...] = ()
+
+    def words(self) -> str:
+        return f"lock: {self.lock}"
+
+
+class DriveEnded(Event, frozen=True):
+    reason: StopReason
+    detail: str
+    # If so, its ticks have not reached the plan.
+    plan_was_away: bool = False
+
+    def words(self) -> str:
+        return f"ended ({self.reason}): {self.detail}"
+
+
+class Notice(_Message, frozen=True):
+    """Something for the owner to read. It changes no state."""
+
+
+class GitChanged(_Message, frozen=True):
+    """The owner's git was changed, and not by the run."""
+
+
+class CheckoutLeft(Event, frozen=True):
+    """The checkout has gone elsewhere, and work waits for it to come back here."""
+
+    branch: str
+    commit: str
+
+
+class Baseline(Event, frozen=True):
+    check: Check
+
+    def words(self) -> str:
+        return f"baseline {'green' if self.check.passed else 'red'}: {self.check.command}"
+
+
+class BoxesAdded(Event, frozen=True):
+    boxes: tuple[str, ...]
+
+
+class BoxesReopened(_Message, frozen=True):
+    boxes: tuple[str, ...]
+
+    def edits(self) -> Edits:
+        return Edits(untick=self.boxes)
+
+
+class BoxesRestored(_Message, frozen=True):
+    """An older plan came back without these ticks."""
+
+    boxes: tuple[str, ...]
+
+    def edits(self) -> Edits:
+        return Edits(tick=self.boxes)
+
+
+class FilesMoved(Event, frozen=True):
+    move: Work
+
+    def edits(self) -> Edits:
+        return Edits(move=self.move)
+
+
+class Applied(Event, frozen=True):
+    """The last record's edits have been made."""
+
+
+# An item's life
+
+
+class ItemStarted(Event, frozen=True):
+    text: str
+    checks: tuple[str, ...]
+    # Its `tree` holds the set-aside work that came back.
+    work: Work
+    # Set-aside work that no longer applies.
+    patch: Work | None = None
+    copy: str | None = None
+
+    def words(self) -> str:
+        return f"started: {self.text}"
+
+
+class ItemRebased(Event, frozen=True):
+    work: Work
+    # The work as it was, if parts of it conflicted and were dropped.
+    dropped: Work | None = None
+
+    def words(self) -> str:
+        return "other changes came meanwhile; merged with them"
+
+
+class AttemptStarted(Event, frozen=True):
+    attempt: int
+    of: int
+
+    def words(self) -> str:
+        return f"attempt {self.attempt} of {self.of}"
+
+
+class AttemptFailed(Event, frozen=True):
+    why: str
+    feedback: str
+    blameless: bool = False
+
+    def words(self) -> str:
+        return f"{'back to the worker' if self.blameless else 'attempt failed'}: {self.why}"
+
+
+class Reported(Event, frozen=True):
+    status: str
+    summary: str
+    claim: Claim | None = None
+
+    def words(self) -> str:
+        return f"the worker says {self.status}: {self.summary}"
+
+
+class Checked(Event, frozen=True):
+    check: Check
+
+    def words(self) -> str:
+        return f"check {'passed' if self.check.passed else 'failed'}: {self.check.command}"
+
+
+class Flagged(Event, frozen=True):
+    flags: tuple[Flag, ...]
+
+    def words(self) -> str:
+        return "flagged: " + listed([f"{flag.path} ({flag.why})" for flag in self.flags])
+
+
+class Reviewed(Event, frozen=True):
+    approved: bool
+    findings: tuple[str, ...]
+
+    def words(self) -> str:
+        if self.approved:
+            return "review approved"
+        return f"not approved: {'; '.join(self.findings)}"
+
+
+class Delivering(Event, frozen=True):
+    """The work is going into the checkout. Unless the item lands, it is taken out again."""
+
+    work: Work
+
+
+class TakenBack(Event, frozen=True):
+    move: Work
+
+    def edits(self) -> Edits:
+        return Edits(move=self.move)
+
+
+class ItemLanded(StateChange, frozen=True):
+    landing: str
+    text: str
+    fingerprint: str
+    work: Work
+    notes: str
+    green: tuple[str, ...]
+    boxes: tuple[str, ...]
+
+    def edits(self) -> Edits:
+        return Edits(tick=self.boxes)
+
+
+class ItemVerified(StateChange, frozen=True):
+    """A pending item's checks pass at last."""
+
+    green: tuple[str, ...]
+    boxes: tuple[str, ...]
+
+    def edits(self) -> Edits:
+        return Edits(tick=self.boxes)
+
+
+class ItemSetAside(StateChange, frozen=True):
+    text: str
+    fingerprint: str
+    fork: str = ""
+    options: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    work: Work | None = None
+    spoiled: bool = False
+    move: Work | None = None
+
+    def edits(self) -> Edits | None:
+        return Edits(move=self.move) if self.move else None
+
+
+class ItemPaused(Event, frozen=True):
+    """It was cut short in the checkout itself, and its edits stay there. After a kill, `tree` is unknown."""
+
+    tree: str | None = None
+
+    def words(self) -> str:
+        return "cut short; its edits stay in the checkout"
+
+
+class ItemReset(_Message, frozen=True):
+    """The driver has reopened it."""
+
+    why: str = ""
+
+
+# Conversations
+
+
+class TurnStarted(Event, frozen=True):
+    role: str
+    session: str | None
+
+    def words(self) -> str:
+        return f"the {self.role} is at work"
+
+
+class TurnEnded(Event, frozen=True):
+    role: str
+    outcome: str
+    cost_known: bool
+
+    def words(self) -> str:
+        return f"the {self.role}'s turn ended: {self.outcome}"
+
+
+class Spent(Event, frozen=True):
+    role: str
+    usd: float
+
+    def words(self) -> str:
+        return f"the {self.role} spent ${self.usd:.4f}"
+
+
+class Denied(Event, frozen=True):
+    tool: str
+    subject: str
+    why: str
+
+    def words(self) -> str:
+        return f"denied: {self.tool} {self.subject}"
+
+
+class Waiting(Event, frozen=True):
+    until: float
+    cause: str
+    why: str
+
+    def words(self) -> str:
+        until = datetime.fromtimestamp(self.until)
+        return f"{self.why}; waiting until {until:%a %H:%M:%S} ({duration(self.until - self.time)})"
+
+
+# Decisions, and the owner's commands
+
+
+class _Decision(Event, frozen=True):
+    decision: Decision
+
+    def words(self) -> str:
+        doubt = " (for your review)" if self.decision.review else ""
+        return f"D{self.decision.number} by the {self.decision.by}{doubt}: {self.decision.decision}"
+
+    def edits(self) -> Edits:
+        return Edits(decision=self.decision)
+
+
+class Decided(_Decision, frozen=True):
+    overrules: int | None = None
+
+
+class Answered(_Decision, frozen=True):
+    message_id: str
+    # A @human item's, which the answer ticks.
+    boxes: tuple[str, ...] = ()
+
+    def edits(self) -> Edits:
+        return Edits(decision=self.decision, tick=self.boxes)
+
+
+class ItemReopened(Event, frozen=True):
+    """The owner has undone the item, or overruled one of its decisions."""
+
+    boxes: tuple[str, ...]
+    undone: tuple[str, ...] = ()
+    move: Work | None = None
+    decision: Decision | None = None
+    overrules: int | None = None
+    feedback: str = ""
+
+    def edits(self) -> Edits:
+        return Edits(move=self.move, untick=self.boxes, decision=self.decision)
+
+
+class Committed(_Message, frozen=True):
+    landing: str
+    # Empty if there was nothing to commit.
+    sha: str
+    made_commit: bool = False
+
+
+Record = (
+    RunStarted
+    | ProjectMoved
+    | DriveStarted
+    | DriveEnded
+    | Notice
+    | GitChanged
+    | CheckoutLeft
+    | Baseline
+    | BoxesAdded
+    | BoxesReopened
+    | BoxesRestored
+    | FilesMoved
+    | Applied
+    | ItemStarted
+    | ItemRebased
+    | AttemptStarted
+    | AttemptFailed
+    | Reported
+    | Checked
+    | Flagged
+    | Reviewed
+    | Delivering
+    | TakenBack
+    | ItemLanded
+    | ItemVerified
+    | ItemSetAside
+    | ItemPaused
+    | ItemReset
+    | TurnStarted
+    | TurnEnded
+    | Spent
+    | Denied
+    | Waiting
+    | Decided
+    | Answered
+    | ItemReopened
+    | Committed
+)

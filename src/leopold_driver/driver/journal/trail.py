@@ -1,0 +1,61 @@
+"""What an item has been through in this run, for its receipt."""
+
+from dataclasses import dataclass, field, replace
+
+from leopold_driver.driver.journal.values import Check, Flag
+
+
+@dataclass(frozen=True)
+class Span:
+    start: float
+    end: float
+    # Why the item was waiting; empty for work.
+    wait: str = ""
+
+
+@dataclass
+class Attempt:
+    """What one attempt has to show."""
+
+    summary: str = ""
+    checks: dict[str, Check] = field(default_factory=dict)
+    review: str = ""
+    flags: tuple[Flag, ...] = ()
+
+
+@dataclass
+class Trail:
+    attempts: int = 0
+    last: Attempt = field(default_factory=Attempt)
+    cost_usd: float = 0.0
+    # Turns that are under way, or that were killed before their cost was known.
+    uncosted_turns: int = 0
+    landed: bool = False
+    reopened: bool = False
+    undone: bool = False
+    setbacks: list[str] = field(default_factory=list)
+    denied: list[tuple[str, str]] = field(default_factory=list)
+    sessions: list[str] = field(default_factory=list)
+    work: list[Span] = field(default_factory=list)
+    waits: list[Span] = field(default_factory=list)
+    at_work: bool = False
+    waiting_until: float | None = None
+
+    def begin(self, moment: float) -> None:
+        if not self.at_work:
+            self.work.append(Span(moment, moment))
+        self.at_work = True
+        self.reopened = False
+        self.undone = False
+
+    def wait(self, moment: float, until: float, why: str) -> None:
+        self.waits.append(Span(moment, moment, why))
+        self.waiting_until = until
+
+    def reach(self, moment: float) -> None:
+        """The item is known to have been under way until this moment, and waits no longer."""
+        if self.at_work:
+            self.work[-1] = replace(self.work[-1], end=moment)
+            if self.waiting_until is not None:
+                self.waits[-1] = replace(self.waits[-1], end=min(moment, self.waiting_until))
+        self.waiting_until = None

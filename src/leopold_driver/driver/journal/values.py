@@ -1,0 +1,47 @@
+"""The values that records carry."""
+
+from msgspec import Struct
+
+from leopold_driver.brief import Decision
+
+
+class Work(Struct, frozen=True):
+    """A change to the workspace's files, as the snapshots before and after it."""
+
+    base: str
+    tree: str
+
+
+class Check(Struct, frozen=True):
+    command: str
+    passed: bool
+    result: str
+    output: str = ""
+    seconds: float = 0.0
+
+
+class Flag(Struct, frozen=True):
+    """A part of an item's change that the reviewer and the owner must be shown."""
+
+    path: str
+    why: str
+    hunks: str = ""
+
+
+class Claim(Struct, frozen=True):
+    """The worker says that it is done. Nothing has been checked yet."""
+
+    summary: str
+    notes: str
+    tree: str
+    # The fingerprint of the item that it speaks of.
+    terms: str
+
+
+class Edits(Struct, frozen=True):
+    """What a record asks to be done to the owner's files. Doing it twice is harmless."""
+
+    move: Work | None = None
+    tick: tuple[str, ...] = ()
+    untick: tuple[str, ...] = ()
+    decision: Decision | None = None

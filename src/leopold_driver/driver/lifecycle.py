@@ -1,0 +1,131 @@
+"""How a drive begins, after whatever the last one left, and how it ends."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from anyio import to_thread
+
+from leopold_driver.driver.caps import Caps
+from leopold_driver.driver.evidence.checks import run_checks, take_baseline, verify_pending
+from leopold_driver.driver.journal.records import DriveEnded, DriveStarted, Notice, RunStarted
+from leopold_driver.driver.notify import Notifier
+from leopold_driver.driver.plan.live import LivePlan
+from leopold_driver.driver.plan.originals import changes_to_brief, keep_originals
+from leopold_driver.driver.report.file import write_report
+from leopold_driver.driver.report.status import Status, starts_afresh, status_of
+from leopold_driver.driver.roles.briefing import Briefing
+from leopold_driver.driver.roles.budget import Budget
+from leopold_driver.driver.roles.conversation import Conversations
+from leopold_driver.driver.run import Run
+from leopold_driver.driver.states import Stop, StopReason
+from leopold_driver.driver.workspace.ledger import Ledger
+from leopold_driver.driver.workspace.places import Places
+from leopold_driver.driver.workspace.recovery import recover
+from leopold_driver.errors import LeopoldError, explain
+
+_INTERRUPTED = Stop(StopReason.INTERRUPTED, "Interrupted, with all work kept. Drive again to go on.")
+
+
+async def begin(ledger: Ledger, new_run: bool) -> Run:
+    """Make good what a crash left half-done, then open this drive in the journal."""
+    brief, history = ledger.brief, ledger.history
+    await recover(ledger)
+    plan = LivePlan(ledger)
+    await plan.read_before_drive()
+    places = await Places.open(ledger)
+    unreported = []
+    if history.workspace and history.stop_reason is None:
+        unreported = list(changes_to_brief(ledger, "since the last drive began"))
+    # With nothing to do, the finished run stays the one that status and report tell of.
+    has_work = new_run or not history.workspace or not plan.all_ticked
+    if has_work and starts_afresh(brief, history, new_run):
+        ledger.record(RunStarted(str(brief.plan_path), str(brief.workspace)))
+    started = DriveStarted(
+        lock=places.lock.summary,
+        has_git=bool(places.lock.repositories),
+        open=plan.unfinished_boxes(),
+        budget_usd=brief.guardrails.budget_usd,
+        originals=keep_originals(ledger),
+        finished=tuple(box.key for box in plan.plan.boxes if box.ticked),
+    )
+    ledger.record(started)
+    for notice in (*unreported, *brief.notices):
+        ledger.notice(notice)
+    conversations = Conversations(ledger, Budget(brief.guardrails.budget_usd, history))
+    return Run(ledger, plan, places, conversations, Briefing(ledger, plan), Caps(brief.guardrails))
+
+
+async def settle_pending(run: Run) -> None:
+    """Tick each pending item, if the owner has since made the checks pass."""
+    ledger, places = run.ledger, run.places
+    if not run.plan.pending:
+        return
+    verification = ledger.brief.guardrails.verification
+    async with places.borrow() as place:
+        tree = await places.refresh(place)
+        await places.probe.try_verification(place, tree, verification)
+        there = await places.checkout_place() if places.probe.found_blind else place
+        checks = await run_checks(ledger, there, None, verification)
+        places.probe.forget(check.command for check in checks if not check.passed)
+        if all(check.passed for check in checks):
+            await verify_pending(ledger, there, tree, run.plan.pending)
+        await places.audit(place)
+    await run.plan.refresh()
+
+
+async def learn_checks(run: Run) -> None:
+    """Before the first item: which verification commands are blind, and which are red already."""
+    ledger, places = run.ledger, run.places
+    verification = ledger.brief.guardrails.verification
+    if not verification:
+        return
+    async with places.borrow() as place:
+        tree = await places.refresh(place)
+        await places.probe.try_verification(place, tree, verification)
+        await take_baseline(
+            ledger, place, [line for line in verification if line not in ledger.history.baseline]
+        )
+        places.probe.forget(ledger.history.red)
+        await places.audit(place)
+
+
+async def end(run: Run, notifier: Notifier) -> Status:
+    ledger = run.ledger
+    await run.conversations.pool.close()
+    with _tolerated(run):
+        await ledger.finish_step()
+    with _tolerated(run):
+        await run.places.wind_up()
+    stop = run.stop or _INTERRUPTED
+    hurried = stop.reason in (StopReason.STOPPED, StopReason.INTERRUPTED)
+    # Removing large copies takes time, and the next drive can do it.
+    if not hurried and not ledger.history.running():
+        await run.places.remove_copies(older_too=True)
+    with _tolerated(run):
+        await run.plan.refresh()
+        await run.plan.restore_marks()
+    with _tolerated(run):
+        for notice in changes_to_brief(ledger, "during the drive"):
+            ledger.notice(notice)
+    with _tolerated(run):
+        ledger.record(DriveEnded(stop.reason, stop.detail, plan_was_away=not ledger.brief.plan_path.exists()))
+    status = status_of(run.plan.plan, ledger.history, running=False)
+    status = replace(status, stop_reason=stop.reason, detail=stop.detail)
+    with _tolerated(run):
+        await to_thread.run_sync(
+            write_report, ledger.brief, ledger.folder, run.plan.plan, status, ledger.history
+        )
+    await notifier.close(status, patience=2 if hurried else 30)
+    return status
+
+
+@contextmanager
+def _tolerated(run: Run) -> Iterator[None]:
+    """What stopped the run, such as a full disk, may stop a step here too. The owner must still hear."""
+    try:
+        yield
+    except Stop as stop:
+        run.halt(stop)
+    except (LeopoldError, OSError) as error:
+        run.ledger.tell(Notice(f"While stopping: {explain(error)}"))

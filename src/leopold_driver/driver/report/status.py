@@ -1,0 +1,141 @@
+"""Where a run stands, from its journal and the plan."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from leopold_driver.brief import Brief, Plan, locate_plan
+from leopold_driver.driver.endings import CUT_SHORT
+from leopold_driver.driver.journal.folder import StateFolder
+from leopold_driver.driver.journal.history import History
+from leopold_driver.driver.journal.moved import find_state
+from leopold_driver.driver.journal.progress import Progress
+from leopold_driver.driver.plan.schedule import item_states, needs_of, unmet
+from leopold_driver.driver.states import State, StopReason
+from leopold_driver.errors import UsageError
+
+_ORDER = (
+    *(State.VERIFIED, State.UNVERIFIED, State.DONE, State.RUNNING),
+    *(State.PENDING, State.FAILED, State.PARKED, State.WAITING, State.OPEN),
+)
+
+
+@dataclass(frozen=True)
+class ItemStatus:
+    """`number`, `text` and `state` are public."""
+
+    number: int
+    text: str
+    state: State
+    why: str = ""
+    cost_usd: float = 0.0
+    # A box that was ticked as part of another. It is no item of its own.
+    inner: bool = False
+
+
+@dataclass(frozen=True)
+class Status:
+    """`stop_reason`, `items`, `cost_usd` and `detail` (the reason in words) are public."""
+
+    stop_reason: StopReason | None
+    items: tuple[ItemStatus, ...]
+    cost_usd: float
+    detail: str = ""
+    running: bool = False
+    # False if a turn was killed: its last request may be missing from `cost_usd`.
+    cost_known: bool = True
+
+    def counts(self) -> Counter[State]:
+        return Counter(item.state for item in self.items if not item.inner)
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"items": [dict(vars(item)) for item in self.items]}
+
+
+def status_of(plan: Plan, history: History, *, running: bool) -> Status:
+    states = item_states(plan, history)
+    items = []
+    for item in plan.items:
+        state, progress = states[item.key], history.items.get(item.key, Progress())
+        why = progress.why if progress.state is state else ""
+        if state is State.RUNNING and not running:
+            state, why = CUT_SHORT.state, CUT_SHORT.why
+        if state is State.WAITING and not why:
+            others = filter(None, map(plan.find, unmet(needs_of(item, history), states)))
+            why = f"after item {', '.join(str(other.number) for other in others)}"
+        cost = round(progress.trail.cost_usd, 6)
+        items.append(
+            ItemStatus(item.number, item.text, state, why, cost, item.inside and state is State.DONE)
+        )
+    reason, detail = history.stop_reason, history.detail
+    if history.workspace and reason is None and not running:
+        reason, detail = StopReason.INTERRUPTED, "The driver was killed. Drive again to go on."
+    cost_known = running or not history.uncosted_turns
+    return Status(reason, tuple(items), round(history.cost_usd, 6), detail, running, cost_known)
+
+
+def money(status: Status) -> str:
+    return f"${status.cost_usd:.2f}" + ("" if status.cost_known else " and a killed turn of unknown cost")
+
+
+def tally(status: Status) -> str:
+    counts = status.counts()
+    return ", ".join(f"{counts[state]} {state}" for state in _ORDER if counts[state]) + f"; {money(status)}"
+
+
+def next_step(brief: Brief, item: ItemStatus) -> str | None:
+    """What the owner can do for an item that needs them."""
+    match item.state:
+        case State.PARKED:
+            return brief.command("answer", item.number, '"…"')
+        case State.FAILED:
+            return f"See its work: {brief.command('diff', item.number)}. Driving again retries it."
+        case State.PENDING:
+            return f"Make that pass, then: {brief.command('drive')}"
+    return None
+
+
+def load_as_driven(path: Path | None, root: Path | None = None) -> tuple[Brief, StateFolder]:
+    """The brief with the workspace of its last run, which a flag or the current folder may have chosen."""
+    folder = find_state(locate_plan(path), root)
+    workspace = folder.history().workspace
+    if workspace and workspace.is_dir():
+        return Brief.load(path, workspace=workspace), folder
+    return Brief.load(path), folder
+
+
+def read_status(brief: Brief, folder: StateFolder) -> Status:
+    claimed = folder.is_claimed()
+    history = folder.history()
+    return status_of(brief.plan, history, running=claimed and history.stop_reason is None)
+
+
+def starts_afresh(brief: Brief, history: History, new_run: bool) -> bool:
+    return new_run or history.workspace != brief.workspace or history.stop_reason is StopReason.FINISHED
+
+
+def as_resumed(brief: Brief, history: History, *, new_run: bool) -> Brief:
+    """The brief with the workspace and budget of the run that it resumes, where it names none itself."""
+    rules = brief.guardrails
+    if new_run or history.workspace is None or history.stop_reason is StopReason.FINISHED:
+        return brief
+    if history.workspace != brief.workspace and (rules.workspace or not history.workspace.is_dir()):
+        raise UsageError(
+            f"This brief has an unfinished run in {history.workspace}. Give that as --workspace to go on with"
+            f" it, or give --new-run to leave it and start in {brief.workspace}."
+        )
+    budget = rules.budget_usd or history.budget_usd
+    return replace(brief, workspace=history.workspace, guardrails=replace(rules, budget_usd=budget))
+
+
+def preview(brief: Brief, history: History, *, new_run: bool) -> Status:
+    """The plan as a drive would find it."""
+    if starts_afresh(brief, history, new_run):
+        history = History()
+    status = status_of(brief.plan, history, running=False)
+    items = [
+        replace(item, state=State.OPEN, why="") if item.state is State.FAILED else item
+        for item in status.items
+    ]
+    return Status(None, tuple(items), status.cost_usd, cost_known=status.cost_known)

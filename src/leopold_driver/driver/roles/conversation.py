@@ -1,0 +1,207 @@
+"""One role's session within a run: it counts the cost, and rides out limits and outages."""
+
+import re
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import anyio
+
+from leopold_driver import session
+from leopold_driver.brief import Item
+from leopold_driver.driver.journal.activity import Tool
+from leopold_driver.driver.journal.records import Denied, Spent, TurnEnded, TurnStarted, Waiting
+from leopold_driver.driver.roles.budget import Budget
+from leopold_driver.driver.roles.process_pool import Process, ProcessPool
+from leopold_driver.driver.roles.role import Role
+from leopold_driver.driver.states import Stop, StopReason
+from leopold_driver.driver.workspace.ledger import Ledger
+from leopold_driver.driver.workspace.place import Place
+from leopold_driver.prompts import render
+from leopold_driver.session import Activity, Outcome, Question, Reply, Session, error_for
+from leopold_driver.text import one_line
+
+OnQuestion = Callable[[Question], Awaitable[str | None]]
+
+_FIRST_BACK_OFF = 1.0
+_LONGEST_BACK_OFF = 300.0
+_SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "skill", "description")
+
+
+@dataclass(frozen=True)
+class Conversations:
+    """What all of a drive's conversations share."""
+
+    ledger: Ledger
+    budget: Budget
+    pool: ProcessPool = field(default_factory=ProcessPool)
+
+    @asynccontextmanager
+    async def open(
+        self, role: Role[Any], place: Place, item: Item | None = None, on_question: OnQuestion | None = None
+    ) -> AsyncIterator["Conversation"]:
+        conversation = Conversation(self, role, place, item, on_question)
+        try:
+            yield conversation
+            await conversation.leave()
+        finally:
+            await conversation.close()
+
+    async def ask(
+        self, role: Role[Any], place: Place, item: Item | None, prompt: str, timeout: float
+    ) -> Reply:
+        """A conversation of one turn."""
+        async with self.open(role, place, item) as conversation:
+            return await conversation.ask(prompt, timeout)
+
+
+class Conversation:
+    def __init__(
+        self,
+        shared: Conversations,
+        role: Role[Any],
+        place: Place,
+        item: Item | None,
+        on_question: OnQuestion | None,
+    ) -> None:
+        self._ledger = shared.ledger
+        self._budget = shared.budget
+        self._pool = shared.pool
+        self._role = role
+        self._place = place
+        self._item = item
+        self._on_question = on_question
+        self._slot = (role.name, place.name)
+        self._process: Process | None = None
+        self._answered = False
+        self._counted = 0.0
+        self._resumed = False
+        self._off_the_clock = 0.0
+
+    @property
+    def session(self) -> Session | None:
+        return self._process.session if self._process else None
+
+    def clock(self) -> float:
+        """For deadlines: it stands still during limits, outages and another role's work."""
+        return time.monotonic() - self._off_the_clock
+
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            self._off_the_clock += time.monotonic() - began
+
+    async def ask(self, text: str, timeout: float) -> Reply:
+        """The reply, once it is the model's own doing. What no retry can mend stops the run."""
+        back_off = _FIRST_BACK_OFF
+        deadline = self.clock() + timeout
+        while True:
+            spent = self._budget.spent
+            reply = await self._turn(text, deadline)
+            if self._is_hopeless(reply):
+                raise Stop(StopReason.ERROR, str(error_for(reply)))
+            if reply.outcome is Outcome.OUT_OF_BUDGET:
+                raise self._budget.used_up()
+            if reply.outcome not in (Outcome.LIMITED, Outcome.OVERLOADED):
+                return reply
+            if self._budget.spent > spent:
+                back_off = _FIRST_BACK_OFF  # The last outage had ended, and this is another.
+            with self.off_the_clock():
+                await self._wait_out(reply, back_off)
+            if reply.sent:
+                text = render("carry_on")
+            back_off = min(back_off * 2, _LONGEST_BACK_OFF)
+
+    async def close(self) -> None:
+        """End the session and all that it started. The next question opens a fresh conversation."""
+        process, self._process = self._process, None
+        if process:
+            await process.close()
+
+    async def leave(self) -> None:
+        """Offer the process to the next conversation, if this one has gone well."""
+        if self._process and self._answered and not self._resumed:
+            process, self._process = self._process, None
+            await self._pool.give_back(self._slot, process)
+
+    async def live_session(self) -> Session:
+        if self.session and self.session.alive:
+            return self.session
+        resume = self.session.session_id if self.session else None
+        await self.close()
+        guardrails = self._ledger.brief.guardrails
+        options = replace(
+            self._role.options(guardrails, self._place),
+            resume=resume,
+            allow_overage=guardrails.overage == "allow",
+            on_activity=self._on_activity,
+            on_question=self._on_question,
+            redact=_withholding(guardrails.notify),
+            may_continue=self._budget.has_room,
+        )
+        self._counted = 0.0
+        self._resumed = resume is not None
+        self._process = await self._pool.take(self._slot, options, self._place.stamp())
+        return self._process.session
+
+    def _is_hopeless(self, reply: Reply) -> bool:
+        """Whether every other conversation would end the same way."""
+        if reply.outcome is Outcome.INVALID_REQUEST:
+            # Once the model has answered, the fault is in this conversation, such as an image that it read.
+            return not self._counted
+        never_started = reply.session_id is None and not self._resumed
+        return never_started or reply.outcome in (Outcome.NO_LOGIN, Outcome.NO_CREDIT)
+
+    async def _wait_out(self, reply: Reply, back_off: float) -> None:
+        cause, why = "outage", one_line(reply.detail, 200)
+        if reply.outcome is Outcome.LIMITED and self.session:
+            cause, why = "limit", "the subscription's usage limit is reached"
+            # A background task would go on calling the model.
+            await self.session.settle(0)
+        until = max(reply.resets_at or 0, time.time() + back_off)
+        self._ledger.record(Waiting(until, cause, why), self._item)
+        # A sleeping laptop stops the monotonic clock, so the wall clock is looked at again and again.
+        while time.time() < until:
+            await anyio.sleep(min(until - time.time(), 5))
+
+    async def _turn(self, text: str, deadline: float) -> Reply:
+        if not self._budget.has_room():
+            raise self._budget.used_up()
+        with self.off_the_clock():
+            live = await self.live_session()
+        self._ledger.record(TurnStarted(self._role.name, live.session_id), self._item)
+        reply = await live.turn(text, timeout=max(deadline - self.clock(), 0))
+        self._answered = reply.outcome is Outcome.ANSWERED
+        self._ledger.record(TurnEnded(self._role.name, reply.outcome.value, reply.cost_known), self._item)
+        return reply
+
+    def _on_activity(self, activity: Activity) -> None:
+        match activity:
+            case session.Spent(total_usd=total) if total > self._counted:
+                self._ledger.record(Spent(self._role.name, total - self._counted), self._item)
+                self._counted = total
+            case session.ToolCall(tool=tool, input=tool_input):
+                self._ledger.tell(Tool(tool, self._subject(tool_input)), self._item)
+            case session.Denied(tool=tool, input=tool_input, reason=reason):
+                denial = Denied(tool, self._subject(tool_input), self._place.for_owner(reason))
+                self._ledger.record(denial, self._item)
+
+    def _subject(self, tool_input: Mapping[str, Any]) -> str:
+        for name in _SUBJECTS:
+            if name in tool_input:
+                return one_line(self._place.for_owner(str(tool_input[name])), 300)
+        return ""
+
+
+def _withholding(notify: str | None) -> Callable[[str], str] | None:
+    """A webhook's address is its password, and any role can read the file that holds it."""
+    addresses = re.findall(r"https?://[^\s'\"]+", notify or "")
+    if not addresses:
+        return None
+    return partial(re.compile("|".join(map(re.escape, addresses))).sub, "[withheld]")

@@ -1,0 +1,92 @@
+"""Forks: the judge rules, the driver checks the clause, and the table says what follows."""
+
+import time
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from leopold_driver.brief import Decision, Item, has_clause
+from leopold_driver.driver.endings import Held
+from leopold_driver.driver.journal.records import Decided
+from leopold_driver.driver.roles.briefing import Briefing
+from leopold_driver.driver.roles.conversation import Conversations
+from leopold_driver.driver.roles.replies import Ruling
+from leopold_driver.driver.roles.role import Role
+from leopold_driver.driver.states import State
+from leopold_driver.driver.workspace.place import Place
+from leopold_driver.session import Question
+from leopold_driver.text import one_line
+
+JUDGE = Role("judge", "judge_system", Ruling, tools="none", max_turns=4)
+_JUDGE_SECONDS = 600.0
+
+
+class Course(Enum):
+    DECIDE = auto()
+    DECIDE_FOR_REVIEW = auto()
+    PARK = auto()
+
+
+@dataclass(frozen=True)
+class Judgement:
+    ruling: Ruling
+    # Empty unless the charter really holds it.
+    clause: str
+    course: Course
+
+
+def weigh(ruling: Ruling, charter: str) -> Judgement:
+    clause = ruling.clause if has_clause(charter, ruling.clause) else ""
+    clear = ruling.charter_clear and bool(clause)
+    if clear and ruling.reversible:
+        return Judgement(ruling, clause, Course.DECIDE)
+    if clear or ruling.reversible:
+        return Judgement(ruling, clause, Course.DECIDE_FOR_REVIEW)
+    return Judgement(ruling, clause, Course.PARK)
+
+
+async def judge(
+    conversations: Conversations, briefing: Briefing, place: Place, item: Item, question: Question
+) -> Judgement | None:
+    brief = conversations.ledger.brief
+    timeout = min(_JUDGE_SECONDS, brief.guardrails.item_timeout)
+    reply = await conversations.ask(JUDGE, place, item, briefing.for_judge(item, question), timeout)
+    ruling = JUDGE.answer_in(reply)
+    if ruling is None or not ruling.choice.strip():
+        return None
+    return weigh(ruling, brief.charter)
+
+
+async def settle_fork(
+    conversations: Conversations, briefing: Briefing, place: Place, item: Item, question: Question
+) -> Decision | Held:
+    """Decide and log the fork, or say why the item must wait for its owner."""
+    ledger = conversations.ledger
+    labels = tuple(option.label for option in question.options)
+    fork = f"{question.text} ({' / '.join(labels)})" if labels else question.text
+    decisions = ledger.history.items[item.key].decisions
+    if fork in decisions:
+        return decisions[fork]
+    judgement = await judge(conversations, briefing, place, item, question)
+    if judgement is None:
+        return Held(State.PARKED, f"The judge gave no verdict on: {fork}", fork=fork, options=labels)
+    if judgement.course is Course.PARK:
+        why = f"This cannot be undone, and the charter does not settle it: {fork}"
+        return Held(State.PARKED, why, fork=fork, options=labels)
+    ruling = judgement.ruling
+    invented = ruling.clause.strip() and not judgement.clause
+    decision = Decision(
+        number=ledger.next_decision_number(),
+        title=one_line(question.text, 80),
+        item=f"{item.number}. {item.text}",
+        time=time.time(),
+        by="judge",
+        fork=fork,
+        reversible=ruling.reversible,
+        clause=judgement.clause,
+        decision=ruling.choice,
+        why=ruling.why + (" (The judge quoted a clause that is not in the charter.)" if invented else ""),
+        reversal=ruling.reversal or "",
+        review=judgement.course is Course.DECIDE_FOR_REVIEW,
+    )
+    await ledger.enact(Decided(decision), item)
+    return decision

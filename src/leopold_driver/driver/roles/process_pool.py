@@ -1,0 +1,84 @@
+"""Claude Code processes kept between conversations, since starting one is most of an item's overhead.
+
+A kept process starts each conversation empty, and reads CLAUDE.md, the skills and git's status afresh. It is
+not kept if it might differ from a new one in any other way.
+"""
+
+from collections.abc import Hashable
+from contextlib import AsyncExitStack
+from dataclasses import replace
+
+import anyio
+
+from leopold_driver.session import Activity, Question, Session, SessionOptions, start_session
+
+# Whatever a long-lived process gathers goes with it.
+_MOST_CONVERSATIONS = 40
+
+
+class Process:
+    """Its callbacks go to whichever conversation has it now."""
+
+    session: Session
+
+    def __init__(self, options: SessionOptions, stamp: Hashable) -> None:
+        self.options = options
+        self.stamp = stamp
+        self.conversations = 1
+        self._stack = AsyncExitStack()
+
+    async def open(self) -> None:
+        asks = self._on_question if self.options.on_question else None
+        options = replace(self.options, on_activity=self._on_activity, on_question=asks)
+        self.session = await self._stack.enter_async_context(start_session(options))
+
+    async def close(self) -> None:
+        await self._stack.aclose()
+
+    def _on_activity(self, activity: Activity) -> None:
+        if self.options.on_activity:
+            self.options.on_activity(activity)
+
+    async def _on_question(self, question: Question) -> str | None:
+        if self.options.on_question is None:
+            return None
+        return await self.options.on_question(question)
+
+
+class ProcessPool:
+    """`may_continue` must be the same for all the conversations of one slot."""
+
+    def __init__(self) -> None:
+        self._free: dict[Hashable, Process] = {}
+
+    async def take(self, slot: Hashable, options: SessionOptions, stamp: Hashable) -> Process:
+        """A fresh conversation. A kept process serves only if it was started under the same `stamp`."""
+        kept = self._free.get(slot)
+        if kept and not options.resume:
+            fit = kept.stamp == stamp and await kept.session.start_over()
+            del self._free[slot]
+            if fit:
+                kept.options = options
+                kept.conversations += 1
+                return kept
+            await kept.close()
+        process = Process(options, stamp)
+        await process.open()
+        return process
+
+    async def give_back(self, slot: Hashable, process: Process) -> None:
+        """Nothing that the conversation started is running once this returns."""
+        keep = False
+        try:
+            if process.conversations < _MOST_CONVERSATIONS:
+                keep = await process.session.comes_to_rest() and slot not in self._free
+        finally:
+            if keep:
+                self._free[slot] = process
+            else:
+                await process.close()
+
+    async def close(self) -> None:
+        async with anyio.create_task_group() as tasks:
+            while self._free:
+                tasks.start_soon(self._free.popitem()[1].close)

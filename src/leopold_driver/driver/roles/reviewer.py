@@ -1,0 +1,29 @@
+"""A second pair of eyes on one item's change."""
+
+from leopold_driver.brief import Item
+from leopold_driver.driver.endings import Setback
+from leopold_driver.driver.journal.records import Reviewed
+from leopold_driver.driver.roles.conversation import Conversations
+from leopold_driver.driver.roles.replies import Review
+from leopold_driver.driver.roles.role import Role
+from leopold_driver.driver.workspace.place import Place
+from leopold_driver.prompts import render
+
+REVIEWER = Role("reviewer", "review_system", Review, tools="reading", reviews=True)
+
+
+async def review(conversations: Conversations, place: Place, item: Item, prompt: str) -> Setback | None:
+    """None only if the reviewer said, in so many words, that it approves."""
+    ledger = conversations.ledger
+    reply = await conversations.ask(REVIEWER, place, item, prompt, ledger.brief.guardrails.item_timeout)
+    verdict = REVIEWER.answer_in(reply)
+    if verdict is None:
+        why = f"the reviewer gave no verdict ({reply.outcome.replace('_', ' ')})"
+        ledger.record(Reviewed(approved=False, findings=(why,)), item)
+        return Setback(why, render("no_verdict"))
+    findings = tuple(map(place.for_owner, verdict.findings))
+    ledger.record(Reviewed(verdict.approved, findings), item)
+    if verdict.approved:
+        return None
+    why = ": ".join(["the reviewer did not approve", *findings[:1]])
+    return Setback(why, render("review_findings", findings=verdict.findings))

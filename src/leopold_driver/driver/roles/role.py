@@ -1,0 +1,60 @@
+"""A role is a prompt, a tool policy and a reply type."""
+
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+from pydantic import BaseModel
+
+from leopold_driver.brief import Guardrails
+from leopold_driver.driver.workspace.place import Place
+from leopold_driver.gate import UNATTENDED_DISALLOWED_TOOLS, ReadOnly
+from leopold_driver.prompts import render
+from leopold_driver.session import Reply, SessionOptions
+
+R = TypeVar("R", bound=BaseModel)
+
+_READING_TOOLS = ("Read", "Grep", "Glob")
+
+
+@dataclass(frozen=True)
+class Role(Generic[R]):
+    name: str
+    system_prompt: str
+    reply_type: type[R]
+    # With `all` it is Claude Code as the owner has set it up, behind the gate.
+    tools: Literal["all", "reading", "none"]
+    reviews: bool = False
+    # None is the guardrails' `max_turns`.
+    max_turns: int | None = None
+
+    def options(self, guardrails: Guardrails, place: Place) -> SessionOptions:
+        model = guardrails.model
+        if self.reviews:
+            model = guardrails.review_model or model
+        if self.tools == "all":
+            return SessionOptions(
+                cwd=place.cwd,
+                policy=place.gate,
+                model=model,
+                append_system_prompt=render(self.system_prompt),
+                disallowed_tools=tuple(UNATTENDED_DISALLOWED_TOOLS),
+                mcp_config=place.project.mcp_config,
+                settings=place.project.settings,
+                reply_type=self.reply_type,
+                max_turns=self.max_turns or guardrails.max_turns,
+                confinement=place.confinement,
+            )
+        return SessionOptions(
+            cwd=place.cwd,
+            policy=ReadOnly(),
+            model=model,
+            system_prompt=render(self.system_prompt),
+            tools=_READING_TOOLS if self.tools == "reading" else (),
+            project_context=False,
+            reply_type=self.reply_type,
+            max_turns=self.max_turns or guardrails.max_turns,
+            confinement=place.confinement,
+        )
+
+    def answer_in(self, reply: Reply) -> R | None:
+        return reply.data if isinstance(reply.data, self.reply_type) else None

@@ -1,0 +1,209 @@
+"""An item's worker: from a prompt to a report that the driver can act on."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from leopold_driver.brief import Item
+from leopold_driver.brief.skills import STUCK, offered
+from leopold_driver.driver.endings import Held, Setback
+from leopold_driver.driver.journal.records import Decided, Reported, Waiting
+from leopold_driver.driver.journal.values import Claim
+from leopold_driver.driver.plan.decisions import unjudged
+from leopold_driver.driver.plan.live import LivePlan
+from leopold_driver.driver.plan.schedule import unmet, waits_for
+from leopold_driver.driver.roles.briefing import Briefing
+from leopold_driver.driver.roles.conversation import Conversation, Conversations
+from leopold_driver.driver.roles.judge import settle_fork
+from leopold_driver.driver.roles.replies import OwnDecision, WorkerReport
+from leopold_driver.driver.roles.role import Role
+from leopold_driver.driver.states import State
+from leopold_driver.driver.workspace.place import Place
+from leopold_driver.prompts import render
+from leopold_driver.session import Outcome, Question, Reply
+from leopold_driver.text import duration, one_line
+
+WORKER = Role("worker", "worker_system", WorkerReport, tools="all")
+MAX_FORKS_AN_ATTEMPT = 12
+MAX_SLEEPS_AN_ATTEMPT = 10
+_USUAL_SLEEP_SECONDS = 600.0
+# How long background tasks may go on after the report. A server never ends, so the wait must.
+_GRACE_SECONDS = 20.0
+# After these the conversation is of no more use, and a fresh worker takes over.
+_SPENT = (
+    Outcome.CONTEXT_FULL,
+    Outcome.CRASHED,
+    Outcome.TIMED_OUT,
+    Outcome.INTERRUPTED,
+    Outcome.INVALID_REQUEST,
+)
+
+
+@asynccontextmanager
+async def hire(
+    conversations: Conversations, briefing: Briefing, plan: LivePlan, place: Place, item: Item
+) -> AsyncIterator["Worker"]:
+    worker = Worker(conversations, briefing, plan, place, item)
+    async with conversations.open(WORKER, place, item, worker.on_question) as worker.conversation:
+        yield worker
+
+
+class Worker:
+    conversation: Conversation
+
+    def __init__(
+        self, conversations: Conversations, briefing: Briefing, plan: LivePlan, place: Place, item: Item
+    ) -> None:
+        self._conversations = conversations
+        self._briefing = briefing
+        self._plan = plan
+        self._place = place
+        self._item = item
+        self._ledger = conversations.ledger
+        self._guardrails = self._ledger.brief.guardrails
+        self._progress = self._ledger.history.items[item.key]
+        self.skill_when_stuck: str | None = None
+        self.was_asked_for_more = False
+        self._forks = 0
+        self._deadline = 0.0
+        # Set by a fork that parks the item, and acted on once the turn has ended.
+        self._held: Held | None = None
+
+    async def attempt(self) -> Claim | Setback | Held:
+        """Give the worker the item, or what was wrong with its last attempt."""
+        self._forks = 0
+        if self.conversation.session:
+            return await self._go_on(self._progress.feedback)
+        # An earlier drive did not live to prove this claim, whose work has come back with the item.
+        standing = self._progress.claim
+        if standing and standing.terms == self._item.fingerprint:
+            return await self._claim(standing.summary, standing.notes)
+        return await self._go_on("")
+
+    async def try_also(self, text: str, claim: Claim) -> Claim:
+        """Ask for more than the item. However that goes, the claim for the item itself stands."""
+        self.was_asked_for_more = True
+        ending = await self._go_on(text)
+        self._held = None
+        if isinstance(ending, Claim):
+            return ending
+        return await self._claim(claim.summary, claim.notes)
+
+    async def on_question(self, question: Question) -> str | None:
+        self._forks += 1
+        if self._forks > MAX_FORKS_AN_ATTEMPT:
+            why = f"The worker asked more than {MAX_FORKS_AN_ATTEMPT} questions. The last: {question.text}"
+            self._held = Held(State.PARKED, why, fork=question.text)
+            return None
+        with self.conversation.off_the_clock():
+            settled = await settle_fork(
+                self._conversations, self._briefing, self._place, self._item, question
+            )
+        if isinstance(settled, Held):
+            self._held = settled
+            return None
+        return render("fork_answer", decision=settled)
+
+    async def _go_on(self, text: str) -> Claim | Setback | Held:
+        if self.conversation.session is None:
+            text = f"{await self._first_prompt()}\n\n{text}".rstrip()
+        self._deadline = self.conversation.clock() + self._guardrails.item_timeout
+        reminded = False
+        sleeps = 0
+        while True:
+            reply = await self.conversation.ask(text, self._time_left())
+            if self._held:
+                return self._held
+            if reply.outcome is Outcome.NO_STRUCTURED_REPLY and not reminded:
+                reminded = True
+                text = render("reminder")
+                continue
+            report = WORKER.answer_in(reply)
+            if report is None:
+                return await self._no_report(reply)
+            ending = await self._take_in(report)
+            if ending:
+                return ending
+            sleeps += 1
+            if sleeps > MAX_SLEEPS_AN_ATTEMPT:
+                return _stalled(f"the worker went to sleep more than {MAX_SLEEPS_AN_ATTEMPT} times")
+            text = await self._sleep(report)
+
+    async def _first_prompt(self) -> str:
+        session = await self.conversation.live_session()
+        skills = offered(self._guardrails.skills, session.skills)
+        self.skill_when_stuck = skills.get(STUCK)
+        return await self._briefing.for_worker(self._place, self._item, skills)
+
+    async def _take_in(self, report: WorkerReport) -> Claim | Setback | Held | None:
+        for own in report.decisions or ():
+            await self._log(own)
+        summary = self._place.for_owner(report.summary)
+        if report.status == "done":
+            notes = " ".join(report.notes) if isinstance(report.notes, list) else report.notes
+            return await self._claim(summary, self._place.for_owner(notes or ""))
+        self._ledger.record(Reported(report.status, summary), self._item)
+        if report.status == "blocked":
+            return self._blocked(summary, report.needs or [])
+        return None
+
+    async def _log(self, own: OwnDecision) -> None:
+        earlier = self._progress.decisions.get(own.fork)
+        if earlier and earlier.decision == own.decision:
+            return
+        number = self._ledger.next_decision_number()
+        decision = unjudged(number, self._item, "worker", own.fork, own.decision, own.why)
+        await self._ledger.enact(Decided(decision), self._item)
+
+    async def _claim(self, summary: str, notes: str) -> Claim:
+        if self.conversation.session:
+            await self.conversation.session.settle(min(_GRACE_SECONDS, self._time_left()))
+        tree = await self._place.snapshot(self._progress.base)
+        claim = Claim(summary, notes, tree, self._item.fingerprint)
+        self._ledger.record(Reported("done", summary, claim), self._item)
+        return claim
+
+    def _blocked(self, summary: str, numbers: list[int]) -> Setback | Held:
+        if not numbers:
+            return Held(State.PARKED, summary, fork=summary)
+        plan, history = self._plan.plan, self._ledger.history
+        named = {item.key: item.number for item in filter(None, map(plan.numbered, numbers))}
+        # Its files lack what has landed since it began, and get that when the item is taken up again.
+        unseen = {landing.key for landing in history.landings[self._progress.landings_seen :]}
+        needs = tuple({*unmet(named, self._plan.states), *unseen.intersection(named)})
+        if not needs:
+            return Setback("the worker waited for no unfinished item", render("needs_met"))
+        needed = ", ".join(map(str, sorted(named[key] for key in needs)))
+        if waits_for(needs, self._item.key, plan, history):
+            why = f"It needs item {needed}, which cannot start before it: {summary}"
+            return Held(State.PARKED, why, fork=why)
+        return Held(State.WAITING, f"It needs item {needed}: {summary}", needs=needs)
+
+    async def _sleep(self, report: WorkerReport) -> str:
+        wanted = _USUAL_SLEEP_SECONDS if report.sleep_seconds is None else report.sleep_seconds
+        seconds = min(max(wanted, 0), self._time_left())
+        why = f"asleep: {one_line(report.summary, 200)}"
+        self._ledger.record(Waiting(time.time() + seconds, "sleep", why), self._item)
+        session = self.conversation.session
+        return render("awake", ended=bool(session and await session.wait_for_jobs(seconds)))
+
+    async def _no_report(self, reply: Reply) -> Setback:
+        guardrails = self._guardrails
+        if reply.outcome in _SPENT:
+            await self.conversation.close()
+        reasons = {
+            Outcome.NO_STRUCTURED_REPLY: "the worker ended without a report",
+            Outcome.OUT_OF_TURNS: f"the worker used all {guardrails.max_turns} turns (max_turns)",
+            Outcome.TIMED_OUT: f"the worker ran out of time after {duration(guardrails.item_timeout)}"
+            " (item_timeout)",
+            Outcome.CONTEXT_FULL: "the worker's context overflowed",
+            Outcome.INVALID_REQUEST: f"the API refused the worker's request: {one_line(reply.detail, 300)}",
+        }
+        return _stalled(reasons.get(reply.outcome, f"Claude Code died: {one_line(reply.detail, 300)}"))
+
+    def _time_left(self) -> float:
+        return max(self._deadline - self.conversation.clock(), 0)
+
+
+def _stalled(why: str) -> Setback:
+    return Setback(why, render("stalled", why=why))

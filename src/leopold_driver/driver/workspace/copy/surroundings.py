@@ -1,0 +1,103 @@
+"""What a process in a copy finds around it: git, the lock, the gate and its variables."""
+
+import os
+
+from leopold_driver.brief import Brief
+from leopold_driver.driver.journal.folder import StateFolder
+from leopold_driver.driver.workspace.copy.claude_context import ProjectOptions, project_options
+from leopold_driver.driver.workspace.copy.clone import Clone
+from leopold_driver.driver.workspace.copy.layout import Layout
+from leopold_driver.driver.workspace.copy.left_out import LeftOutFiles
+from leopold_driver.driver.workspace.copy.redirect import (
+    as_in_checkout,
+    editable_environment,
+    redirect_command,
+    redirect_environment,
+    repair_environments,
+)
+from leopold_driver.gate import Gate, gate_for_copy, sharing
+from leopold_driver.gate.lock import Audit, Barrier, Findings, Lock, brief_places
+
+
+class Surroundings:
+    """Under the kernel layer the copy is mounted over the checkout, and processes run at that path.
+
+    Without it they run at the copy's own, and whatever names the checkout has to be pointed at the copy.
+    """
+
+    barrier: Barrier
+    gate: Gate
+    project: ProjectOptions
+
+    def __init__(self, layout: Layout, brief: Brief, state: StateFolder, lock: Lock) -> None:
+        self._layout = layout
+        self._brief = brief
+        self._state = state
+        self._lock = lock
+        self._roots = (layout.checkout_root, layout.root)
+        self._clone = Clone(lock.repositories, *self._roots)
+        self._brief_places = brief_places(brief.folder, brief.files, brief.workspace)
+        self._own_gate: Gate | None = None
+        self._audit: Audit | None = None
+        self._findings = Findings()
+        self.cwd = brief.workspace
+        if lock.kernel:
+            self.environment = editable_environment(os.environ, layout.checkout_root, layout.checkout_root)
+        else:
+            self.cwd = layout.workspace
+            self.environment = redirect_environment(os.environ, *self._roots)
+
+    def follow_checkout(self, left_out: LeftOutFiles) -> None:
+        """Call it once the copy's files are up to date."""
+        # Syncing would wipe out the traces of a change to the clone.
+        self._findings = self.audit()
+        git_is_new = self._clone.sync()
+        if git_is_new:
+            self._clone.refresh()
+        self.barrier = self._lock.in_copy(
+            *self._roots,
+            self._layout.git_lock,
+            shared=left_out.shared,
+            read_only=left_out.read_only,
+            locked=self._brief_places,
+        )
+        if git_is_new or self._audit is None:
+            # Under the kernel layer nothing can write to the clone.
+            watched = () if self._lock.kernel else self.barrier.repositories
+            self._audit = Audit(watched, self._layout.git_lock, keep_index=False)
+        if self._own_gate is None:
+            self._own_gate = self._make_gate()
+            self.project = project_options(self._brief.workspace, self.cwd, self._layout.folder)
+        self.gate = sharing(self._own_gate, left_out.shared)
+
+    def audit(self) -> Findings:
+        findings, self._findings = self._findings, Findings()
+        if self._audit:
+            findings += self._audit.look()
+        return findings
+
+    def redirected(self, command: str) -> str:
+        if self._lock.kernel:
+            return command
+        return redirect_command(command, *self._roots)
+
+    def for_owner(self, text: str) -> str:
+        return as_in_checkout(text, *self._roots)
+
+    def repair(self) -> None:
+        """Point back at the checkout whatever an install in the copy has pointed here."""
+        if not self._lock.kernel:
+            repair_environments(os.environ, *self._roots)
+
+    def _make_gate(self) -> Gate:
+        rules = self._brief.guardrails
+        return gate_for_copy(
+            self._layout.workspace,
+            copy_root=self._layout.root,
+            checkout_root=self._layout.checkout_root,
+            mounted=self._lock.kernel,
+            protect=rules.protect,
+            allow=rules.allow,
+            deny=rules.deny,
+            locked=(*self._brief.files, self._state.root),
+        )

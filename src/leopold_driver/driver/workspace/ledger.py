@@ -1,0 +1,115 @@
+"""Each step is journalled, then carried out, then told. A crash in between is made good by the next drive."""
+
+import logging
+from collections.abc import Sequence
+from typing import TypeVar
+
+import anyio
+from anyio import to_thread
+from msgspec.structs import replace
+
+from leopold_driver.brief import Brief, Item, append_decision, last_decision_number, set_boxes
+from leopold_driver.brief.plan_file import PlanFile
+from leopold_driver.driver.journal import fold
+from leopold_driver.driver.journal.activity import Listener
+from leopold_driver.driver.journal.file import Journal
+from leopold_driver.driver.journal.folder import StateFolder
+from leopold_driver.driver.journal.records import Applied, Event, Notice, Record
+from leopold_driver.driver.journal.values import Edits
+from leopold_driver.driver.workspace.sources import snapshots_of
+from leopold_driver.text import listed
+
+log = logging.getLogger("leopold_driver")
+
+E = TypeVar("E", bound=Event)
+
+
+class Ledger:
+    """For whoever holds the brief's claim. Unless `keep`, it knows the past but leaves no mark on it."""
+
+    def __init__(
+        self, brief: Brief, folder: StateFolder, listeners: Sequence[Listener] = (), *, keep: bool = True
+    ) -> None:
+        self.brief = brief
+        self.folder = folder
+        self.plan_file = PlanFile(brief.plan_path)
+        self.snapshots = snapshots_of(brief, folder)
+        self.history = folder.history()
+        self._journal = Journal(folder.journal) if keep else None
+        self._listeners = listeners
+        self._last_decision = 0
+        self.one_at_a_time = anyio.Lock()
+        self.reading_inbox = anyio.Lock()
+
+    def tell(self, event: Event, item: Item | None = None) -> None:
+        """Pass on what is of no use tomorrow."""
+        event = _about(event, item)
+        for listener in self._listeners:
+            try:
+                listener(event)
+            # Printing to a pipe that has closed makes rich raise SystemExit.
+            except (Exception, SystemExit):
+                log.exception("A listener failed on a %s event; the run goes on", event.kind)
+
+    def record(self, record: Record, item: Item | None = None) -> None:
+        """For a record that asks for no edits."""
+        record = _about(record, item)
+        self._write(record)
+        self.tell(record)
+
+    def notice(self, message: str, item: Item | None = None) -> None:
+        self.record(Notice(message), item)
+
+    async def enact(self, record: Record, item: Item | None = None) -> None:
+        """Record a step, and make the edits that it asks for."""
+        record = _about(record, item)
+        async with self.one_at_a_time:
+            # Only the last step is made good after a crash, so none may follow one that failed.
+            await self.finish_step()
+            self._write(record)
+            await self.finish_step()
+        self.tell(record)
+
+    def next_decision_number(self) -> int:
+        """Each call gives another, so that two jobs cannot be given the same."""
+        journalled = max(self.history.logged, default=0)
+        logged = last_decision_number(self.brief.decisions_path)
+        self._last_decision = max(self._last_decision, journalled, logged) + 1
+        return self._last_decision
+
+    async def finish_step(self) -> None:
+        """Carry out the last step if the journal does not show it done."""
+        edits = self.history.unapplied
+        if edits is None:
+            return
+        with anyio.CancelScope(shield=True):
+            left_alone = await to_thread.run_sync(self._apply, edits)
+            self._write(Applied())
+        if left_alone:
+            self.notice(f"Left as they are, since something else changed them: {listed(left_alone)}")
+
+    def _apply(self, edits: Edits) -> Sequence[str]:
+        left_alone: Sequence[str] = ()
+        if edits.move:
+            left_alone = self.snapshots.restore(edits.move.base, edits.move.tree)
+        # A checkout or a stash may have taken the brief away. It is brought up to date when it is back.
+        if not self.brief.plan_path.exists():
+            return left_alone
+        if edits.decision:
+            append_decision(self.brief.decisions_path, edits.decision)
+        if edits.tick:
+            self.plan_file.tick(edits.tick)
+        if edits.untick:
+            set_boxes(self.brief.plan_path, edits.untick, ticked=False)
+        return left_alone
+
+    def _write(self, record: Record) -> None:
+        if self._journal:
+            self._journal.append(record)
+        fold.add(self.history, record)
+
+
+def _about(event: E, item: Item | None) -> E:
+    if item is None:
+        return event
+    return replace(event, item=item.number or None, key=item.key)

@@ -1,0 +1,167 @@
+"""Where one item at a time works."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from anyio import to_thread
+
+from leopold_driver.brief import Item
+from leopold_driver.driver.endings import Held, Setback
+from leopold_driver.driver.journal.records import ItemSetAside, ItemStarted
+from leopold_driver.driver.journal.values import Check, Work
+from leopold_driver.driver.workspace.checkout import Checkout
+from leopold_driver.driver.workspace.copy.claude_context import ProjectOptions
+from leopold_driver.driver.workspace.ledger import Ledger
+from leopold_driver.driver.workspace.snapshots import LeftOut, Snapshots
+from leopold_driver.gate import Gate, git_objection
+from leopold_driver.gate.environment import SHELL_ENVIRONMENT
+from leopold_driver.gate.lock import Barrier, Findings
+from leopold_driver.processes import Confinement, run_command
+from leopold_driver.text import duration
+
+# The second keeps the TypeScript Leopold's global hooks, if installed, from taking our sessions over.
+_AGENT_ENVIRONMENT = {**SHELL_ENVIRONMENT, "LEOPOLD_SDK_WORKER": "1"}
+# Claude Code reads these only when its process starts.
+_READ_AT_START = (".mcp.json", ".claude/settings.json", ".claude/settings.local.json")
+_FOLDERS_READ_AT_START = (".claude/agents", ".claude/output-styles")
+
+
+@dataclass(frozen=True)
+class Merged:
+    """The item's work on top of all that has changed meanwhile."""
+
+    tree: str
+    # Whether the checks have yet to see some of it.
+    needs_checks: bool
+
+
+class Place(ABC):
+    # Of its copy; None for the checkout itself.
+    name: str | None
+    # The workspace as this place's processes see it, and as the driver does.
+    cwd: Path
+    folder: Path
+    snapshots: Snapshots
+    gate: Gate
+    barrier: Barrier
+    confinement: Confinement
+    project = ProjectOptions(None, {})
+    # Paths of the checkout that are too large to be here.
+    absent: Sequence[str] = ()
+    # Whether an item has left it unfit for the next.
+    is_spent = False
+
+    def __init__(self, ledger: Ledger, checkout: Checkout) -> None:
+        self._ledger = ledger
+        self._checkout = checkout
+
+    @property
+    def is_private(self) -> bool:
+        return self.name is not None
+
+    @abstractmethod
+    async def show(self, tree: str) -> None:
+        """Hold the files of this snapshot. The checkout itself can only be asked for its own."""
+
+    @abstractmethod
+    async def start(self, item: Item, started: ItemStarted) -> None:
+        """Begin the item on these terms."""
+
+    @abstractmethod
+    async def catch_up(self, item: Item, tree: str) -> Merged | Setback:
+        """Merge the item's work with what has changed in the checkout since its base."""
+
+    @abstractmethod
+    async def deliver(self, item: Item, work: Work) -> list[str]:
+        """Put the work in the checkout, or give the paths that were in the way."""
+
+    @abstractmethod
+    async def set_aside(self, item: Item, held: Held) -> None:
+        """Keep the item's work, out of the checkout."""
+
+    @abstractmethod
+    async def cut_short(self, item: Item) -> None:
+        """The drive is ending with this item under way."""
+
+    @abstractmethod
+    async def after_breach(self, item: Item, findings: Findings) -> str:
+        """Deal with the item's files, and say what became of them."""
+
+    async def after_breach_between_items(self, findings: Findings) -> str:
+        return ""
+
+    async def hand_over(self, item: Item) -> None:  # noqa: B027
+        """The item has landed. Give the checkout what it made that no snapshot holds."""
+
+    async def put_back_outside(self) -> list[str]:
+        """Undo what was changed outside the workspace, which can never land, and name it."""
+        return []
+
+    def audit(self) -> Findings:
+        """What has happened to this place's own git since the last look."""
+        return Findings()
+
+    def for_owner(self, text: str) -> str:
+        """The text with the checkout's paths."""
+        return text
+
+    async def snapshot(self, since: str) -> str:
+        return await to_thread.run_sync(self.snapshots.take, since)
+
+    def too_large(self, base: str) -> list[str]:
+        """What the last snapshot could not hold, and that was not so in `base`."""
+        before = self.snapshots.surroundings(base).left_out
+        now = self.snapshots.left_out
+        return sorted(path for path, why in now.items() if why is LeftOut.TOO_BIG and path not in before)
+
+    async def run(self, command: str, timeout: float) -> Check:
+        """Run a command that the owner wrote."""
+        script = self._script(command)
+        if objection := git_objection(self.gate, script):
+            return Check(command, False, "not run, since git is locked", objection)
+        ran = await run_command(script, cwd=self.cwd, timeout=timeout, confinement=self.confinement)
+        result = f"exit {ran.exit_code}"
+        if ran.timed_out:
+            result = f"timed out after {duration(timeout)}"
+        return Check(command, ran.passed, result, ran.output, round(ran.seconds, 2))
+
+    def _script(self, command: str) -> str:
+        return command
+
+    def stamp(self) -> Hashable:
+        """Changes when a new Claude Code process would be set up differently."""
+        settings = [self.folder / name for name in _READ_AT_START]
+        for name in _FOLDERS_READ_AT_START:
+            settings += sorted((self.folder / name).rglob("*"))
+        # A file's mount ends when the file is replaced.
+        mounted = [mount.source for mount in self.barrier.mounts]
+        return self.barrier.wrapper, _statuses(settings, "st_ctime_ns"), _statuses(mounted, "st_ino")
+
+
+def confinement_behind(barrier: Barrier, **environment: str) -> Confinement:
+    return Confinement(barrier.wrapper, {**_AGENT_ENVIRONMENT, **environment, **barrier.env}, barrier.unset)
+
+
+def set_aside_record(
+    item: Item, held: Held, work: Work | None = None, move: Work | None = None
+) -> ItemSetAside:
+    if work and work.base == work.tree:
+        work = move = None
+    return ItemSetAside(
+        state=held.state,
+        why=held.why,
+        text=item.text,
+        fingerprint=item.fingerprint,
+        fork=held.fork,
+        options=held.options,
+        needs=held.needs,
+        work=work,
+        spoiled=held.spoiled,
+        move=move,
+    )
+
+
+def _statuses(paths: Iterable[Path], field: str) -> Hashable:
+    return tuple((path, getattr(path.stat(), field)) for path in paths if path.exists())

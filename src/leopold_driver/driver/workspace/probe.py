@@ -1,0 +1,85 @@
+"""Finding the commands that cannot see a copy's code: with its sources spoiled, they still pass."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from anyio import to_thread
+
+from leopold_driver.brief import Item
+from leopold_driver.driver.journal.activity import Checking
+from leopold_driver.driver.journal.values import Work
+from leopold_driver.driver.paths import is_source, is_test, is_test_set_up, scripts_run_by
+from leopold_driver.driver.workspace.ledger import Ledger
+from leopold_driver.driver.workspace.place import Place
+
+_SPOILED = b")]} Leopold spoiled this file in a copy, to learn whether the checks read it. {[(\n"
+_TOOLING = re.compile(r"\.sh$|\.config\.\w+$|(^|/)(setup|manage)\.py$|^(scripts?|tools|bin)/")
+
+
+def to_spoil(paths: Iterable[str], commands: Sequence[str]) -> list[str]:
+    """A spoiled test or runner would fail a command that goes on to test the checkout's code."""
+    runners = scripts_run_by(commands)
+    sources = [path for path in paths if is_source(path) and not _TOOLING.search(path)]
+    return [path for path in sources if not (is_test(path) or is_test_set_up(path) or path in runners)]
+
+
+class Probe:
+    """What one drive has learnt of its verification commands. In the checkout itself nothing is blind."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._tried: set[str] = set()
+        self._blind: set[str] = set()
+
+    @property
+    def found_blind(self) -> bool:
+        return bool(self._blind)
+
+    async def try_verification(self, place: Place, tree: str, commands: Sequence[str]) -> None:
+        """Learn which of these are blind, unless that is known. `place` holds `tree`."""
+        untried = [command for command in commands if command not in self._tried]
+        if not untried:
+            return
+        paths = await to_thread.run_sync(self._ledger.snapshots.paths, tree)
+        blind = await self._pass_when_spoiled(place, tree, paths, untried)
+        self._tried.update(untried)
+        self._blind.update(blind)
+        for command in blind:
+            self._ledger.notice(
+                f"`{command}` passes even with the copy's source files spoiled, so it may not see an item's"
+                " code. Each item's checks will run again in your checkout once its work is there."
+            )
+
+    def forget(self, red: Iterable[str]) -> None:
+        """A command that fails anyway has told the probe nothing."""
+        self._tried -= set(red) - self._blind
+
+    async def doubts(self, place: Place, item: Item, work: Work, green: Sequence[str]) -> list[str]:
+        """The item's commands whose pass in `place`, which holds the work, is not enough."""
+        verification = self._ledger.brief.guardrails.verification
+        await self.try_verification(place, work.tree, [line for line in green if line in verification])
+        if self.found_blind:
+            return list(dict.fromkeys((*item.checks, *verification)))
+        own = [command for command in item.checks if command not in verification]
+        if not own:
+            return []
+        changes = await to_thread.run_sync(self._ledger.snapshots.changes, work.base, work.tree)
+        paths = [change.path for change in changes if change.status != "deleted" and not change.ignored]
+        return await self._pass_when_spoiled(place, work.tree, paths, own)
+
+    async def _pass_when_spoiled(
+        self, place: Place, tree: str, paths: Iterable[str], commands: Sequence[str]
+    ) -> list[str]:
+        ledger = self._ledger
+        spoiling = to_spoil(paths, commands)
+        if not spoiling or not place.is_private:
+            return []
+        await place.show(await to_thread.run_sync(ledger.snapshots.filled, tree, spoiling, _SPOILED))
+        passed = []
+        for command in commands:
+            ledger.tell(Checking(f"{command} (on spoiled sources, to learn whether it reads them)"))
+            check = await place.run(command, ledger.brief.guardrails.check_timeout)
+            if check.passed:
+                passed.append(command)
+        await place.show(tree)
+        return passed
