@@ -143,9 +143,13 @@ def show_summary(console: Console, brief: Brief, folder: StateFolder, status: St
     if stuck := [(item, step) for item in status.items if (step := next_step(brief, item))]:
         console.print("\nNeeds you", style="bold")
         show_items(console, (item_row(item, item.why, step) for item, step in stuck))
-    from leopold_driver.driver.report.file import current_report
+    from leopold_driver.driver.report.file import current_report, is_ours
 
     written = current_report(brief, folder)
     console.print(printable(f"\nThe report: {written or brief.command('report')}"), soft_wrap=True)
-    if written not in (None, brief.report_path) and brief.plan_path.exists():
+    if (
+        written not in (None, brief.report_path)
+        and brief.report_path.exists()
+        and not is_ours(brief.report_path)
+    ):
         console.print(printable(f"It is there because {brief.report_path} is yours."), soft_wrap=True)

@@ -16,6 +16,9 @@ from leopold_driver.driver.states import State
 from leopold_driver.driver.workspace.place import Place, set_aside_record
 from leopold_driver.prompts import render
 
+# Beyond those that other items' landings explain. Each costs a worker's turn and a review.
+_MOST_CONFLICTS = 3
+
 
 async def live(run: Run, item: Item) -> State:
     if item.human:
@@ -40,6 +43,8 @@ class _Life:
         self._guardrails = run.ledger.brief.guardrails
         self._progress = run.ledger.history.items[item.key]
         self._examination = Examination(run.ledger, place, item)
+        self._landings_at_start = len(run.ledger.history.landings)
+        self._conflicts = 0
 
     async def work(self) -> Earned | Held:
         run, item, progress = self._run, self._item, self._progress
@@ -53,6 +58,8 @@ class _Life:
                 run.ledger.record(AttemptFailed(ending.why, ending.feedback, ending.blameless), item)
                 if progress.failed_attempts >= most:
                     return Held(State.FAILED, ending.why)
+                if ending.blameless and self._keeps_conflicting():
+                    return _parked_for_conflicts(ending)
                 if not ending.blameless and run.caps.take_attempt():
                     return CUT_SHORT
 
@@ -67,6 +74,8 @@ class _Life:
             if not ending.blameless:
                 return Held(State.FAILED, ending.why)
             run.ledger.record(AttemptFailed(ending.why, "", blameless=True), item)
+            if self._keeps_conflicting():
+                return _parked_for_conflicts(ending)
             await run.places.take_up(place, item)
 
     async def _attempt(self, worker: Worker) -> Earned | Setback | Held:
@@ -117,3 +126,14 @@ class _Life:
         if earned.state is not State.PENDING or worker.was_asked_for_more:
             return False
         return is_last(self._item, plan.plan, plan.states)
+
+    def _keeps_conflicting(self) -> bool:
+        """Count one more conflict."""
+        self._conflicts += 1
+        landed_since = len(self._run.ledger.history.landings) - self._landings_at_start
+        return self._conflicts - landed_since >= _MOST_CONFLICTS
+
+
+def _parked_for_conflicts(last: Setback) -> Held:
+    why = f"Again and again, {last.why}. Answer when they will be left alone."
+    return Held(State.PARKED, why, fork=why)

@@ -3,6 +3,8 @@
 import secrets
 from collections.abc import Sequence
 
+import anyio
+
 from leopold_driver.brief import Item
 from leopold_driver.driver.endings import Held, Setback
 from leopold_driver.driver.evidence.checks import verify_pending
@@ -13,7 +15,6 @@ from leopold_driver.driver.journal.values import Work
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import EARNED, State
 from leopold_driver.driver.workspace.place import Place
-from leopold_driver.driver.workspace.places import Places
 from leopold_driver.prompts import render
 from leopold_driver.text import listed
 
@@ -28,13 +29,13 @@ async def land(
     base = run.ledger.history.items[item.key].base
     doubted = await places.probe.doubts(place, item, Work(base, earned.tree), earned.green)
     async with places.checkout_lock:
-        ending = await _deliver(run, place, item, examination, earned)
-        if isinstance(ending, Earned) and doubted:
-            ending = await _check_in_checkout(places, place, examination, ending, doubted)
+        ending = await _deliver(run, place, item, examination, earned, doubted)
         if not isinstance(ending, Earned):
             return ending
-        await _record(run, item, ending, notes)
-        await place.hand_over(item)
+        await run.plan.refresh()
+        with anyio.CancelScope(shield=True):
+            await _record(run, item, ending, notes)
+            await place.hand_over(item)
         if ending.state is State.VERIFIED and run.plan.pending:
             there = await places.checkout_place() if places.probe.found_blind else place
             await verify_pending(run.ledger, there, ending.tree, run.plan.pending)
@@ -43,9 +44,10 @@ async def land(
 
 
 async def _deliver(
-    run: Run, place: Place, item: Item, examination: Examination, earned: Earned
+    run: Run, place: Place, item: Item, examination: Examination, earned: Earned, doubted: Sequence[str]
 ) -> Earned | Setback | Held:
-    progress = run.ledger.history.items[item.key]
+    """The `doubted` commands must pass again once the work is in the checkout."""
+    places, progress = run.places, run.ledger.history.items[item.key]
     in_the_way: list[str] = []
     for _ in range(_MOST_DELIVERIES):
         merged = await place.catch_up(item, earned.tree)
@@ -55,29 +57,26 @@ async def _deliver(
         if isinstance(again, Setback):
             return Setback(f"once merged, {again.why}", render("merged", feedback=again.feedback))
         earned = again
-        await run.places.audit(place)
-        in_the_way = await place.deliver(item, Work(progress.base, earned.tree))
-        if not in_the_way:
+        await places.audit(place)
+        work = Work(progress.base, earned.tree)
+        in_the_way = await place.deliver(item, work)
+        if in_the_way:
+            continue
+        if not doubted:
             return earned
-    why = (
-        f"Its work could not be written to {listed(in_the_way)} in your checkout. Clear the way, then answer."
-    )
+        again = await examination.check_again(await places.checkout_place(), earned, doubted)
+        await places.audit(place)
+        in_the_way = await places.checkout.has_lost(work)
+        if isinstance(again, Earned) and not in_the_way:
+            return again
+        await places.checkout.take_back()
+        if isinstance(again, Setback) and not in_the_way:
+            return Setback(f"in your checkout, {again.why}", render("in_checkout", feedback=again.feedback))
+    why = f"Its work could not be written to {listed(in_the_way)}. Clear the way, then answer."
     return Held(State.PARKED, why, fork=why)
 
 
-async def _check_in_checkout(
-    places: Places, place: Place, examination: Examination, earned: Earned, commands: Sequence[str]
-) -> Earned | Setback:
-    again = await examination.check_again(await places.checkout_place(), earned, commands)
-    await places.audit(place)
-    if isinstance(again, Earned):
-        return again
-    await places.take_back()
-    return Setback(f"in your checkout, {again.why}", render("in_checkout", feedback=again.feedback))
-
-
 async def _record(run: Run, item: Item, earned: Earned, notes: str) -> None:
-    await run.plan.refresh()
     landed = ItemLanded(
         state=earned.state,
         why=earned.why,

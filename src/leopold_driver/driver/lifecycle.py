@@ -1,7 +1,7 @@
 """How a drive begins, after whatever the last one left, and how it ends."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from anyio import to_thread
@@ -102,14 +102,16 @@ async def end(run: Run, notifier: Notifier) -> Status:
     # Removing large copies takes time, and the next drive can do it.
     if not hurried and not ledger.history.running():
         await run.places.remove_copies(older_too=True)
+    with _tolerated(run), suppress(Stop):
+        await run.places.checkout.require_ready()
     with _tolerated(run):
         await run.plan.refresh()
         await run.plan.restore_marks()
     with _tolerated(run):
-        for notice in changes_to_brief(ledger, "during the drive"):
+        for notice in () if ledger.brief_is_elsewhere else changes_to_brief(ledger, "during the drive"):
             ledger.notice(notice)
     with _tolerated(run):
-        ledger.record(DriveEnded(stop.reason, stop.detail, plan_was_away=not ledger.brief.plan_path.exists()))
+        ledger.record(DriveEnded(stop.reason, stop.detail, plan_was_away=not ledger.has_plan))
     status = status_of(run.plan.plan, ledger.history, running=False)
     status = replace(status, stop_reason=stop.reason, detail=stop.detail)
     with _tolerated(run):

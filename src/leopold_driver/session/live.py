@@ -39,6 +39,8 @@ class LiveSession:
         self._one_at_a_time = anyio.Lock()
         self._subscription = False
         self._reported_usd = 0.0
+        # Looking for them reads the whole process table.
+        self._may_have_strays = False
         self.session_id: str | None = None
         self.skills: tuple[str, ...] = ()
 
@@ -96,6 +98,7 @@ class LiveSession:
         async with self._one_at_a_time:
             self._raise_fault()
             turn = progress.begin_turn()
+            self._may_have_strays = self._options.can_start_processes
             try:
                 await self._take(turn, text, math.inf if timeout is None else timeout)
             except BaseException:
@@ -246,8 +249,9 @@ class LiveSession:
                 self._wire.end("its background work did not stop when told to, and it was killed")
             if not self.alive:
                 await self._wire.close()
-            elif self._wire.family:
+            elif self._wire.family and self._may_have_strays:
                 await anyio.to_thread.run_sync(self._wire.family.kill_strays)
+                self._may_have_strays = False
 
     async def comes_to_rest(self) -> bool:
         await self.settle(0)
@@ -257,6 +261,8 @@ class LiveSession:
             return False
         if _CLEAR in self.skills:  # The user's command of that name hides Claude Code's.
             return False
+        if not self._options.can_start_processes:
+            return True
         return not await anyio.to_thread.run_sync(family.has_children)
 
     async def start_over(self) -> bool:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 OWN_SERVER = "leopold"
+_READING_TOOLS = frozenset({"Read", "Grep", "Glob"})
 
 
 @dataclass(frozen=True)
@@ -101,3 +102,9 @@ class SessionOptions:
 
     may_continue: Callable[[], bool] | None = None
     """Asked before each tool call and model request, after `Spent`. False means `OUT_OF_BUDGET`."""
+
+    @property
+    def can_start_processes(self) -> bool:
+        """Whether a tool, a hook or a server of this session could leave one running."""
+        only_reads = self.tools is not None and _READING_TOOLS.issuperset(self.tools)
+        return self.project_context or self.mcp_config is not None or not only_reads

@@ -52,7 +52,7 @@ class Examination:
         if checks:
             await self._place.put_back_outside()
             before, tree = tree, await self._place.snapshot(self._progress.base)
-            self._written_by_checks.update(change.path for change in await self._changes(before, tree))
+            await self._note_what_checks_wrote(before, tree)
         if setback := await self._trespass(tree):
             return setback
         return self._weigh(tree, checks, skill)
@@ -81,9 +81,17 @@ class Examination:
                 return Setback(why, render("hidden_source", paths=hidden))
         flags = await to_thread.run_sync(moved_goalposts, snapshots, work, changes, self._commands)
         flags += unseen_changes(own, self._place.too_large(work.base))
+        unlanding = await to_thread.run_sync(self._place.cannot_land)
+        flags += [Flag(path, "changed in the copy alone; that change will not be kept") for path in unlanding]
         if flags:
             self._ledger.record(Flagged(tuple(flags)), self._item)
         return Inspection(tuple(flags), any(not change.ignored for change in own))
+
+    async def _note_what_checks_wrote(self, before: str, after: str) -> None:
+        written = {change.path for change in await self._changes(before, after)}
+        if written:
+            workers = {change.path for change in await self._changes(self._progress.base, before)}
+            self._written_by_checks |= written - workers
 
     def _tool_result(self, earned: Earned) -> list[Check]:
         return [check for check in earned.checks if check.command not in self._commands]

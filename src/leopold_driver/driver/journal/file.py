@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from leopold_driver.driver.journal.records import Record
+from leopold_driver.driver.journal.records import Record, record_from
 from leopold_driver.driver.journal.upgrade import Version1
 from leopold_driver.errors import LeopoldError
 from leopold_driver.files import naming, replace_file
@@ -27,7 +27,7 @@ def read_journal(path: Path) -> Iterator[Record]:
             if "data" in fields:
                 yield from older.upgrade(fields)
             elif "version" not in fields:
-                yield msgspec.convert(fields, Record)
+                yield record_from(fields)
         except (ValueError, TypeError, KeyError, AttributeError, msgspec.MsgspecError):
             raise LeopoldError(
                 f"{path}:{number}: this line of the journal is damaged. Delete that line to go on from the"

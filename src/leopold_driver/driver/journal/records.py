@@ -3,8 +3,9 @@
 import re
 import time
 from datetime import datetime
+from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct, convert, field
 
 from leopold_driver.brief import Decision
 from leopold_driver.driver.journal.values import Check, Claim, Edits, Flag, Work
@@ -421,3 +422,13 @@ Record = (
     | ItemReopened
     | Committed
 )
+
+
+class _Line(Struct):
+    """msgspec works a union out afresh for each call, unless it is a struct's field."""
+
+    record: Record
+
+
+def record_from(fields: dict[str, Any]) -> Record:
+    return convert({"record": fields}, _Line).record

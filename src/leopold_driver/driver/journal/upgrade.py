@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
-
-from leopold_driver.driver.journal.records import Record
+from leopold_driver.driver.journal.records import Record, record_from
 
 Fields = dict[str, Any]
 
@@ -28,11 +26,11 @@ class Version1:
         if "state" in data:
             self._pauses.pop(about["key"], None)
         for kind, fields in self._steps(line["kind"], data):
-            yield msgspec.convert(fields | about | {"kind": kind}, Record)
+            yield record_from(fields | about | {"kind": kind})
 
     def last_records(self) -> Iterator[Record]:
         for pause in self._pauses.values():
-            yield msgspec.convert(pause, Record)
+            yield record_from(pause)
 
     def _steps(self, kind: str, data: Fields) -> Iterator[tuple[str, Fields]]:
         if "base" in data and kind != "reported":

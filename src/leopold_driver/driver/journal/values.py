@@ -36,6 +36,8 @@ class Claim(Struct, frozen=True):
     tree: str
     # The fingerprint of the item that it speaks of.
     terms: str
+    # Whether `tree` holds all of the work, so that the claim can outlive its copy.
+    whole: bool = True
 
 
 class Edits(Struct, frozen=True):

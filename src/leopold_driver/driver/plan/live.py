@@ -64,7 +64,7 @@ class LivePlan:
     async def restore_marks(self) -> None:
         """Put back the ticks and decisions that a checkout or a stash has taken out of the brief."""
         brief, states = self._ledger.brief, self.states
-        if not brief.plan_path.exists():
+        if not self._ledger.has_plan:
             return
         lost = [item for item in self.plan.items if states[item.key] in TICKED and not item.ticked]
         if lost:
@@ -96,7 +96,7 @@ class LivePlan:
                 " so it is no longer sure which is which. Look at their ticks, then drive again.",
             )
         boxes = unearned_ticks(self.plan, plan, unearned)
-        if not boxes or not self._ledger.brief.plan_path.exists():
+        if not boxes or not self._ledger.has_plan:
             return plan
         numbers = listed([str(box.number) for box in boxes])
         message = f"Reopened box {numbers} of the plan: during a run only the driver ticks."
@@ -114,7 +114,7 @@ class LivePlan:
                 return await to_thread.run_sync(self._read_file)
 
     def _read_file(self) -> Plan:
-        if not self._ledger.brief.plan_path.exists():
+        if not self._ledger.has_plan:
             return self.plan
         return self._ledger.plan_file.read()
 

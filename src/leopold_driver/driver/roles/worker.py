@@ -4,6 +4,8 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from anyio import to_thread
+
 from leopold_driver.brief import Item
 from leopold_driver.brief.skills import STUCK, offered
 from leopold_driver.driver.endings import Held, Setback
@@ -76,7 +78,7 @@ class Worker:
             return await self._go_on(self._progress.feedback)
         # An earlier drive did not live to prove this claim, whose work has come back with the item.
         standing = self._progress.claim
-        if standing and standing.terms == self._item.fingerprint:
+        if standing and standing.whole and standing.terms == self._item.fingerprint:
             return await self._claim(standing.summary, standing.notes)
         return await self._go_on("")
 
@@ -159,7 +161,8 @@ class Worker:
         if self.conversation.session:
             await self.conversation.session.settle(min(_GRACE_SECONDS, self._time_left()))
         tree = await self._place.snapshot(self._progress.base)
-        claim = Claim(summary, notes, tree, self._item.fingerprint)
+        unheld = await to_thread.run_sync(self._place.made_outside_snapshots)
+        claim = Claim(summary, notes, tree, self._item.fingerprint, whole=not unheld)
         self._ledger.record(Reported("done", summary, claim), self._item)
         return claim
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import anyio
 from anyio import to_thread
 
+from leopold_driver.artifacts import is_built
 from leopold_driver.brief import Item
 from leopold_driver.driver.journal.records import CheckoutLeft, Delivering, TakenBack
 from leopold_driver.driver.journal.values import Work
@@ -16,6 +17,7 @@ from leopold_driver.driver.states import Stop, StopReason
 from leopold_driver.driver.workspace.head import Head, read_head, unfinished_operation
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.progress_bar import with_progress
+from leopold_driver.driver.workspace.sources import store_command
 from leopold_driver.gate.lock.reading import stamp
 from leopold_driver.gate.lock.repositories import Repository
 from leopold_driver.git import git
@@ -42,6 +44,7 @@ class Checkout:
     def __init__(self, ledger: Ledger, repository: Repository | None) -> None:
         self._ledger = ledger
         self._repository = repository
+        self._root = repository.root if repository else ledger.brief.workspace
         self._head: Head | None = None
         self._ready_with: Hashable = None
         self._look_seconds = 0.0
@@ -62,6 +65,14 @@ class Checkout:
 
     async def require_ready(self) -> None:
         """Stop the drive unless the checkout is still where the work is meant to go."""
+        try:
+            await self._compare_head()
+        except Stop:
+            # A tick written there would be false, and would keep git from going back.
+            self._ledger.brief_is_elsewhere = self._ledger.brief.folder.is_relative_to(self._root)
+            raise
+
+    async def _compare_head(self) -> None:
         if self._repository is None:
             return
         git_files = await to_thread.run_sync(_git_files, self._repository)
@@ -107,8 +118,21 @@ class Checkout:
         if ignored.issuperset(left_alone):
             ledger.notice(f"Kept your own, newer {listed(left_alone)} in place of this item's.", item)
             return []
-        await take_back(ledger)
+        await self.take_back()
         return list(left_alone)
+
+    async def has_lost(self, work: Work) -> list[str]:
+        """The files that no longer hold this delivered work, as after a stash."""
+        snapshots = self._ledger.snapshots
+        now = await self.look(work.tree)
+        await self.require_ready()
+        again = await to_thread.run_sync(snapshots.merge, work.base, now, work.tree)
+        changes = await to_thread.run_sync(snapshots.changes, now, again.tree)
+        return [change.path for change in changes if not change.ignored]
+
+    async def take_back(self) -> None:
+        self._delivered = None
+        await take_back(self._ledger)
 
     def _awaited(self) -> Head | None:
         """Where an earlier drive left work waiting, unless that branch is gone."""
@@ -145,6 +169,17 @@ async def take_back(ledger: Ledger) -> None:
         now = await to_thread.run_sync(snapshots.take, work.tree)
         without = await to_thread.run_sync(snapshots.merge, work.tree, now, work.base)
         await ledger.enact(TakenBack(Work(now, without.tree), item=delivering.item, key=delivering.key))
+        others = await to_thread.run_sync(snapshots.changes, work.base, without.tree)
+    # Nothing tells a check's writes to the checkout from the owner's, so they stay.
+    paths = [change.path for change in others if not is_built(change.path)]
+    if paths:
+        store = store_command(ledger.brief, ledger.folder)
+        stuck = f" Its own edits to {listed(without.conflicts)} are still there." if without.conflicts else ""
+        ledger.notice(
+            f"The work of item {delivering.item} was taken out of your checkout again.{stuck} These changed"
+            f" meanwhile, by you or by a check, and stay so: {listed(paths)}. As one was before:"
+            f" `{store} show {work.base}:files/PATH`, or `ignored/PATH`."
+        )
 
 
 def _git_files(repository: Repository) -> Hashable:

@@ -113,7 +113,6 @@ class InCopy(Place):
         )
         git = store_command(ledger.brief, ledger.folder)
         feedback = render("conflict", paths=paths, patch=patch, git=git, tree=work.tree)
-        # Each conflict means that something else has changed, so they cannot go on by themselves.
         return Setback(f"the same lines of {listed(paths)} were changed meanwhile", feedback, blameless=True)
 
     async def deliver(self, item: Item, work: Work) -> list[str]:
@@ -130,7 +129,7 @@ class InCopy(Place):
         tree = await self.snapshot(base)
         self._ledger.record(set_aside_record(item, held, Work(base, tree)), item)
         await to_thread.run_sync(self._copy.discard)
-        self.is_spent = await to_thread.run_sync(self._copy.set_up_has_changed)
+        self.is_spent = bool(await to_thread.run_sync(self._copy.changed_set_up))
         await to_thread.run_sync(self._surroundings.repair)
 
     async def cut_short(self, item: Item) -> None:
@@ -147,9 +146,16 @@ class InCopy(Place):
         return await to_thread.run_sync(self._copy.put_back_outside)
 
     def too_large(self, base: str) -> list[str]:
+        return [path for path in super().too_large(base) if path not in self._copy.layout.set_up_paths]
+
+    def cannot_land(self) -> list[str]:
         layout = self._copy.layout
         made_anew = [path for path in self.absent if (layout.root / path).exists()]
-        return [path for path in (*super().too_large(base), *made_anew) if path not in layout.set_up_paths]
+        set_up = [path for path in self._copy.changed_set_up() if path in layout.set_up_paths]
+        return [path for path in (*made_anew, *set_up) if not is_built(path)]
+
+    def made_outside_snapshots(self) -> list[str]:
+        return self._copy.made_outside_snapshots()
 
     def audit(self) -> Findings:
         return self._surroundings.audit()

@@ -38,8 +38,15 @@ class Ledger:
         self._journal = Journal(folder.journal) if keep else None
         self._listeners = listeners
         self._last_decision = 0
+        # Whether the files in its place belong to another branch.
+        self.brief_is_elsewhere = False
         self.one_at_a_time = anyio.Lock()
         self.reading_inbox = anyio.Lock()
+
+    @property
+    def has_plan(self) -> bool:
+        """A checkout or a stash may have taken the brief away. It is brought up to date when it is back."""
+        return not self.brief_is_elsewhere and self.brief.plan_path.exists()
 
     def tell(self, event: Event, item: Item | None = None) -> None:
         """Pass on what is of no use tomorrow."""
@@ -92,8 +99,7 @@ class Ledger:
         left_alone: Sequence[str] = ()
         if edits.move:
             left_alone = self.snapshots.restore(edits.move.base, edits.move.tree)
-        # A checkout or a stash may have taken the brief away. It is brought up to date when it is back.
-        if not self.brief.plan_path.exists():
+        if not self.has_plan:
             return left_alone
         if edits.decision:
             append_decision(self.brief.decisions_path, edits.decision)

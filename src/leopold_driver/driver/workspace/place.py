@@ -99,6 +99,14 @@ class Place(ABC):
         """Undo what was changed outside the workspace, which can never land, and name it."""
         return []
 
+    def cannot_land(self) -> list[str]:
+        """Changed files that stand in for the owner's: a setup command's, and those left absent."""
+        return []
+
+    def made_outside_snapshots(self) -> list[str]:
+        """The item's dependencies and large files, which reach the checkout only if it lands from here."""
+        return []
+
     def audit(self) -> Findings:
         """What has happened to this place's own git since the last look."""
         return Findings()

@@ -12,7 +12,7 @@ from leopold_driver.brief import Item
 from leopold_driver.driver.journal.records import GitChanged, ItemStarted
 from leopold_driver.driver.journal.values import Work
 from leopold_driver.driver.states import State, Stop, StopReason
-from leopold_driver.driver.workspace.checkout import Checkout, take_back
+from leopold_driver.driver.workspace.checkout import Checkout
 from leopold_driver.driver.workspace.copy.files import Copy
 from leopold_driver.driver.workspace.copy.layout import Layout
 from leopold_driver.driver.workspace.copy.surroundings import Surroundings
@@ -39,7 +39,7 @@ class Places:
         )
         self.barrier = self.lock.in_checkout(brief_places(brief.folder, brief.files, brief.workspace))
         self._audit = Audit(self.lock.repositories, state.git_lock, keep_index=not self.lock.kernel)
-        self._checkout = Checkout(
+        self.checkout = Checkout(
             ledger, next((one for one in self.lock.repositories if one.root == self._root), None)
         )
         self._own_place: InPlace | None = None
@@ -87,9 +87,6 @@ class Places:
                 tree = merged.tree
         await place.start(item, ItemStarted(item.text, item.checks, Work(base, tree), patch))
 
-    async def take_back(self) -> None:
-        await take_back(self._ledger)
-
     async def checkout_place(self) -> Place:
         """For checks that cannot see a copy."""
         return await to_thread.run_sync(self._checkout_place)
@@ -105,7 +102,6 @@ class Places:
                 return
             sentences = [f"Git was changed during the run: {findings}"]
             if place:
-                await take_back(self._ledger)
                 sentences = [place.for_owner(sentences[0]), await self._after_breach(place, findings)]
         sentences.append("Find the command that did it, then drive again.")
         raise Stop(StopReason.BREACH, " ".join(filter(None, sentences)))
@@ -114,15 +110,15 @@ class Places:
     async def committing(self) -> AsyncIterator[None]:
         """For the driver's own commits, which the audit must not take for anyone else's."""
         async with self.checkout_lock, self._auditing:
-            await self._checkout.require_ready()
+            await self.checkout.require_ready()
             with anyio.CancelScope(shield=True):
                 yield
                 await to_thread.run_sync(self._audit.accept)
-                await self._checkout.follow_own_commit()
+                await self.checkout.follow_own_commit()
 
     async def wind_up(self) -> None:
         """Make the last audit, and put on record the work of each item that was cut short."""
-        await take_back(self._ledger)
+        await self.checkout.take_back()
         breach: Stop | None = None
         places: list[Place | None] = [*self._taken, *self._free]
         for place in places or [None]:
@@ -144,8 +140,8 @@ class Places:
 
     async def _look(self) -> str:
         async with self.checkout_lock:
-            tree = await self._checkout.look()
-            await self._checkout.require_ready()
+            tree = await self.checkout.look()
+            await self.checkout.require_ready()
         self._name_too_large()
         return tree
 
@@ -172,6 +168,9 @@ class Places:
 
     async def _after_breach(self, place: Place, findings: Findings) -> str:
         if item := self._running_in(place):
+            delivering = self._ledger.history.delivering
+            if delivering and delivering.key == item.key:
+                await self.checkout.take_back()
             return await place.after_breach(item, findings)
         return await place.after_breach_between_items(findings)
 
@@ -188,8 +187,8 @@ class Places:
         layout = Layout.new(state, self._root, brief.workspace)
         self._folders.append(layout.folder)
         copy = Copy(layout, brief, state, ledger.snapshots, mounted=self.lock.kernel)
-        return InCopy(ledger, self._checkout, copy, Surroundings(layout, brief, state, self.lock))
+        return InCopy(ledger, self.checkout, copy, Surroundings(layout, brief, state, self.lock))
 
     def _checkout_place(self) -> InPlace:
-        self._own_place = self._own_place or InPlace(self._ledger, self._checkout, self.barrier)
+        self._own_place = self._own_place or InPlace(self._ledger, self.checkout, self.barrier)
         return self._own_place

@@ -47,7 +47,7 @@ class Probe:
         for command in blind:
             self._ledger.notice(
                 f"`{command}` passes even with the copy's source files spoiled, so it may not see an item's"
-                " code. Each item's checks will run again in your checkout once its work is there."
+                " code. It will run again in your checkout once each item's work is there."
             )
 
     def forget(self, red: Iterable[str]) -> None:
@@ -58,28 +58,35 @@ class Probe:
         """The item's commands whose pass in `place`, which holds the work, is not enough."""
         verification = self._ledger.brief.guardrails.verification
         await self.try_verification(place, work.tree, [line for line in green if line in verification])
-        if self.found_blind:
-            return list(dict.fromkeys((*item.checks, *verification)))
+        blind = [command for command in verification if command in self._blind]
         own = [command for command in item.checks if command not in verification]
         if not own:
-            return []
+            return blind
         changes = await to_thread.run_sync(self._ledger.snapshots.changes, work.base, work.tree)
         paths = [change.path for change in changes if change.status != "deleted" and not change.ignored]
-        return await self._pass_when_spoiled(place, work.tree, paths, own)
+        own = await self._pass_when_spoiled(place, work.tree, paths, own)
+        # One that fails without the work, as `test -f` would, has seen it after all.
+        own = await self._pass_on(place, work.base, own, back_to=work.tree)
+        return [*own, *blind]
 
     async def _pass_when_spoiled(
         self, place: Place, tree: str, paths: Iterable[str], commands: Sequence[str]
     ) -> list[str]:
-        ledger = self._ledger
         spoiling = to_spoil(paths, commands)
         if not spoiling or not place.is_private:
             return []
-        await place.show(await to_thread.run_sync(ledger.snapshots.filled, tree, spoiling, _SPOILED))
+        spoiled = await to_thread.run_sync(self._ledger.snapshots.filled, tree, spoiling, _SPOILED)
+        return await self._pass_on(place, spoiled, commands, back_to=tree)
+
+    async def _pass_on(self, place: Place, tree: str, commands: Sequence[str], *, back_to: str) -> list[str]:
+        if not commands:
+            return []
+        await place.show(tree)
         passed = []
         for command in commands:
-            ledger.tell(Checking(f"{command} (on spoiled sources, to learn whether it reads them)"))
-            check = await place.run(command, ledger.brief.guardrails.check_timeout)
+            self._ledger.tell(Checking(f"{command} (on other code, to learn whether it sees the copy)"))
+            check = await place.run(command, self._ledger.brief.guardrails.check_timeout)
             if check.passed:
                 passed.append(command)
-        await place.show(tree)
+        await place.show(back_to)
         return passed

@@ -13,6 +13,7 @@ from leopold_driver.driver.journal.values import Work
 from leopold_driver.driver.states import State
 from leopold_driver.driver.workspace.checkout import take_back
 from leopold_driver.driver.workspace.copy.layout import Layout
+from leopold_driver.driver.workspace.copy.links import repoint_links
 from leopold_driver.driver.workspace.copy.redirect import repair_environments
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.place import set_aside_record
@@ -48,7 +49,7 @@ async def _shelve(ledger: Ledger, item: Item, progress: Progress, name: str) -> 
         ledger.record(ItemReset(f"The copy that it worked in is gone, so it starts again: {item.text}"), item)
         return
     if tree is None:
-        tree = await to_thread.run_sync(layout.snapshots(brief, ledger.snapshots.store).take, progress.base)
+        tree = await to_thread.run_sync(_read_copy, ledger, layout, progress.base)
     held = CUT_SHORT
     if Audit((), layout.git_lock, keep_index=False).look().wiped:
         held = Held(State.OPEN, "git overwrote its files, so it starts afresh", spoiled=True)
@@ -56,3 +57,9 @@ async def _shelve(ledger: Ledger, item: Item, progress: Progress, name: str) -> 
     if tree != progress.base and not brief.plan.find(item.key):
         patch = f"{store_command(brief, state)} diff --binary {progress.base}:files {tree}:files"
         ledger.notice(f"For the work on an item that left the plan: {patch}")
+
+
+def _read_copy(ledger: Ledger, layout: Layout, base: str) -> str:
+    snapshots = layout.snapshots(ledger.brief, ledger.snapshots.store)
+    repoint_links(layout.workspace, snapshots.links(base), layout.root, layout.checkout_root)
+    return snapshots.take(base)

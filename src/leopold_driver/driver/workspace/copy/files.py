@@ -1,13 +1,15 @@
 """A copy's files: a snapshot's, the brief's, and what snapshots leave out. Every method blocks."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from leopold_driver.artifacts import is_built
 from leopold_driver.brief import Brief
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.workspace.copy.layout import Layout
 from leopold_driver.driver.workspace.copy.left_out import LeftOutFiles
+from leopold_driver.driver.workspace.copy.links import repoint_links
 from leopold_driver.driver.workspace.copy.neighbours import Neighbours, made_by_set_up
 from leopold_driver.driver.workspace.copy.stamps import Stamp
 from leopold_driver.driver.workspace.snapshots import LeftOut, Snapshots
@@ -25,6 +27,9 @@ class Copy:
         self.layout = layout
         self.snapshots = layout.snapshots(brief, original.store)
         self._brief = brief
+        self._mounted = mounted
+        self._links: list[str] = []
+        self._mount_points: list[str] = []
         self._original = original
         self._prefix = layout.workspace.relative_to(layout.root)
         self.left_out = LeftOutFiles(
@@ -36,7 +41,7 @@ class Copy:
         # The snapshot that it last held, and whether a process may have changed the files since.
         self._held: str | None = None
         self._touched = False
-        self._set_up_stamps: list[Stamp] = []
+        self._set_up_stamps: dict[str, Stamp] = {}
         self._set_up_folders: frozenset[str] = frozenset()
         # Those that were there before the item.
         self._empty_folders: frozenset[str] = frozenset()
@@ -49,8 +54,12 @@ class Copy:
         self.left_out.lend({**around, **self._from_root(self._original.left_out)})
         # What stands in for a mounted file is empty, and must never be taken for an item's work.
         mounted = [*self.left_out.shared, *self.left_out.read_only]
-        self.snapshots.pin({*self.layout.set_up_paths, *_below(self._brief.workspace, mounted)})
-        self.snapshots.restore(self._held, tree, on_progress=on_progress)
+        self._mount_points = _below(self._brief.workspace, mounted)
+        self._pin()
+        with self._links_as_in_checkout():
+            self.snapshots.restore(self._held, tree, on_progress=on_progress)
+            if not self._mounted:
+                self._links = self.snapshots.links(tree)
         self._held = tree
         if self._neighbours:
             self._neighbours.follow_checkout(_below(self.layout.checkout_root, mounted))
@@ -62,12 +71,12 @@ class Copy:
         for path in self.snapshots.empty_folders - self._empty_folders:
             with suppress(OSError):
                 (self.layout.workspace / path).rmdir()
-        self._set_up_stamps = [Stamp(self.layout.workspace / path) for path in self.layout.set_up_paths]
+        self._set_up_stamps = {path: Stamp(self.layout.workspace / path) for path in self.layout.set_up_paths}
         self.touch()
 
-    def set_up_has_changed(self) -> bool:
-        """Whether the item has changed what the setup commands made, which no snapshot can put back."""
-        return any(stamp.changed(thorough=True) for stamp in self._set_up_stamps)
+    def changed_set_up(self) -> list[str]:
+        """What the setup commands wrote and the item has changed since. No snapshot can put it back."""
+        return sorted(path for path, stamp in self._set_up_stamps.items() if stamp.changed(thorough=True))
 
     def touch(self) -> None:
         """A process is about to work here."""
@@ -75,7 +84,9 @@ class Copy:
 
     def take(self, since: str) -> str:
         """Call it only while no process works here."""
-        self._held = self.snapshots.take(since)
+        self._release_changed_set_up(since)
+        with self._links_as_in_checkout():
+            self._held = self.snapshots.take(since)
         self._touched = False
         return self._held
 
@@ -102,6 +113,31 @@ class Copy:
 
     def put_back_outside(self) -> list[str]:
         return self._neighbours.put_back() if self._neighbours else []
+
+    def made_outside_snapshots(self) -> list[str]:
+        return self.left_out.to_hand_over(self._left_out_here())
+
+    def _release_changed_set_up(self, since: str) -> None:
+        """A new file of the setup's that the item goes on to change, such as a lock file, is its work."""
+        changed = [path for path in self.changed_set_up() if path in self.layout.set_up_paths]
+        released = {
+            path for path in changed if not is_built(path) and self.snapshots.read(since, path) is None
+        }
+        if released:
+            self.layout = self.layout.with_set_up(self.layout.set_up_paths - released)
+            self._pin()
+
+    def _pin(self) -> None:
+        self.snapshots.pin({*self.layout.set_up_paths, *self._mount_points})
+
+    @contextmanager
+    def _links_as_in_checkout(self) -> Iterator[None]:
+        layout = self.layout
+        repoint_links(layout.workspace, self._links, layout.root, layout.checkout_root)
+        try:
+            yield
+        finally:
+            repoint_links(layout.workspace, self._links, layout.checkout_root, layout.root)
 
     def _left_out_here(self) -> dict[str, LeftOut]:
         around = self._neighbours.left_out if self._neighbours else {}

@@ -78,12 +78,16 @@ class LeftOutFiles:
             if loan.duplicate.changed():
                 loan.duplicate = _stamp(self._copy / path, loan.kind)
 
+    def to_hand_over(self, in_copy: Mapping[str, LeftOut]) -> list[str]:
+        """The dependencies and big files that would be lost with the copy."""
+        kinds = (LeftOut.DEPENDENCIES, LeftOut.TOO_BIG)
+        return sorted(path for path, kind in self._changed(in_copy).items() if kind in kinds)
+
     def hand_over(self, in_copy: Mapping[str, LeftOut], keep: Path) -> list[str]:
         """Give the checkout what a landed item made or changed. Returns what the owner must know."""
-        changed = {path: loan.kind for path, loan in self._loans.items() if loan.duplicate.changed()}
         notes = []
         with _CHECKOUT_LOCK:
-            for path, kind in sorted((changed | self._made(in_copy)).items()):
+            for path, kind in sorted(self._changed(in_copy).items()):
                 if _is_there(self._copy, path):
                     notes += self._hand_over(path, kind, keep)
         return notes
@@ -100,6 +104,10 @@ class LeftOutFiles:
     def _is_own(self, path: str) -> bool:
         holds = (own.startswith(f"{path}/") for own, kind in self._own.items() if kind is not LeftOut.CACHE)
         return not self._own.keys().isdisjoint(_lineage(path)) or any(holds)
+
+    def _changed(self, in_copy: Mapping[str, LeftOut]) -> dict[str, LeftOut]:
+        changed = {path: loan.kind for path, loan in self._loans.items() if loan.duplicate.changed()}
+        return changed | self._made(in_copy)
 
     def _made(self, in_copy: Mapping[str, LeftOut]) -> dict[str, LeftOut]:
         lent = {*self._loans, *self._mount_points}

@@ -131,6 +131,9 @@ class Snapshots:
         """Those that git does not ignore."""
         return [path for path, entry in self.store.entries(tree).items() if not entry.ignored]
 
+    def links(self, tree: str) -> list[str]:
+        return [path for path, entry in self.store.entries(tree).items() if entry.mode == LINK]
+
     def read(self, tree: str, path: str) -> bytes | None:
         """A file's bytes or a symlink's target."""
         self.store.require(tree)
