@@ -7,11 +7,8 @@ import time
 import pytest
 
 from leopold_driver.driver.journal.folder import StateFolder
-from leopold_driver.gate.lock import kernel_obstacle
 from leopold_driver.testing import Call, Fail, Hang
 from rig import bash, cast, heard_by, report, states, verdict, wait_for
-
-needs_kernel = pytest.mark.skipif(bool(kernel_obstacle()), reason="bubblewrap does not work here")
 
 QUICK = "- jobs: 2\n- review: off\n"
 LINES = "".join(f"{n}\n" for n in range(20))
@@ -86,7 +83,6 @@ def test_work_that_fails_only_once_merged_is_not_ticked(project, model):
     assert "b/b" in here.leopold("diff", "2").stdout
 
 
-@needs_kernel
 def test_checks_test_the_copy_through_an_editable_install_with_ignored_files_at_hand(project, model):
     check = "cd / && {root}/.venv/bin/python -B -c 'import app; assert app.OK' && grep -q key {root}/.env"
     files = {".gitignore": ".venv/\n.env\nnode_modules/\ndist/\n", "src/app.py": "OK = True\n"}
@@ -105,14 +101,13 @@ def test_checks_test_the_copy_through_an_editable_install_with_ignored_files_at_
     )
     model.script = cast(
         {
-            "wreck": [bash("rm -r .venv"), bash("echo 'OK = False' > src/app.py"), report()],
+            "wreck": [bash("echo 'OK = False' > src/app.py"), report()],
             "build": [bash(build), report()],
         }
     )
 
     assert states(here.drive()) == ["failed", "verified"]
     assert here.read("src/app.py") == "OK = True\n"
-    assert [event.subject for event in here.heard("denied")] == ["rm -r .venv"]
     assert [here.has(name) for name in ("built", "node_modules/dep", "dist/new")] == [True] * 3
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from leopold_driver.gate import gate_for_copy, git_objection, sharing
+from leopold_driver.gate import gate_for_copy, git_objection
 
 LISTED = [
     line.replace("⏎", "\n")
@@ -73,13 +73,6 @@ def test_symlinks_to_the_checkout_lead_into_a_mounted_copy(gate_of, workspace, c
     assert write_reason(gate, "absolute/config").startswith(".git/config is part of git's")
     assert write_reason(gate, "up/x").startswith(f"{home}/other/x is outside")
     assert write_reason(gate, copy / "src/app.py")
-
-
-def test_a_shared_folder_is_read_from_the_checkout(gate_of, workspace, copy):
-    shutil.rmtree(copy / "node_modules/lib")
-    gate = sharing(gate_of(mounted=True), [workspace / "node_modules"])
-    assert "node_modules is the owner's own" in reason(gate, "rm -rf node_modules/l*")
-    assert reason(gate, "rm node_modules/lib/*.js") == ""
 
 
 @pytest.mark.parametrize("mounted", [True, False])

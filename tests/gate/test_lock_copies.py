@@ -25,7 +25,7 @@ class InCopy:
         copy_files(self.checkout, self.copy)
         paths = {
             kind: [(self.checkout / name).resolve() for name in places.get(kind, "").split()]
-            for kind in ("shared", "read_only", "locked")
+            for kind in ("read_only", "locked")
         }
         self.barrier = lock.in_copy(self.checkout, self.copy, folder, **paths)
         self.cwd = self.checkout if lock.kernel else self.copy
@@ -84,9 +84,9 @@ def test_an_install_that_sets_up_the_projects_hooks_again_is_no_breach(tmp_path)
 
 
 @needs_kernel
-def test_the_mounted_copy_shows_what_is_shared_read_only_and_locked(tmp_path):
-    folders = "mkdir -p here/{packages,data,brief/work} outside; git init -q here/packages/one"
-    places = {"shared": "packages", "read_only": "data", "locked": "brief ../outside absent"}
+def test_the_mounted_copy_shows_what_is_read_only_and_locked(tmp_path):
+    folders = "mkdir -p here/{packages,data,brief/work} outside"
+    places = {"read_only": "data", "locked": "brief ../outside absent"}
     here = InCopy(f"{PLAIN}; {folders}", tmp_path, "kernel", "brief/work", **places)
     sh("echo owner | tee data/which packages/which brief/which", here.checkout)
     sh("echo copy | tee data/which packages/which brief/which", here.copy)
@@ -97,14 +97,13 @@ def test_the_mounted_copy_shows_what_is_shared_read_only_and_locked(tmp_path):
         "../outside/new",
         ".git/new",
         "nested/.git/new",
-        "packages/one/.git/new",
     ]
     refused += [shlex.quote(str(path / "new")) for path in (here.copy, here.copy.parent)]
 
-    assert here.run("cat data/which packages/which brief/which").stdout == "owner\nowner\ncopy\n"
+    assert here.run("cat data/which packages/which brief/which").stdout == "owner\ncopy\ncopy\n"
     touched = here.passing(*(f"touch {name}" for name in writable + refused))
     assert touched == [f"touch {name}" for name in writable]
-    assert [name for name in writable if (here.checkout / name).exists()] == ["packages/new"]
+    assert [name for name in writable if (here.checkout / name).exists()] == []
 
 
 @both_modes

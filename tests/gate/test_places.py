@@ -1,7 +1,7 @@
 import shlex
 import shutil
 
-from leopold_driver.gate import Gate, protected, sharing
+from leopold_driver.gate import Gate, protected
 
 
 def runs(gate, *words):
@@ -87,34 +87,6 @@ def test_a_loop_over_a_file_is_judged_by_its_lines_unless_they_may_have_changed(
     for last in ("  .env ", ".e\\nv", "../notes.txt"):
         (workspace / "list.txt").write_text(f"{names}{last}\n")
         assert not runs(gate, loop), last
-
-
-def test_a_shared_folder_may_be_written_in_but_not_removed_moved_or_emptied(workspace):
-    (workspace / "node_modules/other").mkdir()
-    (workspace / "web/.venv").mkdir(parents=True)
-    gate = Gate(workspace, allow=["rm"])
-    shared = sharing(gate, [workspace / "node_modules", workspace / "web/.venv"])
-    takes = ["rm -rf node_modules", "rm -rf ./node_modules/", "rm -rf node_modules/*", "rm -r web"]
-    takes += ["mv node_modules old", "mv node_modules/* /tmp", "cd web/.venv && rm -rf *", "rm -rf node_*"]
-    takes += ["find node_modules -mindepth 1 -delete", "find . -name .venv -prune -exec rm -rf {} +"]
-    takes += ["npm ci"]
-    for command in takes:
-        assert runs(gate, command), command
-        assert "the owner's own folder" in shared.check("Bash", {"command": command}).reason, command
-    free = ["npm install", "rm -rf node_modules/lib node_modules/.cache/*", "mkdir -p node_modules"]
-    free += ["touch web/.venv/x", "find node_modules -name '*.map' -delete", "rm -f web/* build/*"]
-    assert [command for command in free if not runs(shared, command)] == []
-    assert not runs(shared, "git push")
-
-
-def test_a_link_to_a_shared_folder_may_go_but_not_what_it_leads_to(gate, workspace, tmp_path):
-    (tmp_path / "packages").mkdir()
-    (workspace / "vendor").symlink_to(tmp_path / "packages")
-    shared = sharing(gate, [tmp_path / "packages"])
-    assert runs(shared, "rm -rf vendor")
-    assert not runs(shared, "rm -rf vendor/")
-    assert not runs(shared, "rm -rf vendor/*")
-    assert not runs(sharing(gate, [workspace / "vendor"]), "rm vendor")
 
 
 def test_a_workspace_inside_a_locked_folder_stays_writable(tmp_path):

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -17,9 +17,6 @@ from leopold_driver.gate.shell.walker import judge_script
 class Calls:
     def __init__(self, setting: Setting) -> None:
         self._setting = setting
-
-    def sharing(self, folders: Sequence[str]) -> "Calls":
-        return Calls(replace(self._setting, places=self._setting.places.sharing(folders)))
 
     def waiving(self, *whys: Why) -> "Calls":
         return Calls(replace(self._setting, waived=frozenset(whys)))

@@ -38,10 +38,6 @@ class Why(Enum):
         "`{0}` would undo every uncommitted edit, the owner's and earlier items' too. Name the files that "
         "you mean: `git diff -- FILE | git apply -R`."
     )
-    SHARED = (
-        "{0} is the owner's own folder, shared with this copy, so it may not be removed, moved or emptied. "
-        "Install into it instead, or name the entries in it that you mean."
-    )
     PUBLISH = (
         "`{0}` publishes or changes something beyond this machine, which is the owner's to do. Build and "
         "test locally, and give the command in your report."

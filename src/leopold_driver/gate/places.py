@@ -1,7 +1,5 @@
 """Which paths may be changed, and how."""
 
-import copy
-import glob
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -50,7 +48,6 @@ class Places:
     view = View()
     #: Set when the copy is not mounted, so that the checkout's own path leads to the owner's files.
     exposed: Copy | None = None
-    _shared: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -104,13 +101,6 @@ class Places:
         # Keyed without letter case, since on macOS `.GIT/config` is `.git/config`.
         return {path.casefold(): (path, why) for path, why in kept}
 
-    def sharing(self, folders: Sequence[str]) -> "Places":
-        paths = [os.path.normpath(os.path.join(self.workspace, folder)) for folder in folders]
-        twin = copy.copy(self)
-        twin._shared = (*self._shared, *map(self.view.entry, paths), *map(self.view.real, paths))
-        twin.view = self.view.sharing(paths)
-        return twin
-
     def objections(self, path: str, change: Change) -> Iterator[Denied]:
         """Every reason against this change to an absolute path."""
         if change in (Change.ADD, Change.WRITE) and rules.STREAMS.fullmatch(path):
@@ -121,8 +111,6 @@ class Places:
         real = entry if removes else view.real(entry)
         if change in (Change.REMOVE, Change.ADD_BELOW) and view.is_folder(real) and not view.is_link(real):
             yield from self._against_folder(real, change)
-        if removes:
-            yield from self.against_shared(real, change)
         if real != entry:
             yield from self._against_entry(entry, Change.ADD)
         yield from self._against_entry(real, change)
@@ -136,22 +124,6 @@ class Places:
         real = self.view.real(folder)
         if self._is_owners(real):
             yield Denied(Why.IN_CHECKOUT, real, self._in_copy(real))
-
-    def against_shared(self, real: str, change: Change) -> Iterator[Denied]:
-        taken = real.casefold().removesuffix("/*")
-        for folder in self._shared:
-            if folder.casefold() == taken or (
-                change is Change.REMOVE and within(folder.casefold(), real.casefold())
-            ):
-                yield Denied(Why.SHARED, self._shown(folder))
-
-    def against_emptying(self, removed: Sequence[str]) -> Iterator[Denied]:
-        """Objects if these paths, between them, are all that `ls` shows of a shared folder."""
-        gone = set(map(self.view.entry, removed)) if self._shared else set()
-        for folder in self._shared:
-            entries = list(self.view.glob(f"{glob.escape(folder)}/*"))
-            if entries and gone.issuperset(entries):
-                yield Denied(Why.SHARED, self._shown(folder))
 
     def is_temp(self, real: str) -> bool:
         """The home folder and the repository are never temp, though they may lie in a temp folder."""

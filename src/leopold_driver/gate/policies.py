@@ -1,6 +1,5 @@
 """The two policies: the worker's gate, and reading only."""
 
-import copy
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -83,13 +82,6 @@ def _calls(
         os.path.expanduser(workspace), protect, [str(path) for path in locked], environment, in_copy
     )
     return Calls(Setting(places, environment, prefixes(allow), prefixes(deny)))
-
-
-def sharing(gate: Gate, folders: Sequence[Path]) -> Gate:
-    """A gate like this one that also keeps `folders` from being removed, moved or emptied."""
-    twin = copy.copy(gate)
-    twin._calls = gate._calls.sharing([str(folder) for folder in folders])
-    return twin
 
 
 def git_objection(gate: Gate, command: str) -> str | None:

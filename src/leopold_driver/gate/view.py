@@ -3,7 +3,7 @@
 import fnmatch
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 _WILDCARD = re.compile(r"[*?[]")
@@ -38,9 +38,6 @@ class View:
     def seen(self, path_on_disk: str) -> str:
         """What the agent calls a real path of this process."""
         return path_on_disk
-
-    def sharing(self, folders: Sequence[str]) -> "View":
-        return self
 
     def for_one_walk(self) -> "View":
         """A view that may remember what it has looked up, so it must not be kept or shared."""
@@ -96,10 +93,9 @@ class View:
 class MountedView(View):
     """A copy is mounted over the checkout for the agent, and not for this process."""
 
-    def __init__(self, copy_root: str, checkout_root: str, shared: Sequence[str] = ()) -> None:
+    def __init__(self, copy_root: str, checkout_root: str) -> None:
         self._copy_root = copy_root
         self._checkout_root = checkout_root
-        self._shared = shared
 
     def real(self, path: str) -> str:
         return self._follow("/", path)
@@ -129,23 +125,18 @@ class MountedView(View):
     def seen(self, path_on_disk: str) -> str:
         return moved(path_on_disk, self._copy_root, self._checkout_root)
 
-    def sharing(self, folders: Sequence[str]) -> "MountedView":
-        return MountedView(self._copy_root, self._checkout_root, (*self._shared, *folders))
-
     def for_one_walk(self) -> View:
-        return _RememberingView(self._copy_root, self._checkout_root, self._shared)
+        return _RememberingView(self._copy_root, self._checkout_root)
 
     def _behind(self, real: str) -> str:
-        if any(within(real, folder) for folder in self._shared):
-            return real
         return moved(real, self._checkout_root, self._copy_root)
 
 
 class _RememberingView(MountedView):
     """Spares a walk from following the same parents again for each of their files."""
 
-    def __init__(self, copy_root: str, checkout_root: str, shared: Sequence[str]) -> None:
-        super().__init__(copy_root, checkout_root, shared)
+    def __init__(self, copy_root: str, checkout_root: str) -> None:
+        super().__init__(copy_root, checkout_root)
         self._known: dict[str, str] = {}
 
     def real(self, path: str) -> str:

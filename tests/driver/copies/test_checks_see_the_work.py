@@ -230,3 +230,26 @@ def test_in_place_an_interrupted_items_edits_stay_and_it_reopens_on_top_of_them(
     here.write("go", "")
     assert states(here.drive()) == ["verified"]
     assert here.read("log") == "half\nhalf\n"
+
+
+@both_locks
+def test_a_link_to_another_checkouts_packages_loads_this_ones(project, tmp_path, lock):
+    check = "grep -q good node_modules/a/code"
+    files = {"packages/a/code": "good\n"}
+    here = project(
+        tools("echo bad > packages/a/code", "touch fine"), f"- lock: {lock}", files, verify=[check]
+    )
+    sh("mkdir -p main/node_modules; cp -R 'my project/packages' main", tmp_path)
+    (tmp_path / "main/node_modules/a").symlink_to("../packages/a")
+    (here.root / "node_modules").symlink_to(tmp_path / "main/node_modules")
+
+    assert states(here.drive()) == ["failed", "verified"]
+    assert (here.root / "node_modules").is_symlink()
+
+
+def test_an_environment_that_only_the_check_names_imports_the_copy(project, tmp_path):
+    check = f"grep -q OK src/app.py && {tmp_path}/outside/bin/run-tests"
+    here = project(tools("echo 'OK = False' > src/app.py"), "- lock: hooks", APP, verify=[check])
+    editable_venv(tmp_path / "outside", here.root / "src")
+
+    assert states(here.drive()) == ["failed"]

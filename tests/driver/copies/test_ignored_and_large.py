@@ -133,3 +133,14 @@ def test_a_file_that_grows_too_big_to_review_earns_no_tick(project, guardrails):
     assert states(result) == ["failed"]
     assert "data.csv" in result.items[0].why
     assert here.read("data.csv") == "a,b\n"
+
+
+@both_locks
+def test_only_an_item_that_lands_changes_the_owners_dependencies(project, lock):
+    failing = "rm -r node_modules/old; mkdir node_modules/stray; false"
+    landing = "test -d node_modules/old -a ! -d node_modules/stray && touch node_modules/new"
+    here = project(tools(failing, landing), f"- lock: {lock}", {".gitignore": "node_modules/\n"})
+    here.write("node_modules/old/index.js", "")
+
+    assert states(here.drive()) == ["failed", "verified"]
+    assert sorted(path.name for path in (here.root / "node_modules").iterdir()) == ["new", "old"]

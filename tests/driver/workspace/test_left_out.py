@@ -271,7 +271,7 @@ def test_what_setup_made_is_never_handed_over_removed_or_mounted_over(mounted, c
     mounted.lend(MODULES)
 
     assert own.exists()
-    assert mounted.shared == []
+    assert os.listdir(copy / "node_modules") == ["a"]
 
 
 def test_what_setup_changed_is_not_taken_for_the_first_items_work(files, checkout, copy, keep):
@@ -285,7 +285,7 @@ def test_what_setup_changed_is_not_taken_for_the_first_items_work(files, checkou
     assert os.listdir(checkout / "node_modules") == ["a"]
 
 
-def test_under_a_mount_dependencies_are_shared_and_big_files_read_only(mounted, checkout, copy, keep):
+def test_under_a_mount_dependencies_are_the_copys_own_and_big_files_read_only(mounted, checkout, copy, keep):
     write(checkout, "data/big.bin", "big")
     write(checkout, "target/debug/app")
     mounted.lend(BIG | {"target": LeftOut.CACHE})
@@ -295,10 +295,10 @@ def test_under_a_mount_dependencies_are_shared_and_big_files_read_only(mounted, 
     mounted.lend(BIG | MODULES | {"target": LeftOut.CACHE})
 
     assert (checkout / "node_modules/a/index.js").exists()
-    assert (mounted.shared, mounted.read_only) == ([checkout / "node_modules"], [checkout / "data/big.bin"])
+    assert mounted.read_only == [checkout / "data/big.bin"]
     assert mounted.absent == []
     assert sorted(os.listdir(copy)) == ["data", "node_modules"]
-    assert os.listdir(copy / "node_modules") == []
+    assert os.listdir(copy / "node_modules") == ["a"]
     assert (copy / "data/big.bin").read_text() == ""
 
 

@@ -92,7 +92,10 @@ def _add(history: History, item: Progress, record: r.Record) -> None:
             item.failed_attempts += not record.blameless
             item.feedback = record.feedback
             item.claim = None
-            trail.setbacks.append(record.why)
+            if record.blameless:
+                trail.attempts -= 1
+            else:
+                trail.setbacks.append(record.why)
         case r.Reported():
             item.claim = record.claim
             item.settled = record.claim.tree if record.claim else None

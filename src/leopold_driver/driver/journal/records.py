@@ -170,7 +170,7 @@ class ItemRebased(Event, frozen=True):
     dropped: Work | None = None
 
     def words(self) -> str:
-        return "other changes came meanwhile; merged with them"
+        return "other changes came meanwhile, and it is now on top of them"
 
 
 class AttemptStarted(Event, frozen=True):

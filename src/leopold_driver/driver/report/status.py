@@ -71,6 +71,10 @@ def status_of(plan: Plan, history: History, *, running: bool) -> Status:
     reason, detail = history.stop_reason, history.detail
     if history.workspace and reason is None and not running:
         reason, detail = StopReason.INTERRUPTED, "The driver was killed. Drive again to go on."
+        if history.delivering:
+            detail += (
+                f" Until then, unfinished work of item {history.delivering.item} may be in your checkout."
+            )
     cost_known = running or not history.uncosted_turns
     return Status(reason, tuple(items), round(history.cost_usd, 6), detail, running, cost_known)
 

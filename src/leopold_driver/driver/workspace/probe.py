@@ -13,12 +13,13 @@ from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.place import Place
 
 _SPOILED = b")]} Leopold spoiled this file in a copy, to learn whether the checks read it. {[(\n"
+_RUNNER = re.compile(r"check|test|verif|lint|run|\bci\b", re.IGNORECASE)
 _TOOLING = re.compile(r"\.sh$|\.config\.\w+$|(^|/)(setup|manage)\.py$|^(scripts?|tools|bin)/")
 
 
 def to_spoil(paths: Iterable[str], commands: Sequence[str]) -> list[str]:
     """A spoiled test or runner would fail a command that goes on to test the checkout's code."""
-    runners = scripts_run_by(commands)
+    runners = set(filter(_RUNNER.search, scripts_run_by(commands)))
     sources = [path for path in paths if is_source(path) and not _TOOLING.search(path)]
     return [path for path in sources if not (is_test(path) or is_test_set_up(path) or path in runners)]
 

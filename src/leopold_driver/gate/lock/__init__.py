@@ -67,13 +67,12 @@ class Lock:
         copy_root: Path,
         folder: Path,
         *,
-        shared: Iterable[Path],
         read_only: Iterable[Path],
         locked: Iterable[Path],
     ) -> Barrier:
         """For a process that works in a copy, whose hooks and their notes go to `folder`.
 
-        The rest are paths of the checkout, and matter under the kernel layer alone. The `shared` and the
+        The rest are paths of the checkout, and matter under the kernel layer alone. The
         `read_only` show the owner's files through the copy. The `locked` are read-only, whoever's they are.
         """
         checkout_root, copy_root, folder = checkout_root.resolve(), copy_root.resolve(), folder.resolve()
@@ -90,10 +89,7 @@ class Lock:
             ceilings.append(checkout_root.parent)
         env = environment([*self._includes, *includes]) | _stop_search_at(ceilings)
 
-        originals = [
-            *_writable(shared),
-            *(Mount(path, path) for path in (*read_only, self._state, folder, copy_root)),
-        ]
+        originals = [Mount(path, path) for path in (*read_only, self._state, folder, copy_root)]
         inside = {mount.target for mount in originals if checkout_root in mount.target.parents}
 
         def source(path: Path) -> Path:

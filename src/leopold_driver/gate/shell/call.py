@@ -8,7 +8,7 @@ from typing import Protocol
 from leopold_driver.gate.denial import EXCUSABLE, Denied, Why
 from leopold_driver.gate.places import Change
 from leopold_driver.gate.shell.disk import Disk
-from leopold_driver.gate.shell.marks import UNKNOWN, VAGUE, shown
+from leopold_driver.gate.shell.marks import UNKNOWN, shown
 from leopold_driver.gate.shell.state import Flow, Setting, State
 from leopold_driver.gate.view import View
 
@@ -69,16 +69,12 @@ class Call:
         places = self.shell.setting.places
         removes = change in (Change.UNLINK, Change.REMOVE)
         self.shell.disk.untouched = False
-        paths = []
         for path in self.paths(word, follow=not removes):
-            paths.append(path)
             for denial in places.objections(path, change):
                 if denial.why is Why.IGNORED and path in self.state.missing:
                     continue
                 if removes or denial.why is not Why.OUTSIDE or not places.is_cache(path):
                     self.refuse(denial)
-        for denial in places.against_emptying(paths) if removes and VAGUE.search(word) else ():
-            self.refuse(denial)
 
     def work_in(self, word: str) -> None:
         """Judge a folder that a program works in. One that cannot be worked out passes."""

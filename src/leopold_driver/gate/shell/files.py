@@ -204,15 +204,6 @@ def _keygen(call: Call) -> None:
         call.change(path, Change.WRITE)
 
 
-def _npm(call: Call) -> None:
-    """`npm ci` begins by emptying node_modules."""
-    options = read_options(call.arguments, "--prefix")
-    if options.operands[:1] in (["ci"], ["clean-install"]) and not options.has("--dry-run"):
-        folder = call.state.locate(os.path.join(*options.values("--prefix"), "node_modules"))
-        for denial in call.shell.setting.places.against_shared(call.view.real(folder), Change.REMOVE):
-            call.refuse(denial)
-
-
 def _dd(call: Call) -> None:
     for argument in call.arguments:
         if argument.startswith("of="):
@@ -225,7 +216,6 @@ _SPECIAL: dict[str, Callable[[Call], None]] = {
     **dict.fromkeys(("rsync", "scp"), _rsync),
     "tar": _tar,
     "dd": _dd,
-    "npm": _npm,
     "patch": _patch,
     **dict.fromkeys(("zip", "7z", "7za", "7zz"), _archive),
     **dict.fromkeys(("awk", "gawk"), _awk),

@@ -30,9 +30,9 @@ def is_generated(path: str) -> bool:
     return _GENERATED.search(path) is not None
 
 
-def duplicate_dependencies(path: str, old: Path, new: Path, target: Path) -> None:
-    """Make at `target` what `new / path` must hold, from `old / path`."""
-    top = str(old / path)
+def duplicate_dependencies(folder: Path, target: Path, old: Path, new: Path) -> None:
+    """Make `folder` again at `target`, with whatever names the root `old` naming `new`."""
+    top = str(folder.resolve())
     duplicator = Duplicator(old, new)
 
     def write(source: str, made: str) -> None:

@@ -29,7 +29,7 @@ class Copy:
         self._brief = brief
         self._mounted = mounted
         self._links: list[str] = []
-        self._mount_points: list[str] = []
+        self._stand_ins: list[str] = []
         self._original = original
         self._prefix = layout.workspace.relative_to(layout.root)
         self.left_out = LeftOutFiles(
@@ -51,15 +51,18 @@ class Copy:
         if self._held and self._touched:
             self.take(self._held)
         around = self._neighbours.look() if self._neighbours else {}
-        self.left_out.lend({**around, **self._from_root(self._original.left_out)})
+        links = self.snapshots.links(tree)
+        borrowed = self._borrowed_packages(links)
+        in_workspace = {**self._original.left_out, **dict.fromkeys(borrowed, LeftOut.DEPENDENCIES)}
+        self.left_out.lend({**around, **self._from_root(in_workspace)})
         # What stands in for a mounted file is empty, and must never be taken for an item's work.
-        mounted = [*self.left_out.shared, *self.left_out.read_only]
-        self._mount_points = _below(self._brief.workspace, mounted)
+        mounted = self.left_out.read_only
+        self._stand_ins = [*borrowed, *_below(self._brief.workspace, mounted)]
         self._pin()
         with self._links_as_in_checkout():
             self.snapshots.restore(self._held, tree, on_progress=on_progress)
             if not self._mounted:
-                self._links = self.snapshots.links(tree)
+                self._links = links
         self._held = tree
         if self._neighbours:
             self._neighbours.follow_checkout(_below(self.layout.checkout_root, mounted))
@@ -127,8 +130,17 @@ class Copy:
             self.layout = self.layout.with_set_up(self.layout.set_up_paths - released)
             self._pin()
 
+    def _borrowed_packages(self, links: Iterable[str]) -> list[str]:
+        """A link to another checkout's node_modules would load that checkout's workspace packages."""
+        named = [path for path in links if Path(path).name == "node_modules"]
+        targets = {path: (self._brief.workspace / path).resolve() for path in named}
+        root = self.layout.checkout_root
+        return [
+            path for path, target in targets.items() if target.is_dir() and not target.is_relative_to(root)
+        ]
+
     def _pin(self) -> None:
-        self.snapshots.pin({*self.layout.set_up_paths, *self._mount_points})
+        self.snapshots.pin({*self.layout.set_up_paths, *self._stand_ins})
 
     @contextmanager
     def _links_as_in_checkout(self) -> Iterator[None]:

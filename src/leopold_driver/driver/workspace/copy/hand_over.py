@@ -10,12 +10,16 @@ from leopold_driver.driver.workspace.copy.dependencies import duplicate_dependen
 from leopold_driver.driver.workspace.copy.stamps import Stamp
 
 
-def replace_dependencies(path: str, copy_root: Path, checkout_root: Path, lent: Stamp | None) -> str | None:
+def replace_dependencies(
+    path: str, copy_root: Path, seen_at: Path, checkout_root: Path, lent: Stamp | None
+) -> str | None:
     """Give the checkout the copy's folder, or say why not. `lent` is the owner's as the copy received it."""
     target = checkout_root / path
+    if target.is_symlink():
+        return "it is a link to another folder"
     try:
         with trees.draft_of(target) as draft:
-            duplicate_dependencies(path, copy_root, checkout_root, draft)
+            duplicate_dependencies(copy_root / path, draft, seen_at, checkout_root)
             if _has_changed(target, lent):
                 return "it changed too while the item worked"
             trees.put_in_place(draft, target)

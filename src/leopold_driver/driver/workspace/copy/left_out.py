@@ -33,19 +33,19 @@ class _Loan:
 class LeftOutFiles:
     """One copy's dependencies, configured builds and big files. Paths are relative to the roots.
 
-    `shared` and `read_only` are to be mounted over the copy. What stands in for them there is empty, so
-    the copy's snapshots must pass over it.
+    `read_only` are to be mounted over the copy. What stands in for them there is empty, so the
+    copy's snapshots must pass over it.
     """
 
     def __init__(
         self, checkout_root: Path, copy_root: Path, *, mounted: bool, wanted: Callable[[str], bool]
     ) -> None:
-        self.shared: list[Path] = []
         self.read_only: list[Path] = []
         self.absent: list[str] = []
         self._checkout = checkout_root
         self._copy = copy_root
         self._mounted = mounted
+        self._seen_at = checkout_root if mounted else copy_root
         self._wanted = wanted
         self._loans: dict[str, _Loan] = {}
         self._mount_points: set[str] = set()
@@ -59,11 +59,9 @@ class LeftOutFiles:
         due = {path: kind for path, kind in sorted(in_checkout.items()) if self._is_due(path, kind)}
         for path in {*self._loans, *self._mount_points}.difference(due):
             self._remove(path)
-        self.shared, self.read_only, self.absent = [], [], []
+        self.read_only, self.absent = [], []
         for path, kind in due.items():
-            if kind is LeftOut.DEPENDENCIES and self._mounted:
-                self.shared.append(self._make_mount_point(path))
-            elif kind is not LeftOut.TOO_BIG or self._wanted(path):
+            if kind is not LeftOut.TOO_BIG or self._wanted(path):
                 self._lend(path, kind)
             elif self._mounted:
                 self.read_only.append(self._make_mount_point(path))
@@ -144,9 +142,11 @@ class LeftOutFiles:
             return original
         original = _stamp(source, kind)
         if kind is LeftOut.DEPENDENCIES:
-            duplicate_dependencies(path, self._checkout, self._copy, target)
+            # Behind a link, it belongs to another checkout of the project.
+            its_root = Path(str(source.resolve()).removesuffix(f"/{path}"))
+            duplicate_dependencies(source, target, its_root, self._seen_at)
         else:
-            duplicator = trees.Duplicator(self._checkout, self._checkout if self._mounted else self._copy)
+            duplicator = trees.Duplicator(self._checkout, self._seen_at)
             duplicator.tree(str(source), str(target), duplicator.copy)
         return original
 
@@ -198,7 +198,9 @@ class LeftOutFiles:
 
     def _hand_over_dependencies(self, path: str) -> list[str]:
         loan = self._loans.pop(path, None)
-        cause = replace_dependencies(path, self._copy, self._checkout, loan.original if loan else None)
+        cause = replace_dependencies(
+            path, self._copy, self._seen_at, self._checkout, loan.original if loan else None
+        )
         if cause:
             self._remove(path)
             return [
@@ -212,7 +214,7 @@ class LeftOutFiles:
 
 def _stamp(path: Path, kind: LeftOut) -> Stamp:
     if kind is LeftOut.DEPENDENCIES:
-        return Stamp(path, is_generated)
+        return Stamp(path.resolve(), is_generated)
     return Stamp(path)
 
 

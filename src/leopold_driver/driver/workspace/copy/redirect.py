@@ -1,8 +1,9 @@
 """With no mount over the checkout, whatever names the checkout must be made to name the copy."""
 
 import os
+import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,12 +14,28 @@ from leopold_driver.driver.workspace.copy.shell_paths import replace_in_shell
 from leopold_driver.files import replace_file
 from leopold_driver.git import GitError, git
 
+_PROGRAM_FOLDER = re.compile(r"(?<![\w.])~?/[\w./@+-]*/bin(?=/)")
 # Logins and transcripts are the owner's, wherever they are kept.
 _NEVER_REDIRECTED = ("HOME", "CLAUDE_CONFIG_DIR")
 
 
 def redirect_command(command: str, checkout_root: Path, copy_root: Path) -> str:
     return replace_in_shell(command, checkout_root, copy_root)
+
+
+def environment_for(
+    environ: Mapping[str, str], checkout_root: Path, seen_at: Path, commands: Iterable[str]
+) -> dict[str, str]:
+    """The variables for a copy that its processes see at `seen_at`, and that runs these commands."""
+    variables = {}
+    if seen_at != checkout_root:
+        variables = redirect_environment(environ, checkout_root, seen_at)
+    # A command may name an environment that is neither active nor on the PATH.
+    named = [
+        os.path.expanduser(folder) for command in commands for folder in _PROGRAM_FOLDER.findall(command)
+    ]
+    path = os.pathsep.join([environ.get("PATH", ""), *dict.fromkeys(named)])
+    return variables | editable_environment({**environ, **variables, "PATH": path}, checkout_root, seen_at)
 
 
 def redirect_environment(environ: Mapping[str, str], checkout_root: Path, copy_root: Path) -> dict[str, str]:

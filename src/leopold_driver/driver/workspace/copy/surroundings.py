@@ -10,12 +10,11 @@ from leopold_driver.driver.workspace.copy.layout import Layout
 from leopold_driver.driver.workspace.copy.left_out import LeftOutFiles
 from leopold_driver.driver.workspace.copy.redirect import (
     as_in_checkout,
-    editable_environment,
+    environment_for,
     redirect_command,
-    redirect_environment,
     repair_environments,
 )
-from leopold_driver.gate import Gate, gate_for_copy, sharing
+from leopold_driver.gate import Gate, gate_for_copy
 from leopold_driver.gate.lock import Audit, Barrier, Findings, Lock, brief_places
 
 
@@ -37,15 +36,14 @@ class Surroundings:
         self._roots = (layout.checkout_root, layout.root)
         self._clone = Clone(lock.repositories, *self._roots)
         self._brief_places = brief_places(brief.folder, brief.files, brief.workspace)
-        self._own_gate: Gate | None = None
+        self._is_furnished = False
         self._audit: Audit | None = None
         self._findings = Findings()
         self.cwd = brief.workspace
-        if lock.kernel:
-            self.environment = editable_environment(os.environ, layout.checkout_root, layout.checkout_root)
-        else:
+        if not lock.kernel:
             self.cwd = layout.workspace
-            self.environment = redirect_environment(os.environ, *self._roots)
+        seen_at = layout.checkout_root if lock.kernel else layout.root
+        self.environment = environment_for(os.environ, layout.checkout_root, seen_at, _commands_of(brief))
 
     def follow_checkout(self, left_out: LeftOutFiles) -> None:
         """Call it once the copy's files are up to date."""
@@ -57,7 +55,6 @@ class Surroundings:
         self.barrier = self._lock.in_copy(
             *self._roots,
             self._layout.git_lock,
-            shared=left_out.shared,
             read_only=left_out.read_only,
             locked=self._brief_places,
         )
@@ -65,10 +62,10 @@ class Surroundings:
             # Under the kernel layer nothing can write to the clone.
             watched = () if self._lock.kernel else self.barrier.repositories
             self._audit = Audit(watched, self._layout.git_lock, keep_index=False)
-        if self._own_gate is None:
-            self._own_gate = self._make_gate()
+        if not self._is_furnished:
+            self._is_furnished = True
+            self.gate = self._make_gate()
             self.project = project_options(self._brief.workspace, self.cwd, self._layout.folder)
-        self.gate = sharing(self._own_gate, left_out.shared)
 
     def audit(self) -> Findings:
         findings, self._findings = self._findings, Findings()
@@ -101,3 +98,8 @@ class Surroundings:
             deny=rules.deny,
             locked=(*self._brief.files, self._state.root),
         )
+
+
+def _commands_of(brief: Brief) -> list[str]:
+    own = [command for item in brief.plan.items for command in (*item.checks, item.tool or "")]
+    return [*brief.guardrails.verification, *own]
