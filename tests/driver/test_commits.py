@@ -11,13 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from leopold_driver.cli.commit import commit as command
-from leopold_driver.driver.control.commits import CannotCommit, commit_finished, sealing
-from leopold_driver.driver.control.commits.message import message_of
+from leopold_driver.driver.control.commits import CannotCommit, commit_finished
 from leopold_driver.driver.journal.folder import Busy
 from leopold_driver.driver.journal.progress import Landing
 from leopold_driver.driver.journal.values import Work
+from leopold_driver.driver.messages import message_of
 from leopold_driver.driver.report.status import load_as_driven
 from leopold_driver.driver.states import State
+from leopold_driver.driver.workspace import sealing
 from leopold_driver.driver.workspace.ledger import Ledger
 
 LINES = "".join(f"{number}\n" for number in range(1, 21))

@@ -66,6 +66,8 @@ class Guardrails:
     deny: tuple[str, ...] = ()
     notify: str | None = field(default=None, repr=False)
     jobs: int = 1
+    # "on", "off" or a name. None, like off, but a resumed run keeps its branch.
+    branch: str | None = None
     in_place: bool = False
     copy: tuple[str, ...] = ()
     verification: tuple[str, ...] = ()

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from leopold_driver.driver.control.commits.edits import Edit
-from leopold_driver.driver.control.commits.repository import CannotCommit
 from leopold_driver.driver.control.commits.separate import Sorted, apply, move_index, sort_edits
 from leopold_driver.driver.journal.progress import Landing
 from leopold_driver.driver.journal.values import Work
 from leopold_driver.driver.states import State
+from leopold_driver.driver.workspace.repository import CannotCommit
 from leopold_driver.driver.workspace.snapshots import Entry, combine
 
 

@@ -7,10 +7,10 @@ from typing import assert_never
 
 from leopold_driver.brief import Decision
 from leopold_driver.driver.journal import records as r
-from leopold_driver.driver.journal.history import Drive, History, Logged
+from leopold_driver.driver.journal.history import Drive, History, Logged, RunBranch
 from leopold_driver.driver.journal.progress import Aside, Landing, Progress
 from leopold_driver.driver.journal.trail import Attempt
-from leopold_driver.driver.journal.values import Work
+from leopold_driver.driver.journal.values import NewCommit, Work
 from leopold_driver.driver.states import TICKED, State, StopReason
 
 # The owner's commands write these too, perhaps hours after a drive was killed.
@@ -55,6 +55,8 @@ def _add(history: History, item: Progress, record: r.Record) -> None:
         case r.ProjectMoved():
             history.plan_path = Path(record.plan)
             history.workspace = Path(record.workspace)
+        case r.BranchStarted():
+            _start_branch(history, record)
         case r.DriveStarted():
             _start_drive(history, record)
         case r.DriveEnded():
@@ -167,6 +169,7 @@ def _start_run(history: History, record: r.RunStarted) -> None:
     if workspace != history.workspace:
         history.aside = {}
         history.landings = []
+        history.last_branch = None
         history.unapplied = None
         history.delivering = None
         half_done = {}
@@ -187,6 +190,21 @@ def _start_run(history: History, record: r.RunStarted) -> None:
     history.commits = 0
     history.git_changed = False
     history.checkout_left = None
+    history.branch = None
+
+
+def _start_branch(history: History, record: r.BranchStarted) -> None:
+    tip = record.base_commit
+    if record.start is None and history.last_branch:
+        tip = history.last_branch.tip
+    history.branch = RunBranch(record.name, record.base_branch, record.base_commit, tip)
+    history.last_branch = history.branch
+
+
+def _count_commit(history: History, commit: NewCommit | None) -> None:
+    if commit and history.last_branch:
+        history.last_branch.tip = commit.sha
+        history.commits += 1
 
 
 def _start_drive(history: History, record: r.DriveStarted) -> None:
@@ -275,7 +293,15 @@ def _land(history: History, item: Progress, record: r.ItemLanded) -> None:
         state=record.state,
         first=earlier[0].first if earlier else record.landing,
         verified_by=record.green,
+        commit_message=record.commit_message,
+        decisions=tuple(one for one in item.decisions.values() if one.number not in history.overruled),
+        red=tuple(command for command, check in item.trail.last.checks.items() if not check.passed),
+        blind=record.blind,
+        branch=record.branch,
     )
+    if record.branch:
+        landing.commit = record.commit.sha if record.commit else ""
+    _count_commit(history, record.commit)
     history.landings.append(landing)
     history.delivering = None
     if record.notes:
@@ -364,4 +390,5 @@ def _reopen(history: History, item: Progress, record: r.ItemReopened) -> None:
     item.claim = None
     item.trail.last = Attempt()
     item.trail.reopened = True
-    item.trail.undone |= record.move is not None
+    item.trail.undone |= bool(record.undone) or record.move is not None
+    _count_commit(history, record.revert)

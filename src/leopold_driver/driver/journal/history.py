@@ -22,6 +22,16 @@ class Logged:
 
 
 @dataclass
+class RunBranch:
+    name: str
+    # Empty if HEAD was on no branch.
+    base_branch: str
+    base_commit: str
+    # The driver's latest commit there.
+    tip: str
+
+
+@dataclass
 class Drive:
     start: float
     end: float
@@ -51,7 +61,12 @@ class History:
     # Work that may be in the checkout, though its item has not landed.
     delivering: Delivering | None = None
 
+    # The latest that any of the brief's runs has landed on.
+    last_branch: RunBranch | None = None
+
     # The latest run
+    # None if it lands in the checkout.
+    branch: RunBranch | None = None
     items: defaultdict[str, Progress] = field(default_factory=lambda: defaultdict(Progress))
     drives: list[Drive] = field(default_factory=list)
     decisions: list[Decision] = field(default_factory=list)

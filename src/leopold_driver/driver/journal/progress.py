@@ -24,6 +24,15 @@ class Landing:
     # The id of the landing that this one completes, if the item was pending before; otherwise its own.
     first: str
     verified_by: tuple[str, ...] = ()
+    # As the worker wrote it; empty if it wrote none.
+    commit_message: str = ""
+    # The decisions that its worker went by.
+    decisions: tuple[Decision, ...] = ()
+    # The commands that were red when it landed, as they had been before the run.
+    red: tuple[str, ...] = ()
+    blind: tuple[str, ...] = ()
+    # Empty if it landed in the checkout.
+    branch: str = ""
     commit: str | None = None
     # Whether the driver made `commit` for this work, and has not yet taken it back.
     own_commit: bool = False

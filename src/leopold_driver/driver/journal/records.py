@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct, convert, field
 
 from leopold_driver.brief import Decision
-from leopold_driver.driver.journal.values import Check, Claim, Edits, Flag, Work
+from leopold_driver.driver.journal.values import Check, Claim, Edits, Flag, NewCommit, Work
 from leopold_driver.driver.states import State, StopReason
 from leopold_driver.text import duration, listed, one_line
 
@@ -70,6 +70,23 @@ class RunStarted(Event, frozen=True):
 class ProjectMoved(Event, frozen=True):
     plan: str
     workspace: str
+
+
+class BranchStarted(Event, frozen=True):
+    """The run lands on this branch, which left the base at `base_commit`."""
+
+    name: str
+    # Empty if HEAD was on no branch.
+    base_branch: str
+    base_commit: str
+    # None if an earlier run has made it, and this one goes on there.
+    start: NewCommit | None = None
+
+    def words(self) -> str:
+        return f"finished items go to the branch {self.name}"
+
+    def edits(self) -> Edits:
+        return Edits(advance=self.start)
 
 
 class DriveStarted(Event, frozen=True):
@@ -244,9 +261,20 @@ class ItemLanded(StateChange, frozen=True):
     notes: str
     green: tuple[str, ...]
     boxes: tuple[str, ...]
+    commit_message: str = ""
+    # The commands that passed without seeing the work, and so count for nothing.
+    blind: tuple[str, ...] = ()
+    # Empty if it landed in the checkout.
+    branch: str = ""
+    commit: NewCommit | None = None
+
+    def words(self) -> str:
+        if self.commit:
+            return f"{super().words()} ({self.commit.sha[:7]})"
+        return super().words()
 
     def edits(self) -> Edits:
-        return Edits(tick=self.boxes)
+        return Edits(tick=self.boxes, advance=self.commit)
 
 
 class ItemVerified(StateChange, frozen=True):
@@ -371,9 +399,10 @@ class ItemReopened(Event, frozen=True):
     decision: Decision | None = None
     overrules: int | None = None
     feedback: str = ""
+    revert: NewCommit | None = None
 
     def edits(self) -> Edits:
-        return Edits(move=self.move, untick=self.boxes, decision=self.decision)
+        return Edits(move=self.move, untick=self.boxes, decision=self.decision, advance=self.revert)
 
 
 class Committed(_Message, frozen=True):
@@ -386,6 +415,7 @@ class Committed(_Message, frozen=True):
 Record = (
     RunStarted
     | ProjectMoved
+    | BranchStarted
     | DriveStarted
     | DriveEnded
     | Notice

@@ -38,6 +38,16 @@ class Claim(Struct, frozen=True):
     terms: str
     # Whether `tree` holds all of the work, so that the claim can outlive its copy.
     whole: bool = True
+    commit_message: str = ""
+
+
+class NewCommit(Struct, frozen=True):
+    """A commit that has been made, and the branch that is to go forwards to it."""
+
+    branch: str
+    # Empty if the branch is to be made.
+    parent: str
+    sha: str
 
 
 class Edits(Struct, frozen=True):
@@ -47,3 +57,4 @@ class Edits(Struct, frozen=True):
     tick: tuple[str, ...] = ()
     untick: tuple[str, ...] = ()
     decision: Decision | None = None
+    advance: NewCommit | None = None

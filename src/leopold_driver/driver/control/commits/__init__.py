@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import anyio
 
 from leopold_driver.driver.control.commits.drafts import Draft, draft
-from leopold_driver.driver.control.commits.message import message_of, subject_of
 from leopold_driver.driver.control.commits.publish import Intent, publish, recover
-from leopold_driver.driver.control.commits.repository import CannotCommit, Repository
-from leopold_driver.driver.control.commits.sealing import seal
 from leopold_driver.driver.journal.progress import Landing
 from leopold_driver.driver.journal.records import Committed, Notice
+from leopold_driver.driver.messages import message_of, subject_of
 from leopold_driver.driver.states import EARNED
 from leopold_driver.driver.workspace.ledger import Ledger
+from leopold_driver.driver.workspace.repository import CannotCommit, Repository
+from leopold_driver.driver.workspace.sealing import seal
 from leopold_driver.driver.workspace.snapshots import SnapshotError
 from leopold_driver.driver.workspace.snapshots.store import Store
 from leopold_driver.git import GitError

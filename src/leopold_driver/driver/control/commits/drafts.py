@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from leopold_driver.driver.control.commits.edits import Edit, Edits, Version
-from leopold_driver.driver.control.commits.repository import CannotCommit, Repository
 from leopold_driver.driver.control.commits.reverts import revert
 from leopold_driver.driver.control.commits.separate import apply, move_index, sort_edits
 from leopold_driver.driver.journal.progress import Landing
 from leopold_driver.driver.states import EARNED
+from leopold_driver.driver.workspace.repository import CannotCommit, Repository
 from leopold_driver.driver.workspace.snapshots.store import Store
 
 

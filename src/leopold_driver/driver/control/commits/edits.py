@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from leopold_driver.driver.control.commits.repository import CannotCommit, Repository
 from leopold_driver.driver.journal.progress import Landing
 from leopold_driver.driver.states import EARNED
+from leopold_driver.driver.workspace.repository import CannotCommit, Repository
 from leopold_driver.driver.workspace.snapshots.entries import Entries, Entry, blob_id, differing, read_entry
 from leopold_driver.driver.workspace.snapshots.store import FILES, Store
 from leopold_driver.git import git, split_paths

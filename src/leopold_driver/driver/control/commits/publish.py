@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from leopold_driver.driver.control.commits.edits import Version
-from leopold_driver.driver.control.commits.repository import CannotCommit, Repository, git_mode
+from leopold_driver.driver.workspace.repository import CannotCommit, Repository, git_mode
 from leopold_driver.driver.workspace.snapshots.entries import Entry
 from leopold_driver.files import replace_file
 from leopold_driver.git import GitError, split_paths

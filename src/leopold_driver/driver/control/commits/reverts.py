@@ -1,9 +1,9 @@
 """Taking back the commit of an item that was undone, so that later work has its true base in HEAD."""
 
 from leopold_driver.driver.control.commits.edits import Edits
-from leopold_driver.driver.control.commits.repository import Repository
 from leopold_driver.driver.control.commits.separate import holds
 from leopold_driver.driver.journal.progress import Landing
+from leopold_driver.driver.workspace.repository import Repository
 from leopold_driver.driver.workspace.snapshots.entries import Entries, differing
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from leopold_driver.driver.control.commits.edits import Edit, Version
-from leopold_driver.driver.control.commits.repository import CannotCommit
 from leopold_driver.driver.journal.progress import Landing
+from leopold_driver.driver.workspace.repository import CannotCommit
 from leopold_driver.driver.workspace.snapshots.entries import Entries, differing, folders_of
 from leopold_driver.text import listed
 

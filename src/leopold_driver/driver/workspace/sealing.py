@@ -4,7 +4,7 @@ import shlex
 
 import anyio
 
-from leopold_driver.driver.control.commits.repository import CannotCommit, Repository
+from leopold_driver.driver.workspace.repository import CannotCommit, Repository
 from leopold_driver.git import REDIRECTING
 from leopold_driver.processes import Confinement, run_command
 
