@@ -179,7 +179,8 @@ def test_the_templates_settings_are_the_real_defaults(tmp_path):
     write_template(tmp_path)
     text = (tmp_path / "GUARDRAILS.md").read_text()
     settings = "\n".join(line for line in text.split("\n") if line.startswith("- ") and "#" in line)
-    assert parse_guardrails(settings, tmp_path) == Guardrails(text=parse_guardrails(settings, tmp_path).text)
+    rules = parse_guardrails(settings, tmp_path)
+    assert rules == Guardrails(branch="off", text=rules.text)
     assert not withhold(text)[1]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from ..errors import BriefError
+from .branch_names import as_branch_part
 from .guardrails import Guardrails, parse_guardrails, with_overrides
 from .markdown import normalise, parse_blocks, read_text
 from .plan import Plan, read_plan
@@ -90,6 +91,24 @@ class Brief:
     @property
     def commits_each_item(self) -> bool:
         return self.guardrails.auto_commit or self.allow_git_path.exists()
+
+    @property
+    def name(self) -> str:
+        """Its folder's, or for `.leopold` the folder that holds it, or a lone checklist's stem."""
+        if self.plan_path.name.lower() != _PLAN.lower():
+            return self.plan_path.stem
+        if self.folder.name == DEFAULT_FOLDER:
+            return self.folder.parent.name
+        return self.folder.name
+
+    @property
+    def branch_name(self) -> str | None:
+        """The branch that the guardrails ask for, if any."""
+        if not self.guardrails.wants_branch:
+            return None
+        if self.guardrails.branch == "on":
+            return f"leopold/{as_branch_part(self.name)}"
+        return self.guardrails.branch
 
     def command(self, name: str, *arguments: object) -> str:
         """What the owner should type, from any folder."""

@@ -30,6 +30,8 @@ _TYPESCRIPT_KEYS = (
     "smart_routing",
     "token/time_budget",
 )
+# Close to a key, but prose begins with them, as in "Branches: no".
+_NOT_MISSPELT = ("branches", "branching")
 _SETTING = re.compile(
     rf"[\s>{INVISIBLE}]*(?P<bullet>{BULLET}\s+|[-•–—|]\s*)?(?:\[[ xX]\]\s+)?(?P<mark>[*`]{{0,2}}|__)"
     r"(?P<name>[A-Za-z][\w/ \xa0-]{0,30}?)(?:(?P=mark)\s*[:=：|]|[:=](?P=mark))(?!//)(?P<value>.*)"
@@ -77,6 +79,10 @@ class Guardrails:
     notices: tuple[str, ...] = ()
     lines: Mapping[str, int] = field(default_factory=dict, repr=False, compare=False)
 
+    @property
+    def wants_branch(self) -> bool:
+        return self.branch not in (None, "off")
+
 
 @dataclass(frozen=True)
 class _Entry:
@@ -105,6 +111,9 @@ class _Entry:
         """Whether it begins with a key that is an everyday word too, and goes on as prose."""
         key = BY_NAME.get(self.name)
         if key is None or key.plain_value is None or "_" in self.written:
+            return False
+        if self.written == "branch" and re.fullmatch(r"\S*[^\s.!?]", self.value):
+            # One word is meant as a name. Were a bad one prose, the work would land in the checkout.
             return False
         if self.written.islower():
             return not _parses(key, self.value)
@@ -144,7 +153,7 @@ def parse_guardrails(text: str, path: Path) -> Guardrails:
         notices=notices,
         lines=lines,
     )
-    _refuse_jobs_in_place(guardrails, path, lines.get("in_place"))
+    _refuse_in_place_clash(guardrails, path, lines.get("in_place"))
     return guardrails
 
 
@@ -160,15 +169,21 @@ def with_overrides(guardrails: Guardrails, overrides: Mapping[str, object]) -> G
         except ValueError as error:
             raise BriefError(str(error)) from None
     overridden = replace(guardrails, **values)
-    _refuse_jobs_in_place(overridden)
+    _refuse_in_place_clash(overridden)
     return overridden
 
 
-def _refuse_jobs_in_place(guardrails: Guardrails, path: Path | None = None, line: int | None = None) -> None:
+def _refuse_in_place_clash(guardrails: Guardrails, path: Path | None = None, line: int | None = None) -> None:
     if guardrails.in_place and guardrails.jobs > 1:
         cause = (
             f'"in_place" is on and "jobs" is {guardrails.jobs}, but items cannot share the checkout; '
             'turn "in_place" off, or set "jobs" to 1'
+        )
+        raise BriefError(cause, path, line)
+    if guardrails.in_place and guardrails.wants_branch:
+        cause = (
+            f'"in_place" is on and "branch" is {guardrails.branch}, but work that is done in the checkout '
+            "cannot leave it untouched; turn one of the two off"
         )
         raise BriefError(cause, path, line)
 
@@ -234,7 +249,7 @@ def _take(entry: _Entry, values: dict[str, Any], lines: dict[str, int]) -> None:
 def _refuse_near_miss(entry: _Entry) -> None:
     if entry.name == "token/time_budget" and entry.value.lower() not in ("", "none"):
         raise ValueError('"token/time budget" sets no limit here; use "time_budget" or "budget_usd"')
-    if entry.name in _TYPESCRIPT_KEYS or entry.is_prose_like_key:
+    if entry.name in (*_TYPESCRIPT_KEYS, *_NOT_MISSPELT) or entry.is_prose_like_key:
         return
     meant = nearest_key(entry.name)
     if meant is None or (meant.plain_value and not _reads_as_value(meant, entry.value)):

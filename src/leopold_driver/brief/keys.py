@@ -10,6 +10,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from ..durations import seconds_in
+from .branch_names import is_branch_name
 from .markdown import CODE_SPAN
 
 Parser = Callable[[object], Any]
@@ -112,6 +113,16 @@ def _switch(value: object) -> bool:
     return word in ("on", "yes", "true")
 
 
+def _branch(value: object) -> str:
+    if _word(value) in ("on", "yes", "true"):
+        return "on"
+    if _word(value) in ("off", "no", "false", "none"):
+        return "off"
+    if not isinstance(value, str) or not is_branch_name(_text(value)):
+        raise ValueError("expected on, off, or a name that git takes for a branch, such as night/search")
+    return _text(value)
+
+
 def one_of(*choices: str) -> Parser:
     def parse(value: object) -> str:
         if _word(value) not in choices:
@@ -143,6 +154,7 @@ def _globs(value: object) -> tuple[str, ...]:
 
 
 _NO_CAP = ("off", "unlimited")
+_PLAIN_SWITCH = r"(?i)^\W*(on|off|yes|no|true|false)\W*$"
 
 KEYS = (
     Key("workspace", _or_none(_string), "The folder that the agent works in."),
@@ -168,10 +180,16 @@ KEYS = (
     Key("notify", _or_none(_string, "off"), "Where news of the run goes: a URL, a command, or leo."),
     Key("jobs", _count, "How many items run at once."),
     Key(
+        "branch",
+        _branch,
+        "Whether finished items go to a branch, not the checkout: on, off, or the branch's name.",
+        plain_value=_PLAIN_SWITCH,
+    ),
+    Key(
         "in_place",
         _switch,
         "Whether items work in the checkout itself, with no copy: on or off.",
-        plain_value=r"(?i)^\W*(on|off|yes|no|true|false)\W*$",
+        plain_value=_PLAIN_SWITCH,
     ),
     Key(
         "copy",

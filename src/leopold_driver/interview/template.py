@@ -95,6 +95,8 @@ def write_template(folder: Path) -> dict[Path, bool]:
 def setting(guardrails: Guardrails, name: str) -> str:
     """A key's value, as it would be written in the file."""
     value = getattr(guardrails, name)
+    if name == "branch":
+        return guardrails.branch or "off"
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, float):
