@@ -40,6 +40,7 @@ def test_pythons_booleans_are_switches():
         ("- Branch: main", 1),
         ("- branch: stay on this one", 1),
         ("- branch: never.", 1),
+        ("- branch: not\xa0tonight", 1),
     ],
 )
 def test_prose_about_branches_stays_prose(text, notices):

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 
-_FORBIDDEN = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|^-|\.\Z")
+# Git would take a no-break space, but words with one between them are prose.
+_FORBIDDEN = re.compile(r"[\s\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|^-|\.\Z")
 # A ref is a file, and this many characters of four bytes each still fit in a file's name.
 _LONGEST_PART = 60
 
