@@ -172,7 +172,7 @@ def test_the_template_overwrites_nothing_and_cannot_be_driven_until_it_has_an_it
         plan.write("- [ ] Mine\n")
     brief = Brief.load(tmp_path)
     assert (brief.mission, len(brief.plan.items), brief.notices) == ("Mine.", 1, ())
-    assert (brief.guardrails.lines, brief.guardrails.verification) == ({}, ())
+    assert (brief.guardrails.lines, brief.guardrails.verification) == ({"branch": 3}, ())
 
 
 def test_the_templates_settings_are_the_real_defaults(tmp_path):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from leopold_driver.errors import BriefError, LeopoldError
+from leopold_driver.interview.branch import starting_branch
 from leopold_driver.interview.desk import Desk, HandIn, Overtaken
 from leopold_driver.interview.papers import GUARDRAILS, Papers
 from leopold_driver.interview.proposal import proposal
@@ -128,11 +129,14 @@ class Debate:
         description = "Hand in a draft of the brief, to be validated and then shown to the owner."
         tool = OwnTool("hand_in", description, HandIn, self._take_draft)
         places = {"workspace": self._workspace, "folder": self._papers.folder}
+        branch = starting_branch(self._papers) or "off"
         return SessionOptions(
             self._workspace,
             Interviewing(self._workspace, self._papers.paths[GUARDRAILS]),
             model=self._model,
-            system_prompt=render("interview_system", keys=DEFAULTS, tool=tool.full_name, **places),
+            system_prompt=render(
+                "interview_system", keys=DEFAULTS, branch=branch, tool=tool.full_name, **places
+            ),
             tools=(*_LOOKING, "AskUserQuestion"),
             own_tools=[tool],
             # A project's hooks and MCP servers could write.

@@ -29,6 +29,10 @@ class Papers:
         saved = {name: read_text(path) for name, path in paths.items() if os.path.lexists(path)}
         return cls(folder, paths, saved)
 
+    @property
+    def is_new(self) -> bool:
+        return PLAN not in self.saved and GUARDRAILS not in self.saved
+
     def text(self, name: str) -> str:
         return normalise(self.saved.get(name, ""))
 

@@ -3,8 +3,10 @@
 import difflib
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from leopold_driver.brief import Guardrails
+from leopold_driver.interview.branch import starting_branch
 from leopold_driver.interview.draft import Revision, lost_ticks
 from leopold_driver.interview.papers import PLAN
 from leopold_driver.interview.template import setting
@@ -34,7 +36,8 @@ def proposal(revision: Revision) -> str:
     commands = [*rules.setup, *rules.verification]
     commands += [command for item in items for command in (item.tool, *item.checks) if command]
     parts += _section("Commands that a drive will run", dict.fromkeys(commands))
-    parts += _section("Guardrails that this loosens", loosened(revision.papers.guardrails, rules))
+    old = replace(revision.papers.guardrails, branch=starting_branch(revision.papers, rules))
+    parts += _section("Guardrails that this loosens", loosened(old, rules))
     gone = lost_ticks(revision.shown.get(PLAN, before[PLAN]), before[PLAN])
     parts += _section("Finished items that this removes", gone)
     parts += _section("Notices", (*revision.plan.notices, *rules.notices))
@@ -49,6 +52,8 @@ def loosened(old: Guardrails, new: Guardrails) -> Iterator[str]:
     changed += [name for name, loose in _LOOSE.items() if getattr(old, name) != getattr(new, name) == loose]
     if _LOCKS.index(new.lock) < _LOCKS.index(old.lock):
         changed.append("lock")
+    if old.wants_branch and not new.wants_branch:
+        changed.append("branch")
     if old.until not in (None, new.until):
         changed.append("until")
     if new.workspace != old.workspace:

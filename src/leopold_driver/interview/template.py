@@ -4,8 +4,10 @@ import os
 from pathlib import Path
 
 from leopold_driver.brief import KEYS, Guardrails
+from leopold_driver.brief.keys import BY_NAME
 from leopold_driver.files import naming
-from leopold_driver.interview.papers import CHARTER, GUARDRAILS, MISSION, PLAN, paths_in
+from leopold_driver.interview.branch import starting_branch
+from leopold_driver.interview.papers import CHARTER, GUARDRAILS, MISSION, PLAN, Papers, paths_in
 from leopold_driver.text import duration
 
 _MISSION = """\
@@ -41,6 +43,8 @@ Write one rule to a bullet, each a whole sentence that says which side wins. -->
 """
 _GUARDRAILS = """\
 # Guardrails
+
+{branch}
 
 <!-- These are the defaults. To change one, move its line below this comment. Start with budget_usd.
 
@@ -79,12 +83,17 @@ A good check fails now and passes once the item is done. `after` counts boxes fr
 
 def write_template(folder: Path) -> dict[Path, bool]:
     """Make the files that are missing. Says of each of the four whether it was made."""
-    settings = "\n".join(f"{f'- {key.name}: {default}':<26}# {key.help}" for key, default in DEFAULTS)
-    guardrails = _GUARDRAILS.format(settings=settings)
+    paths = paths_in(folder)
+    # Only which files exist matters, and one that cannot be read must not stop the rest from being made.
+    papers = Papers(folder, paths, {name: "" for name, path in paths.items() if os.path.lexists(path)})
+    values = dict(DEFAULTS) | {BY_NAME["branch"]: starting_branch(papers) or "off"}
+    lines = {key.name: f"{f'- {key.name}: {value}':<26}# {key.help}" for key, value in values.items()}
+    branch = lines.pop("branch")
+    guardrails = _GUARDRAILS.format(branch=branch, settings="\n".join(lines.values()))
     texts = {MISSION: _MISSION, CHARTER: _CHARTER, GUARDRAILS: guardrails, PLAN: _PLAN}
     folder.mkdir(parents=True, exist_ok=True)
     made = {}
-    for name, path in paths_in(folder).items():
+    for name, path in paths.items():
         made[path] = not os.path.lexists(path)
         if made[path]:
             with naming(path), path.open("x", encoding="utf-8") as file:
