@@ -2,6 +2,7 @@
 
 from leopold_driver.cli.brief import brief
 from leopold_driver.cli.changes import diff, undo
+from leopold_driver.cli.clean import clean
 from leopold_driver.cli.commit import commit
 from leopold_driver.cli.demo import demo
 from leopold_driver.cli.doctor import doctor
@@ -25,6 +26,7 @@ for command in (
     undo,
     overrule,
     commit,
+    clean,
     doctor,
     version,
 ):
