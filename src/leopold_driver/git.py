@@ -3,6 +3,7 @@
 Git runs in a session of its own, so a terminal's Ctrl-C reaches only the driver, which decides when to stop.
 It finds its repository from `cwd` alone, whatever the caller's shell had exported, and it never refreshes the
 index on the side. The user's configuration applies, `GIT_CONFIG_*` too, unless the call is `isolated`.
+It runs no hook of the user's: even plumbing has some, and they may push, or run what an agent wrote.
 """
 
 import os
@@ -42,6 +43,16 @@ REDIRECTING = frozenset(
 )
 _UNATTENDED = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en"}
 _NO_CONFIGURATION = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+# These change no ref and no index, so they have no hook to turn off, and see the true `core.hooksPath`.
+_HOOKLESS = frozenset(
+    {
+        *("cat-file", "check-attr", "check-ignore", "commit-tree", "config", "diff-index", "diff-tree"),
+        *("for-each-ref", "hash-object", "log", "ls-files", "ls-tree", "merge-base", "merge-file", "mktree"),
+        *("rev-list", "rev-parse", "var", "version", ""),
+    }
+)
+_OPTIONS_WITH_A_VALUE = ("-c", "-C", "--git-dir", "--work-tree")
+_FALSE = "LEOPOLD_FALSE"
 
 
 class GitError(LeopoldError):
@@ -95,6 +106,40 @@ def split_paths(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
 
 
+def config_hook_switches(*options: str | Path, cwd: Path, env: Mapping[str, str] | None = None) -> list[str]:
+    """For each hook that is defined in config, the setting that turns it off when false.
+
+    Such hooks ignore `core.hooksPath`. Git 2.54 can turn them off only by name, and the switch for a whole
+    event that came later would silence the lock's hooks too.
+    """
+    listing = ("config", "-z", "--name-only", "--get-regexp", r"^hook\..*\.event$")
+    keys = split_paths(git(*options, *listing, cwd=cwd, env=env, ok=(0, 1, 128)))
+    return [key.removesuffix("event") + "enabled" for key in dict.fromkeys(keys)]
+
+
+def _without_hooks(
+    args: Sequence[str | Path], cwd: Path, env: Mapping[str, str] | None, isolated: bool
+) -> list[str | Path]:
+    options, command = _split_at_command(args)
+    # An isolated call that writes is for a repository of Leopold's own, whose only hooks are the lock's.
+    if isolated or command in _HOOKLESS:
+        return [*args]
+    settings = ["-c", f"core.hooksPath={os.devnull}"]
+    # Unlike `-c`, this takes a name with an equals sign in it.
+    settings += [f"--config-env={key}={_FALSE}" for key in config_hook_switches(*options, cwd=cwd, env=env)]
+    return [*options, *settings, *args[len(options) :]]
+
+
+def _split_at_command(args: Sequence[str | Path]) -> tuple[Sequence[str | Path], str]:
+    """Git's own options, and the command that follows them."""
+    is_value = False
+    for position, word in enumerate(map(str, args)):
+        if not is_value and not word.startswith("-"):
+            return args[:position], word
+        is_value = word in _OPTIONS_WITH_A_VALUE
+    return args, ""
+
+
 @contextmanager
 def _start(
     args: Sequence[str | Path], cwd: Path, env: Mapping[str, str] | None, isolated: bool
@@ -102,9 +147,9 @@ def _start(
     try:
         process = subprocess.Popen(
             # A file-system monitor would start a daemon and write inside .git.
-            ["git", "-c", "core.fsmonitor=false", *args],
+            ["git", "-c", "core.fsmonitor=false", *_without_hooks(args, cwd, env, isolated)],
             cwd=cwd,
-            env={**_environment(isolated), **(env or {})},
+            env={**_environment(isolated), **(env or {}), _FALSE: "false"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -133,7 +178,6 @@ def _environment(isolated: bool) -> dict[str, str]:
 
 def _failure(args: Sequence[str | Path], cwd: Path, code: int, complaint: bytes) -> GitError:
     stderr = complaint.decode(errors="replace").strip()
-    words = map(str, args)
     # Settings are left out of the message, since a user's may hold a token.
-    command = next((word for word in words if not word.startswith("-") and "=" not in word), "")
+    _, command = _split_at_command(args)
     return GitError(f"git {command} failed in {cwd}: {stderr or f'exit status {code}'}", code, stderr)

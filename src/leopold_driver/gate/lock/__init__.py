@@ -8,7 +8,7 @@ from typing import Literal
 
 from leopold_driver.errors import LeopoldError
 from leopold_driver.gate.lock.audit import Audit, Findings
-from leopold_driver.gate.lock.config import Include, environment, install_config
+from leopold_driver.gate.lock.config import Include, config_hooks_off, environment, install_config
 from leopold_driver.gate.lock.kernel import Mount, brief_places, fewest, kernel_obstacle, wrapper
 from leopold_driver.gate.lock.repositories import Repository, clones_of, repositories_of
 from leopold_driver.git import REDIRECTING
@@ -69,20 +69,23 @@ class Lock:
         *,
         read_only: Iterable[Path],
         locked: Iterable[Path],
+        scratch: bool = False,
     ) -> Barrier:
         """For a process that works in a copy, whose hooks and their notes go to `folder`.
 
-        The rest are paths of the checkout, and matter under the kernel layer alone. The
+        The next two are paths of the checkout, and matter under the kernel layer alone. The
         `read_only` show the owner's files through the copy. The `locked` are read-only, whoever's they are.
+        In a `scratch` copy, from which nothing lands, only what is the owner's is locked: its clone is not.
         """
         checkout_root, copy_root, folder = checkout_root.resolve(), copy_root.resolve(), folder.resolve()
         clones = clones_of(self.repositories, checkout_root, copy_root)
         git_folders = {clone.git_dir: clone for clone in clones.values()}
         mounted = {original.root / ".git": clone for original, clone in clones.items()}
         if self.kernel:
-            includes = install_config(git_folders | mounted, folder, folder / _LFS_STORAGE)
+            includes = install_config(git_folders | mounted, folder, folder / _LFS_STORAGE, writable=scratch)
         else:
-            includes = install_config(git_folders, folder, None)
+            includes = install_config(git_folders, folder, None, writable=scratch)
+        includes += config_hooks_off([copy_root])
 
         ceilings = [copy_root.parent]
         if self.kernel and checkout_root / ".git" not in mounted:
@@ -97,9 +100,12 @@ class Lock:
                 return copy_root / path.relative_to(checkout_root)
             return path
 
+        guarded = [Mount(source(path), path) for path in (*locked, *mounted, *self._git_places())]
+        if scratch:
+            guarded = [mount for mount in guarded if mount.source == mount.target]
         wanted = [
             *originals,
-            *(Mount(source(path), path) for path in (*locked, *mounted, *self._git_places())),
+            *guarded,
             *(Mount(source(path), path, writable=True) for path in (checkout_root, self._workspace)),
             *_writable([folder / _LFS_STORAGE]),
         ]
@@ -143,6 +149,7 @@ def prepare_lock(
     else:
         summary = f"the kernel (bubblewrap), with {layers}"
         includes = install_config(git_folders, folder, folder / _LFS_STORAGE)
+    includes += config_hooks_off([repository.root for repository in repositories] or [root])
     workspace = (workspace or root).resolve()
     return Lock(
         not obstacle, summary, repositories, root, workspace, folder, state.resolve(), tuple(includes)

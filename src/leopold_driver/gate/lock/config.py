@@ -4,11 +4,12 @@ import os
 import re
 import shlex
 import string
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from leopold_driver.files import replace_file
 from leopold_driver.gate.lock.repositories import Repository
+from leopold_driver.git import config_hook_switches
 
 # The hooks leave an empty file in this folder for each thing they saw done. Its name says what.
 NOTES = "notes"
@@ -71,9 +72,12 @@ Include = tuple[str, str]
 
 
 def install_config(
-    git_folders: Mapping[Path, Repository], folder: Path, lfs_storage: Path | None
+    git_folders: Mapping[Path, Repository], folder: Path, lfs_storage: Path | None, *, writable: bool = False
 ) -> list[Include]:
-    """Write hooks and settings to `folder`, for the repositories that git will find in these git folders."""
+    """Write hooks and settings to `folder`, for the repositories that git will find in these git folders.
+
+    `writable` ones get no hooks at all. Their pushes still go nowhere.
+    """
     if not git_folders:
         return []
     hooks = folder / "hooks"
@@ -82,6 +86,8 @@ def install_config(
     variables = f"notes={shlex.quote(str(folder / NOTES))}\nwiped={shlex.quote(WIPED)}\n"
     for name, body in _HOOKS.items():
         _write(hooks / name, f"{_PRELUDE}{variables}{body}\n", 0o755)
+    if writable:
+        hooks = Path(os.devnull)
     if lfs_storage:
         lfs_storage.mkdir(exist_ok=True)
     includes = []
@@ -92,6 +98,14 @@ def install_config(
         # With a slash it matches what lies below: the git folders of linked worktrees and submodules.
         includes += [(f"includeIf.gitdir:{scope}.path", str(settings)) for scope in (pattern, f"{pattern}/")]
     return includes
+
+
+def config_hooks_off(folders: Iterable[Path]) -> list[Include]:
+    """Turns off the hooks that the owner's config defines for git in these folders."""
+    switches = (
+        switch for folder in folders if folder.is_dir() for switch in config_hook_switches(cwd=folder)
+    )
+    return [(switch, "false") for switch in dict.fromkeys(switches)]
 
 
 def environment(includes: Sequence[Include]) -> dict[str, str]:
