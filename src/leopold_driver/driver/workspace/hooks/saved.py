@@ -67,9 +67,12 @@ class SavedHooks:
     def command_for(self, hook: Hook) -> str:
         """A hook from outside the project may need its surroundings, so it runs there until it changes."""
         saved = _OUTSIDE_FOLDER / hook.event
-        if hook.command == shlex.quote(f"./{saved}") and self._outside_is_unchanged():
-            return shlex.quote(str(self._folder / hook.event))
-        return hook.command
+        if hook.command != shlex.quote(f"./{saved}") or not self._outside_is_unchanged():
+            return hook.command
+        # Only the saved one can be pointed at the copy.
+        if saved not in self._files or os.fsencode(self._root) in self._files[saved].content:
+            return hook.command
+        return shlex.quote(str(self._folder / hook.event))
 
     def put_in(self, root: Path, redirected: Callable[[str], str]) -> list[str]:
         """Write the files that differ in a scratch copy, and name them."""
