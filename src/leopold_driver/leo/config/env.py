@@ -5,9 +5,9 @@ import re
 import shlex
 from collections.abc import Mapping
 
+from leopold_driver.dotenv import NAME, assignments
 from leopold_driver.files import replace_file
 from leopold_driver.leo.config.document import read_source
-from leopold_driver.leo.config.dotenv import NAME, assignments
 from leopold_driver.leo.config.errors import ConfigError, quoted
 from leopold_driver.leo.config.values import Config
 from leopold_driver.locks import lock_folder_of

@@ -10,8 +10,8 @@ from typing import Any
 
 import json5
 
+from leopold_driver.dotenv import assignments
 from leopold_driver.errors import UsageError
-from leopold_driver.leo.config.dotenv import assignments
 from leopold_driver.leo.config.load import absolute
 from leopold_driver.leo.migrate.loose import Json, at, section, word, words
 from leopold_driver.leo.migrate.steps import Unfit

@@ -3,7 +3,7 @@ import shlex
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leopold_driver.leo.config.dotenv import assignments
+from leopold_driver.dotenv import assignments
 
 
 def test_a_dotenv_file_is_read_as_node_reads_it():

@@ -1,4 +1,4 @@
-"""Files of `NAME=value` lines: Leo's state/env, and the `.env` files that a migration reads."""
+"""Files of `NAME=value` lines: Leo's state/env, and the `.env` files of a project or a migration."""
 
 import io
 import re
