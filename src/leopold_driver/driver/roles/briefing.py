@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from anyio import to_thread
 
@@ -13,13 +14,17 @@ from leopold_driver.driver.plan.live import LivePlan
 from leopold_driver.driver.states import State
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.place import Place
+from leopold_driver.git import GitError, git
 from leopold_driver.prompts import render
 from leopold_driver.session import Question
+from leopold_driver.text import one_line
 
 _NEIGHBOURS = 15
 _STUCK_ITEMS = 15
 _NOTES = 15
 _DECISIONS = 25
+_SUBJECTS = 10
+_SUBJECT_LENGTH = 120
 _WORKER_DIFF_BYTES = 40_000
 _REVIEW_DIFF_BYTES = 150_000
 
@@ -74,6 +79,7 @@ class Briefing:
             patch=patch,
             left_edits=progress.left_edits,
             feedback=progress.feedback,
+            subjects=await to_thread.run_sync(lambda: self._recent_subjects),
         )
 
     def for_judge(self, item: Item, question: Question) -> str:
@@ -97,6 +103,16 @@ class Briefing:
             red=self._history.red,
             decisions=self._binding(item),
         )
+
+    @cached_property
+    def _recent_subjects(self) -> list[str]:
+        """They show the repository's convention. There are none without git, or before the first commit."""
+        options = ("--no-merges", "--no-show-signature", "--encoding=UTF-8", "--format=%s")
+        try:
+            log = git("log", f"--max-count={_SUBJECTS}", *options, cwd=self._brief.workspace)
+        except GitError:
+            return []
+        return [one_line(line.decode(errors="replace"), _SUBJECT_LENGTH) for line in log.splitlines()]
 
     async def _diff(self, work: Work, limit: int) -> str:
         return await to_thread.run_sync(lambda: self._snapshots.diff(work.base, work.tree, limit=limit))

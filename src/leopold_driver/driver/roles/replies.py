@@ -17,6 +17,11 @@ class WorkerReport(BaseModel):
         description="Done: what you changed and how you checked it. Blocked: what stops you, as a question"
         " that the owner can answer. Sleeping: the job that you are waiting for."
     )
+    commit_message: str | None = Field(
+        default=None,
+        description="Done: the message for the commit of all your work on this item. A subject, a blank line,"
+        " and a body that says why.",
+    )
     notes: str | list[str] | None = Field(
         default=None, description="What the workers of later items should know and could not easily find."
     )
