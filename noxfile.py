@@ -62,9 +62,10 @@ def soak(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def bench(session: nox.Session) -> None:
-    """Measure the driver and the chat. Arguments name some of the driver's measures."""
+    """Measure the driver, `commit` and the chat. Arguments name some of the driver's measures."""
     run(session, "python", ROOT / "benchmarks" / "drive.py", *session.posargs)
     if not session.posargs:
+        run(session, "python", ROOT / "benchmarks" / "commit.py")
         run(session, "python", ROOT / "benchmarks" / "chat_latency.py")
 
 

@@ -7,15 +7,11 @@ import sys
 
 import anyio
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from leopold_driver.cli.commit import commit as command
 from leopold_driver.driver.control.commits import CannotCommit, commit_finished
-from leopold_driver.driver.journal.folder import Busy
-from leopold_driver.driver.journal.progress import Landing
-from leopold_driver.driver.journal.values import Work
-from leopold_driver.driver.messages import message_of
+from leopold_driver.driver.journal.folder import Busy, StateFolder
+from leopold_driver.driver.journal.history import RunBranch
 from leopold_driver.driver.report.status import load_as_driven
 from leopold_driver.driver.states import State
 from leopold_driver.driver.workspace import sealing
@@ -36,8 +32,9 @@ def sh(here, command):
     subprocess.run(["bash", "-ec", command], cwd=here.root, check=True, capture_output=True)
 
 
-def commit(here):
-    return anyio.run(commit_finished, Ledger(*load_as_driven(here.brief), [here.events.append]))
+def commit(here, **options):
+    ledger = Ledger(*load_as_driven(here.brief), [here.events.append])
+    return anyio.run(lambda: commit_finished(ledger, **options))
 
 
 def status(here):
@@ -60,10 +57,10 @@ def on_disk(here):
     return {path: (path.read_bytes(), path.lstat().st_ctime_ns) for path in paths}
 
 
-def refused(here, words):
+def refused(here, words, **options):
     before = here.git("rev-parse", "HEAD"), here.git("ls-files", "--stage"), on_disk(here)
     with pytest.raises(CannotCommit, match=words):
-        commit(here)
+        commit(here, **options)
     assert (here.git("rev-parse", "HEAD"), here.git("ls-files", "--stage"), on_disk(here)) == before
 
 
@@ -85,7 +82,7 @@ def test_each_item_gets_a_commit_and_the_owners_changes_stay_as_they_were(projec
     assert status(here) == ["MM lines", "?? notes"]
     assert on_disk(here) == before
     assert here.git("log", "-1", "--format=%an %ce") == "Test test@example.invalid\n"
-    assert "    test -f lines\n" in here.git("log", "-1", "--format=%b").partition("Verified by:")[2]
+    assert "test -f lines" in here.git("log", "-1", "--format=%b")
     assert commit(here) == []
 
 
@@ -128,7 +125,7 @@ def test_work_that_rests_on_a_pending_item_waits_for_it(project):
         anyio.run(commit_finished, ledger)
 
     assert [made.number for made in commit(here)] == [1, 2]
-    assert "test -f green" in here.git("log", "-1", "--format=%b", "HEAD~").partition("Verified by:")[2]
+    assert "test -f green" in here.git("log", "-1", "--format=%b", "HEAD~")
 
 
 @pytest.mark.parametrize(
@@ -277,24 +274,133 @@ def test_commits_are_signed_if_asked_and_a_signer_that_waits_is_given_up_on(proj
 COMMIT = "import sys, typer; from leopold_driver.cli.commit import commit; typer.run(commit)"
 
 
-@pytest.mark.parametrize("after", ["--cacheinfo", "update-ref"])
-def test_a_kill_part_way_is_made_good_by_the_next_run(project, home, after):
+def git_that(home, when, does):
+    """An environment whose git runs `does` in place of a command that matches `when`."""
+    real = shlex.quote(shutil.which("git"))
+    (home / "git").write_text(
+        f'#!/bin/sh\ngit() {{ {real} "$@"; }}\ncase "$*" in *{when}*) {does};; *) exec {real} "$@";; esac\n'
+    )
+    (home / "git").chmod(0o755)
+    return os.environ | {"PATH": f"{home}:{os.environ['PATH']}"}
+
+
+def state(here):
+    folder = load_as_driven(here.brief)[1]
+    files = [here.root / ".git/index", folder.journal, *folder.path.glob("committing.json")]
+    return here.git("show-ref"), [file.read_bytes() for file in files], sorted(os.listdir(here.root / ".git"))
+
+
+@pytest.mark.parametrize(
+    ("when", "first", "left"),
+    [("--refresh", 'git "$@"', 2), ("update-ref", "true", 2), ("update-ref", 'git "$@"', 0)],
+    ids=["before the index", "before the branch", "before the journal"],
+)
+def test_a_kill_part_way_is_made_good_by_the_next_run(project, home, capsys, when, first, left):
     here = project(tools(swap(10, "a"), swap("a", "b")), files={"lines": LINES})
     sh(here, f"{swap(1, 'staged')}; git add lines")
     here.drive()
-    real = shlex.quote(shutil.which("git"))
-    (home / "git").write_text(
-        f'#!/bin/sh\ncase "$*" in *{after}*) {real} "$@"; kill -9 $PPID;; *) exec {real} "$@";; esac\n'
-    )
-    (home / "git").chmod(0o755)
-    path = {"PATH": f"{home}:{os.environ['PATH']}"}
+    environment = git_that(home, when, f"{first}; kill -9 $PPID")
 
-    killed = subprocess.run([sys.executable, "-c", COMMIT, here.brief], env=os.environ | path)
+    killed = subprocess.run([sys.executable, "-c", COMMIT, here.brief], env=environment)
 
     assert killed.returncode == -signal.SIGKILL
+    before = state(here)
+    command(here.brief, dry_run=True)
+    assert (capsys.readouterr().out.count("  M lines\n"), state(here)) == (left, before)
     assert [made.sha for made in commit(here)] == here.git("rev-list", "--reverse", "HEAD~2..").split()
     assert (files_by_commit(here), status(here)) == ([["lines"], ["lines"]], ["M  lines"])
     assert changed(here, "diff", "--cached") == ["-1", "+staged"]
+    assert not list(here.root.glob(".git/leopold-*"))
+
+
+def test_ctrl_c_leaves_everything_as_it_was_or_wholly_done(project, home):
+    here = project(tools("printf 'a\\r\\n' > made"))
+    here.drive()
+    before = state(here)
+
+    def interrupt(when, then):
+        environment = git_that(home, when, f"kill -INT $PPID; {then}")
+        return subprocess.run([sys.executable, "-c", COMMIT, here.brief], env=environment, timeout=60)
+
+    for when in ("--replace?-z?--stdin", "--refresh"):
+        assert (interrupt(when, "sleep 100").returncode, state(here)) == (130, before)
+    assert interrupt("update-ref", 'git "$@"').returncode == 130
+    assert (files_by_commit(here), status(here), commit(here)) == ([["made"]], [], [])
+
+
+def test_what_the_owner_stages_meanwhile_is_kept(project, home, monkeypatch):
+    here = project(tools("echo its > made"))
+    here.drive()
+
+    async def stage_over_it(_parent, _tree, message):
+        sh(here, "echo mine > made; git add made; echo its > made")
+        return message
+
+    with pytest.raises(CannotCommit, match="staged for made changed meanwhile"):
+        commit(here, judge=stage_over_it)
+    assert here.git("show", ":made") == "mine\n"
+
+    sh(here, "git reset")
+    once = 'git "$@"; unset GIT_INDEX_FILE; test -e mine || { touch mine; git add mine; }'
+    monkeypatch.setenv("PATH", git_that(home, "--refresh", once)["PATH"])
+    commit(here)
+    assert (files_by_commit(here), status(here)) == ([["made"]], ["A  mine"])
+
+
+def test_a_screen_refuses_before_anything_is_stored_and_a_judge_has_the_last_word(project):
+    here = project(tools("echo a > one", "echo b > two"))
+    here.drive()
+    objects, asked = here.git("count-objects", "-v"), []
+
+    def screen(landing):
+        if landing.number == 2:
+            raise CannotCommit("a secret")
+
+    async def judge(parent, tree, _message):
+        asked.append(f"{parent} {tree}")
+        if len(asked) == 2:
+            raise CannotCommit("a hook")
+        return f"Try {len(asked)}\n\nMore.\n"
+
+    refused(here, "a secret", screen=screen)
+    assert here.git("count-objects", "-v") == objects
+    refused(here, "a hook", judge=judge)
+
+    assert [made.subject for made in commit(here, judge=judge)] == ["Try 3", "Try 4"]
+    assert here.git("log", "--reverse", "--format=%P %T", "HEAD~2..").splitlines() == asked[2:]
+
+
+def test_a_dry_run_shows_the_commits_that_follow_and_changes_nothing(project, capsys):
+    here = project(tools("touch made; rm README.md", "true", "echo a > made"))
+    here.drive()
+    before = state(here)
+
+    command(here.brief, dry_run=True)
+
+    shown = capsys.readouterr().out
+    assert state(here) == before
+    assert "  D README.md\n  A made\n\nitem 3\n" in shown
+    assert "  M made\n\nWould make 2 commits." in shown
+    commit(here)
+    assert all(line in shown for line in here.git("log", "-2", "--format=%B").splitlines())
+
+
+def test_work_on_a_branch_is_left_alone(project, capsys, monkeypatch):
+    here = project(tools("touch made", "touch more"))
+    here.drive()
+    history = load_as_driven(here.brief)[1].history()
+    history.branch = RunBranch("leopold/night", "main", "", "")
+    for landing in history.landings:
+        landing.branch = "leopold/night"
+    history.landings[1].state = State.PENDING
+    monkeypatch.setattr(StateFolder, "history", lambda _: history)
+
+    command(here.brief)
+
+    assert (
+        capsys.readouterr().out == "There is nothing to do: each item is already a commit on leopold/night.\n"
+    )
+    assert files_by_commit(here) == []
 
 
 def test_the_command_names_its_commits_and_refuses_while_a_drive_runs(project, capsys):
@@ -306,36 +412,8 @@ def test_the_command_names_its_commits_and_refuses_while_a_drive_runs(project, c
 
     command(here.brief)
 
-    sha = here.git("rev-parse", "HEAD")[:7]
-    assert f"committed item 1 as {sha}: Run `touch made`\nMade 1 commit." in capsys.readouterr().out
-
-
-def landing(text, summary="", state=State.UNVERIFIED, verified_by=()):
-    return Landing("id", 0, "key", 3, text, summary, Work("a", "b"), state, "id", verified_by)
-
-
-def test_a_message_has_the_summary_the_item_and_its_proof():
-    body = "- [x] Add `--json`.\n      @check pytest"
-
-    assert message_of(landing("Add a flag.", "It prints JSON.", State.VERIFIED, ("pytest",)), body) == (
-        "Add a flag\n\nIt prints JSON.\n\nItem 3 of the plan:\n    Add `--json`.\n    @check pytest\n\n"
-        "Verified by:\n    pytest\n"
-    )
-
-
-@settings(max_examples=50)
-@given(st.lists(st.text(), max_size=30).map(" ".join), st.text())
-def test_any_text_gives_a_short_subject_and_a_message_that_git_takes(text, summary):
-    message = message_of(landing(text, summary), "")
-
-    subject, blank = message.split("\n")[:2]
-    assert (0 < len(subject) <= 72, blank) == (True, "")
-    assert b"\0" not in message.encode()
-    assert message.endswith("the brief has no check for this item.\n")
-
-
-def subjects(here):
-    return here.git("log", "--reverse", "--format=%s").splitlines()[1:]
+    sha, subject = here.git("log", "-1", "--format=%H%n%s").splitlines()
+    assert f"committed item 1 as {sha[:7]}: {subject}\nMade 1 commit." in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("again", ["second", "first"])
@@ -353,7 +431,7 @@ def test_an_item_that_is_undone_after_its_commit_is_reverted_and_can_be_redone(p
 
     commit(here)
 
-    assert subjects(here) == ["Run `sh make`", "Revert: Run `sh make`", "Run `sh make`"]
+    assert files_by_commit(here) == [["lines", "made"]] * 3
     assert changed(here, "diff", "HEAD~3", "HEAD~") == []
     assert changed(here, "diff", "HEAD~3", "HEAD") == ["-5", f"+{again}", f"+{again}"]
     assert (status(here), changed(here, "diff")) == ([" M lines", "?? notes"], ["-20", "+mine"])

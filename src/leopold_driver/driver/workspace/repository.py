@@ -1,16 +1,24 @@
 """The user's repository. Paths are relative to its root, and entries name its blobs."""
 
 import os
-import stat
 import tempfile
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from leopold_driver.driver.workspace.head import unfinished_operation
 from leopold_driver.driver.workspace.snapshots import combine
-from leopold_driver.driver.workspace.snapshots.entries import LINK, Entries, Entry, differing, parents
+from leopold_driver.driver.workspace.snapshots.entries import (
+    LINK,
+    Entries,
+    Entry,
+    differing,
+    folders_of,
+    parents,
+)
 from leopold_driver.errors import LeopoldError
 from leopold_driver.git import GitError, git, split_paths
+
+OWN_INDEX = ("-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false")
 
 _GIT_MODES = {0o644: "100644", 0o755: "100755", LINK: "120000", 0o160000: "160000"}
 _MODES = {git_mode: mode for mode, git_mode in _GIT_MODES.items()}
@@ -23,8 +31,17 @@ class CannotCommit(LeopoldError):
         super().__init__(f"Nothing was committed: {cause}")
 
 
-def git_mode(entry: Entry) -> str:
-    return _GIT_MODES[entry.mode]
+def join_paths(paths: Iterable[str]) -> bytes:
+    """The input of a command that is run with `-z`."""
+    return os.fsencode("".join(f"{path}\0" for path in paths))
+
+
+def index_info(before: Entries, after: Entries) -> bytes:
+    """The input of `update-index -z --index-info` that changes one into the other."""
+    paths = differing(before, after)
+    removed = [f"0 {before[path].blob}\t{path}" for path in paths if path not in after]
+    added = [f"{_GIT_MODES[after[path].mode]} {after[path].blob}\t{path}" for path in paths if path in after]
+    return join_paths([*removed, *added])
 
 
 class Repository:
@@ -38,7 +55,6 @@ class Repository:
                 raise CannotCommit(f"{workspace} is not in a git repository. Run `git init` there.") from None
             raise
         self.prefix = os.fsdecode(git("rev-parse", "--show-prefix", cwd=workspace)).removesuffix("\n")
-        self._keeps_modes = self.setting("core.fileMode", default=True)
 
     def git(
         self,
@@ -52,6 +68,14 @@ class Repository:
 
     def setting(self, name: str, *, default: bool) -> bool:
         return self.git("config", "--type=bool", f"--default={default}", name).strip() == b"true"
+
+    def git_dir(self) -> Path:
+        return Path(os.fsdecode(self.git("rev-parse", "--absolute-git-dir")).removesuffix("\n"))
+
+    def subject(self, commit: str) -> str:
+        """The first line of its message."""
+        message = self.git("cat-file", "commit", commit).partition(b"\n\n")[2]
+        return message.partition(b"\n")[0].decode(errors="replace")
 
     def head(self) -> str:
         """Empty before the first commit."""
@@ -91,9 +115,15 @@ class Repository:
         )
         return self.entries(own), self.entries(parent)
 
+    def changes(self, old: str, new: str) -> list[tuple[str, str]]:
+        """Git's letter and the path, for each file that differs. An empty `old` is the empty tree."""
+        options = ("-r", "-z", "--name-status", "--no-renames")
+        records = split_paths(self.git("diff-tree", *options, old or self._empty_tree(), new))
+        return list(zip(records[::2], records[1::2], strict=True))
+
     def index(self, head: str, committed: Entries) -> Entries:
         """What a `git commit` would commit now."""
-        start = head or self.git("hash-object", "-t", "tree", "--stdin").decode().strip()
+        start = head or self._empty_tree()
         options = ("--cached", "--ita-invisible-in-index", "--ignore-submodules=none", "--no-renames", "-z")
         records = split_paths(self.git("diff-index", *options, start, "--"))
         staged: dict[str, Entry | None] = dict(committed)
@@ -102,66 +132,49 @@ class Repository:
             staged[path] = Entry(_MODES[mode], blob) if int(mode) else None
         return {path: entry for path, entry in staged.items() if entry}
 
-    def behind_link(self, path: str) -> bool:
-        return any((self.root / folder).is_symlink() for folder in parents(path))
+    def staged(self) -> Entries:
+        head = self.head()
+        return self.index(head, self.entries(head))
 
-    def nested_around(self, path: str) -> str | None:
-        """The submodule or nested repository that the path belongs to."""
-        inner = next((folder for folder in parents(path) if (self.root / folder / ".git").exists()), None)
-        return None if inner is None or self.behind_link(path) else inner
+    def behind_links(self, paths: Collection[str]) -> set[str]:
+        links = {folder for folder in folders_of(paths) if (self.root / folder).is_symlink()}
+        return {path for path in paths if links and not links.isdisjoint(parents(path))}
 
-    def ignored(self, paths: Iterable[str]) -> set[str]:
+    def nested_around(self, paths: Collection[str]) -> dict[str, str]:
+        """For each path in a submodule or nested repository, the one that it belongs to."""
+        nested = {folder for folder in folders_of(paths) if (self.root / folder / ".git").exists()}
+        inside = [path for path in paths if nested and not nested.isdisjoint(parents(path))]
+        return {
+            path: next(folder for folder in parents(path) if folder in nested)
+            for path in {*inside} - self.behind_links(inside)
+        }
+
+    def ignored(self, paths: Collection[str]) -> set[str]:
         # Git refuses to answer for a path that now lies behind a symlink.
-        askable = (path for path in paths if not self.behind_link(path))
-        asked = b"".join(os.fsencode(f"./{path}\0") for path in askable)
+        asked = join_paths(f"./{path}" for path in sorted({*paths} - self.behind_links(paths)))
         answer = self.git("check-ignore", "--no-index", "-z", "--stdin", stdin=asked, ok=(0, 1))
         return {path.removeprefix("./") for path in split_paths(answer)}
 
-    def clean(self, path: str, mode: int, content: bytes, committed: Entry | None) -> Entry:
-        """The entry that `git add` would make of this file."""
-        if mode == LINK:
-            return Entry(LINK, self._add(content))
-        mode = 0o755 if mode & stat.S_IXUSR else 0o644
-        if not self._keeps_modes:
-            mode = 0o755 if committed and committed.mode == 0o755 else 0o644
-        blob = self._add(content, f"--path={path}")
-        # Unlike `git add`, hash-object would change the line ends of a file that was committed with CRLF.
-        if (
-            b"\r\n" in content
-            and committed
-            and b"\r\n" in self._read(committed.blob)
-            and self._read(blob) == content.replace(b"\r\n", b"\n")
-        ):
-            blob = self._add(content)
-        return Entry(mode, blob)
-
-    def merge(self, base: Entries, ours: Entries, theirs: Entries) -> tuple[Entries, list[str]]:
-        return combine.merge(base, ours, theirs, self._merge_lines)
-
-    def write_trees(self, head: str, versions: Iterable[Entries]) -> list[str]:
-        trees, before = [], self.entries(head)
+    def write_trees(self, head: str, versions: Iterable[Entries]) -> Iterator[str]:
+        before = self.entries(head)
         with tempfile.TemporaryDirectory(prefix="leopold-") as scratch:
             env = {"GIT_INDEX_FILE": f"{scratch}/index"}
-            own_index = ("-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false")
-            self.git(*own_index, "read-tree", head or "--empty", env=env)
+            self.git(*OWN_INDEX, "read-tree", head or "--empty", env=env)
             for after in versions:
-                paths = differing(before, after)
-                lines = [f"0 {before[path].blob}\t{path}\0" for path in paths if path not in after]
-                lines += [
-                    f"{git_mode(new)} {new.blob}\t{path}\0" for path in paths if (new := after.get(path))
-                ]
-                changes = os.fsencode("".join(lines))
-                self.git(*own_index, "update-index", "-z", "--index-info", stdin=changes, env=env)
-                trees.append(self.git(*own_index, "write-tree", env=env).decode().strip())
+                changes = index_info(before, after)
+                self.git(*OWN_INDEX, "update-index", "-z", "--index-info", stdin=changes, env=env)
+                yield self.git(*OWN_INDEX, "write-tree", env=env).decode().strip()
                 before = after
-        return trees
 
-    def _merge_lines(self, base: str, ours: str, theirs: str) -> str | None:
+    def merge_lines(self, base: str, ours: str, theirs: str) -> str | None:
         content = combine.merge_text(*map(self._read, (base, ours, theirs)))
         return None if content is None else self._add(content)
 
-    def _add(self, content: bytes, conversion: str = "--no-filters") -> str:
-        return self.git("hash-object", "-w", "--stdin", conversion, stdin=content).decode().strip()
+    def _empty_tree(self) -> str:
+        return self.git("hash-object", "-t", "tree", "--stdin").decode().strip()
+
+    def _add(self, content: bytes) -> str:
+        return self.git("hash-object", "-w", "--stdin", "--no-filters", stdin=content).decode().strip()
 
     def _read(self, blob: str) -> bytes:
         return self.git("cat-file", "blob", blob)

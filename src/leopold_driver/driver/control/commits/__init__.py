@@ -1,15 +1,19 @@
 """Turning finished items into commits, with none of the owner's own changes in them."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
-import anyio
+from anyio import to_thread
+from anyio.from_thread import check_cancelled
 
 from leopold_driver.driver.control.commits.drafts import Draft, draft
 from leopold_driver.driver.control.commits.publish import Intent, publish, recover
 from leopold_driver.driver.journal.progress import Landing
 from leopold_driver.driver.journal.records import Committed, Notice
-from leopold_driver.driver.messages import message_of, subject_of
+from leopold_driver.driver.messages import message_of
 from leopold_driver.driver.states import EARNED
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.repository import CannotCommit, Repository
@@ -19,7 +23,13 @@ from leopold_driver.driver.workspace.snapshots.store import Store
 from leopold_driver.git import GitError
 from leopold_driver.text import listed
 
-__all__ = ["CannotCommit", "Commit", "commit_finished"]
+__all__ = ["CannotCommit", "Commit", "Judge", "Preview", "Screen", "commit_finished", "preview_commits"]
+
+Judge = Callable[[str, str, str], Awaitable[str]]
+"""From a commit's parent (empty if it has none), tree and message to the message to use."""
+
+Screen = Callable[[Landing], None]
+"""Runs in a thread, before any of the landing's content is stored in the owner's repository."""
 
 
 @dataclass(frozen=True)
@@ -29,72 +39,153 @@ class Commit:
     subject: str
 
 
-async def commit_finished(ledger: Ledger) -> list[Commit]:
-    """Make one commit for each finished landing that has none yet: all of them, or none."""
+@dataclass(frozen=True)
+class Preview:
+    number: int
+    message: str
+    # Git's letter for each change, with the path.
+    files: Sequence[tuple[str, str]]
+
+
+async def commit_finished(
+    ledger: Ledger, judge: Judge | None = None, screen: Screen | None = None
+) -> list[Commit]:
+    """Make one commit for each finished landing that has none yet: all of them, or none.
+
+    `judge` and `screen` refuse by raising `CannotCommit`.
+    """
+    with _refusing():
+        repository = await to_thread.run_sync(Repository, ledger.brief.workspace)
+        intent_file = _intent_file(ledger)
+        made = await to_thread.run_sync(partial(recover, repository, intent_file, mend=True))
+        commits = _record(ledger, repository, made)
+        intent_file.unlink(missing_ok=True)
+        due = _due(ledger)
+        if not due:
+            return commits
+        drafted = await to_thread.run_sync(_draft, ledger, repository, due, screen)
+        made = await _seal_all(ledger, repository, due, drafted, judge)
+        if made:
+            intent = Intent(str(repository.root), drafted.head, made, drafted.moves)
+            await to_thread.run_sync(publish, repository, intent, intent_file)
+            # Nothing is awaited from here on, so a cancellation cannot part the journal from the branch.
+            commits += _record(ledger, repository, made)
+            intent_file.unlink()
+        for landing in due:
+            _account_for(ledger, landing, drafted)
+        return commits
+
+
+async def preview_commits(ledger: Ledger, screen: Screen | None = None) -> list[Preview]:
+    """What `commit_finished` would make. Give it a ledger that keeps nothing."""
+    with _refusing():
+        repository = await to_thread.run_sync(Repository, ledger.brief.workspace)
+        made = await to_thread.run_sync(partial(recover, repository, _intent_file(ledger), mend=False))
+        _record(ledger, repository, made)
+        due = _due(ledger)
+        if not due:
+            return []
+        drafted = await to_thread.run_sync(_draft, ledger, repository, due, screen)
+        previews, before = [], drafted.head
+        for landing in due:
+            _name_left_out(ledger, landing, drafted)
+            tree = drafted.trees.get(landing.order)
+            if tree:
+                files = await to_thread.run_sync(repository.changes, before, tree)
+                previews.append(Preview(landing.number, _message(ledger, landing), files))
+                before = tree
+        return previews
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
     try:
-        return await _commit(ledger)
+        yield
     except (GitError, SnapshotError) as error:
         raise CannotCommit(str(error)) from error
 
 
-async def _commit(ledger: Ledger) -> list[Commit]:
-    workspace, intent_file = ledger.brief.workspace, ledger.folder.path / "committing.json"
-    repository = await anyio.to_thread.run_sync(Repository, workspace)
-    commits = _record(ledger, await anyio.to_thread.run_sync(recover, repository, intent_file))
-    intent_file.unlink(missing_ok=True)
+def _intent_file(ledger: Ledger) -> Path:
+    return ledger.folder.path / "committing.json"
 
-    landings = [one for one in ledger.history.landings if one.commit is None and not one.undone]
-    finished = [landing for landing in landings if landing.state in EARNED]
-    undone = [one for one in reversed(ledger.history.landings) if one.undone and one.own_commit]
-    if not finished and not undone:
-        return commits
-    store = Store(ledger.folder.snapshots(workspace))
-    drafted = await anyio.to_thread.run_sync(draft, repository, store, landings, undone)
+
+def _in_checkout(ledger: Ledger) -> list[Landing]:
+    return [landing for landing in ledger.history.landings if not landing.branch]
+
+
+def _uncommitted(ledger: Ledger) -> list[Landing]:
+    return [landing for landing in _in_checkout(ledger) if landing.commit is None and not landing.undone]
+
+
+def _due(ledger: Ledger) -> list[Landing]:
+    """In the order of their commits: those to be reverted, newest first, and then the finished."""
+    undone = [landing for landing in reversed(_in_checkout(ledger)) if landing.undone and landing.own_commit]
+    return [*undone, *(landing for landing in _uncommitted(ledger) if landing.state in EARNED)]
+
+
+def _draft(ledger: Ledger, repository: Repository, due: Sequence[Landing], screen: Screen | None) -> Draft:
+    for landing in due:
+        check_cancelled()
+        if screen and not landing.undone:
+            screen(landing)
+    store = Store(ledger.folder.snapshots(ledger.brief.workspace))
+    return draft(repository, store, _uncommitted(ledger), [landing for landing in due if landing.undone])
+
+
+async def _seal_all(
+    ledger: Ledger, repository: Repository, due: Sequence[Landing], drafted: Draft, judge: Judge | None
+) -> list[tuple[str, str]]:
+    """Each landing's id with its commit, which no ref names yet."""
     made, tip = [], drafted.head
-    for landing in (*undone, *finished):
-        if tree := drafted.trees.get(landing.order):
-            item = ledger.brief.plan.find(landing.key)
-            message = message_of(landing, item.body if item else "")
-            tip = await seal(repository, tree, tip, message)
-            made.append((landing.id, tip))
-    if made:
-        intent = Intent(str(repository.root), drafted.head, made, drafted.moves)
-        with anyio.CancelScope(shield=True):
-            await anyio.to_thread.run_sync(publish, repository, intent, intent_file)
-        commits += _record(ledger, made)
-        intent_file.unlink()
-    for landing in undone:
-        if landing.own_commit:
-            message = f"item {landing.number} was undone, and there is nothing to revert"
-            ledger.record(Committed(message, landing.id, sha=""))
-    for landing in finished:
-        _account_for(ledger, landing, drafted)
-    return commits
+    for landing in due:
+        tree = drafted.trees.get(landing.order)
+        if not tree:
+            continue
+        message = _message(ledger, landing)
+        if judge:
+            message = await judge(tip, tree, message)
+        tip = await seal(repository, tree, tip, message)
+        made.append((landing.id, tip))
+    return made
 
 
-def _record(ledger: Ledger, made: Iterable[tuple[str, str]]) -> list[Commit]:
+def _message(ledger: Ledger, landing: Landing) -> str:
+    item = ledger.brief.plan.find(landing.key)
+    return message_of(landing, item.body if item else "")
+
+
+def _record(ledger: Ledger, repository: Repository, made: Iterable[tuple[str, str]]) -> list[Commit]:
     commits = []
     for landing_id, sha in made:
         landing = ledger.history.landing(landing_id)
         if landing is None:
             continue
         if landing.commit is None or (landing.undone and landing.own_commit and landing.commit != sha):
-            commit = Commit(sha, landing.number, subject_of(landing))
+            commit = Commit(sha, landing.number, repository.subject(sha))
             message = f"committed item {commit.number} as {sha[:7]}: {commit.subject}"
             ledger.record(Committed(message, landing.id, sha, made_commit=True))
             commits.append(commit)
     return commits
 
 
-def _account_for(ledger: Ledger, landing: Landing, drafted: Draft) -> None:
-    """Say what was left out, and settle a landing that needs no commit."""
-    held, gone, ignored = (
-        sorted(edit.path for edit in edits if edit.landing == landing.order)
-        for edits in (drafted.held, drafted.gone, drafted.ignored)
-    )
-    for paths, why in ((gone, "you have since removed or replaced its work"), (ignored, "git ignores it")):
+def _name_left_out(ledger: Ledger, landing: Landing, drafted: Draft) -> None:
+    reasons = {"you have since removed or replaced its work": drafted.gone, "git ignores it": drafted.ignored}
+    for why, edits in reasons.items():
+        paths = sorted(edit.path for edit in edits if edit.landing == landing.order)
         if paths:
             ledger.tell(Notice(f"item {landing.number}: left out {listed(paths, 5)}, as {why}"))
+
+
+def _account_for(ledger: Ledger, landing: Landing, drafted: Draft) -> None:
+    """Say what was left out, and settle a landing that needs no commit."""
+    if landing.undone:
+        if landing.own_commit:
+            message = f"item {landing.number} was undone, and there is nothing to revert"
+            ledger.record(Committed(message, landing.id, sha=""))
+        return
+    _name_left_out(ledger, landing, drafted)
+    held = any(edit.landing == landing.order for edit in drafted.held)
+    gone = any(edit.landing == landing.order for edit in drafted.gone)
     # Work that is gone may only be stashed, so it stays due until later work is committed over it.
     if landing.commit is not None or (gone and landing.order > max(drafted.trees, default=-1)):
         return

@@ -1,13 +1,16 @@
 """Each landing's work, taken from the snapshots and put in the repository's terms."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from anyio.from_thread import check_cancelled
+
+from leopold_driver.driver.control.commits.cleaning import BATCH_BYTES, Cleaner
 from leopold_driver.driver.journal.progress import Landing
 from leopold_driver.driver.states import EARNED
 from leopold_driver.driver.workspace.repository import CannotCommit, Repository
-from leopold_driver.driver.workspace.snapshots.entries import Entries, Entry, blob_id, differing, read_entry
+from leopold_driver.driver.workspace.snapshots.entries import Entries, Entry, blob_id, read_entry, same
 from leopold_driver.driver.workspace.snapshots.store import FILES, Store
 from leopold_driver.git import git, split_paths
 
@@ -38,29 +41,25 @@ class Edits:
         self._repository = repository
         self._store = store
         self._committed = committed
+        self._cleaner = Cleaner(repository, committed)
         self._cleaned: dict[tuple[str, Entry], Entry] = {}
-        raw = [edit for landing in landings for edit in self._raw_edits(landing)]
-        ignored = repository.ignored({edit.path for edit in raw} - committed.keys() - staged.keys())
-        with store.blobs() as fetch:
-            self.all = [
-                Edit(
-                    edit.landing,
-                    edit.path,
-                    self._clean(edit.path, edit.old, fetch),
-                    self._clean(edit.path, edit.new, fetch),
-                )
-                for edit in raw
-                if edit.path not in ignored
-            ]
-        self.ignored = [edit for edit in raw if edit.path in ignored]
-        self.on_disk = {path: self._on_disk(path) for path in {edit.path for edit in self.all}}
+        raw = [self._raw_edits(landing) for landing in landings]
+        paths = {edit.path for edits in raw for edit in edits}
+        ignored = repository.ignored(paths - committed.keys() - staged.keys())
+        self.ignored = [edit for edits in raw for edit in edits if edit.path in ignored]
+        self.all: list[Edit] = []
+        for edits in raw:
+            kept = [edit for edit in edits if edit.path not in ignored]
+            old = self._from_store({edit.path: edit.old for edit in kept if edit.old})
+            new = self._from_store({edit.path: edit.new for edit in kept if edit.new})
+            self.all += [Edit(one.landing, one.path, old.get(one.path), new.get(one.path)) for one in kept]
+        self.on_disk = self._from_disk(paths - ignored)
 
-    def after_undo(self, landing: Landing, path: str) -> Version:
-        """How the path was next seen, after this landing was undone. It joins `on_disk`, for the index."""
-        if path not in self.on_disk:
-            self.on_disk[path] = self._on_disk(path)
-        later = (edit.old for edit in self.all if edit.path == path and edit.landing >= landing.undone_after)
-        return next(later, self.on_disk[path])
+    def after_undo(self, landing: Landing, paths: Collection[str]) -> Mapping[str, Version]:
+        """How each path was next seen, after this landing was undone. They join `on_disk`, for the index."""
+        self.on_disk |= self._from_disk({*paths} - self.on_disk.keys())
+        later = {edit.path: edit.old for edit in reversed(self.all) if edit.landing >= landing.undone_after}
+        return self.on_disk | later
 
     def renames(self, landing: Landing) -> dict[str, str]:
         """From each old path to the new one."""
@@ -75,44 +74,64 @@ class Edits:
         }
 
     def _raw_edits(self, landing: Landing) -> list[Edit]:
-        old, new = map(self._store.entries, (landing.work.base, landing.work.tree))
-        edits = []
-        for name in differing(old, new):
-            if any(name in side and side[name].ignored for side in (old, new)):
-                continue
-            path = self._repository.prefix + name
-            inner = self._repository.nested_around(path)
-            if not inner:
-                edits.append(Edit(landing.order, path, old.get(name), new.get(name)))
-            elif landing.state in EARNED and self._is_uncommitted(inner, path):
+        check_cancelled()
+        base, tree = map(self._store.entries, (landing.work.base, landing.work.tree))
+        edits = [
+            Edit(landing.order, self._repository.prefix + name, old, new)
+            for name, old, new in base.differences(tree)
+            if not (same(old, new) or (old and old.ignored) or (new and new.ignored))
+        ]
+        nested = self._repository.nested_around([edit.path for edit in edits])
+        for path, inner in sorted(nested.items()):
+            check_cancelled()
+            if landing.state in EARNED and self._is_uncommitted(inner, path):
                 raise CannotCommit(
                     f"item {landing.number} changed {path}, which belongs to the repository in {inner}. "
                     "Commit it there by hand, then run `leopold commit` again."
                 )
-        return edits
+        return [edit for edit in edits if edit.path not in nested]
 
     def _is_uncommitted(self, inner: str, path: str) -> bool:
         status = ("--literal-pathspecs", "status", "--porcelain", "--untracked-files=all")
         return bool(git(*status, "--", path.removeprefix(f"{inner}/"), cwd=self._repository.root / inner))
 
-    def _on_disk(self, path: str) -> Version:
-        root = self._repository.root
-        if self._repository.behind_link(path):
-            return None
-        if not (os.path.islink(root / path) or os.path.isfile(root / path)):
-            return None
-        try:
-            raw, content = read_entry(str(root / path), (root / path).lstat())
-        except OSError:
-            # As in a snapshot, a file that has become too large or unreadable counts as unchanged.
-            versions = (edit.new for edit in reversed(self.all) if edit.path == path)
-            return next(versions, self._committed.get(path))
-        return self._clean(path, raw, lambda _: content)
+    def _from_store(self, files: Entries) -> Entries:
+        fresh = {path: raw for path, raw in files.items() if not self._known(path, raw)}
+        if fresh:
+            with self._store.contents([raw.blob for raw in fresh.values()]) as contents:
+                self._clean(fresh, contents)
+        return {path: self._cleaned.get((path, raw), raw) for path, raw in files.items()}
 
-    def _clean(self, path: str, raw: Version, fetch: Callable[[str], bytes]) -> Version:
-        committed = self._committed.get(path)
-        if raw is None or raw == committed:
-            return raw
-        if (path, raw) not in self._cleaned:
-            self._cleaned[path, raw] = self._repository.clean(path, raw.mode, fetch(raw.blob), committed)
-        return self._cleaned[path, raw]
+    def _from_disk(self, paths: set[str]) -> dict[str, Version]:
+        found: dict[str, Version] = dict.fromkeys(paths)
+        last = {edit.path: edit.new for edit in self.all}
+        files: dict[str, Entry] = {}
+        fresh: dict[str, Entry] = {}
+        contents: list[bytes] = []
+        size = 0
+        for path in sorted(paths - self._repository.behind_links(paths)):
+            check_cancelled()
+            file = f"{self._repository.root}/{path}"
+            try:
+                files[path], content = read_entry(file, os.lstat(file))
+            except OSError:
+                # As in a snapshot, a file that has become too large or unreadable counts as unchanged.
+                if os.path.isfile(file):
+                    found[path] = last.get(path, self._committed.get(path))
+                continue
+            if not self._known(path, files[path]):
+                fresh[path] = files[path]
+                contents.append(content)
+                size += len(content)
+            if size > BATCH_BYTES:
+                self._clean(fresh, contents)
+                fresh, contents, size = {}, [], 0
+        self._clean(fresh, contents)
+        return found | {path: self._cleaned.get((path, raw), raw) for path, raw in files.items()}
+
+    def _known(self, path: str, raw: Entry) -> bool:
+        return (path, raw) in self._cleaned or raw == self._committed.get(path)
+
+    def _clean(self, files: Entries, contents: Iterable[bytes]) -> None:
+        for path, entry in self._cleaner.clean(files, contents).items():
+            self._cleaned[path, files[path]] = entry

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from leopold_driver.driver.control.commits.edits import Edit, Version
 from leopold_driver.driver.journal.progress import Landing
@@ -49,8 +50,8 @@ def sort_edits(edits: Sequence[Edit], head: Entries, on_disk: Mapping[str, Versi
         else:
             result.due += rest
     # A file that came and went has a place in the items' commits, and none after a commit by hand.
-    by_hand = {edit.landing for edit in result.held}
-    skipped = {edit.path for edit in round_trips if edit.landing <= max(by_hand, default=-1)}
+    by_hand = max((edit.landing for edit in result.held), default=-1)
+    skipped = {edit.path for edit in round_trips if edit.landing <= by_hand}
     for edit in round_trips:
         (result.held if edit.path in skipped else result.due).append(edit)
     return result
@@ -93,12 +94,14 @@ def move_index(
 ) -> dict[str, tuple[Version, Version]]:
     """Each entry that must change, before and after, as HEAD goes through `versions`."""
     moves = {}
-    for path in {path for version in versions[1:] for path in differing(versions[0], version)}:
+    for path in {path for older, newer in pairwise(versions) for path in differing(older, newer)}:
         mine, series = staged.get(path), [version.get(path) for version in versions]
+        if mine in series:
+            if mine != series[-1]:
+                moves[path] = (mine, series[-1])
+            continue
         # The owner may have staged some of the items' work too.
         base = next(version for version in reversed(series) if holds(mine, series[0], version, merge))
-        if mine in series:
-            base = mine
         merged, conflicts = merge(*_alone(base, mine, series[-1]))
         if conflicts and mine != on_disk[path]:
             raise _staged_in_the_way([path])
@@ -120,6 +123,8 @@ def holds(version: Version, old: Version, new: Version, merge: Merge) -> bool:
     """Whether `version` already has the change from `old` to `new`."""
     if new in (old, version):
         return True
+    if version == old:
+        return False
     base, ours, theirs = _alone(old, version, new)
     return merge(base, ours, theirs) == (ours, [])
 
