@@ -315,6 +315,7 @@ def test_a_kill_part_way_is_made_good_by_the_next_run(project, home, capsys, whe
 
 def test_ctrl_c_leaves_everything_as_it_was_or_wholly_done(project, home):
     here = project(tools("printf 'a\\r\\n' > made"))
+    here.git("config", "core.autocrlf", "input")
     here.drive()
     before = state(here)
 
@@ -322,8 +323,8 @@ def test_ctrl_c_leaves_everything_as_it_was_or_wholly_done(project, home):
         environment = git_that(home, when, f"kill -INT $PPID; {then}")
         return subprocess.run([sys.executable, "-c", COMMIT, here.brief], env=environment, timeout=60)
 
-    for when in ("--replace?-z?--stdin", "--refresh"):
-        assert (interrupt(when, "sleep 100").returncode, state(here)) == (130, before)
+    assert (interrupt("--replace?-z?--stdin", "sleep 100").returncode, state(here)) == (130, before)
+    assert (interrupt("--refresh", "sleep 100").returncode, state(here)) == (130, before)
     assert interrupt("update-ref", 'git "$@"').returncode == 130
     assert (files_by_commit(here), status(here), commit(here)) == ([["made"]], [], [])
 

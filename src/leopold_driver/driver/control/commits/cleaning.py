@@ -29,10 +29,13 @@ class Cleaner:
         self._repository = repository
         self._committed = committed
         self._keeps_modes = repository.setting("core.fileMode", default=True)
+        autocrlf = repository.git("config", "--type=bool-or-str", "--default=false", "core.autocrlf")
+        self._all_are_text = autocrlf.strip() != b"false"
 
     def clean(self, files: Entries, contents: Iterable[bytes]) -> dict[str, Entry]:
         """The entry for each of `files`, which are all of one moment. `contents` is in their order."""
-        rewritten = self._rewritten(files)
+        rewritten = self._having(files, "filter", "ident", "working-tree-encoding")
+        text = files if self._all_are_text else self._having(files, "text", "eol", "crlf")
         blobs: dict[str, str] = {}
         plain: dict[str, bytes] = {}
         converted: dict[str, bytes] = {}
@@ -40,7 +43,7 @@ class Cleaner:
         for (path, raw), content in zip(files.items(), contents, strict=True):
             check_cancelled()
             # No rule for line ends changes a file that has no CRLF.
-            if raw.mode != LINK and (path in rewritten or b"\r\n" in content):
+            if raw.mode != LINK and (path in rewritten or (path in text and b"\r\n" in content)):
                 converted[path] = content
             else:
                 plain[path] = content
@@ -58,11 +61,11 @@ class Cleaner:
             mode = self._committed[path].mode if path in self._committed else 0o644
         return 0o755 if mode & stat.S_IXUSR else 0o644
 
-    def _rewritten(self, paths: Collection[str]) -> set[str]:
-        """Those with an attribute that may change more than their line ends."""
+    def _having(self, paths: Collection[str], *attributes: str) -> set[str]:
+        """The paths for which any of these is set."""
         if not paths:
             return set()
-        question = ("check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding")
+        question = ("check-attr", "-z", "--stdin", *attributes)
         answer = stoppable_git(self._repository, *question, stdin=join_paths(paths), env={"GIT_FLUSH": "0"})
         records = split_paths(answer)
         values = zip(records[::3], records[2::3], strict=True)

@@ -29,7 +29,10 @@ def stoppable_git(
             while not wait([output], _POLL_SECONDS).done:
                 check_cancelled()
         except BaseException:
-            _end(args)
+            # Git may not have started yet.
+            while not output.done():
+                _end(args)
+                wait([output], _POLL_SECONDS)
             raise
     return output.result()
 
@@ -37,6 +40,6 @@ def stoppable_git(
 def _end(args: Sequence[str]) -> None:
     for child in psutil.Process().children():
         with suppress(psutil.Error, OSError):
-            if child.cmdline()[-len(args) :] == list(args):
+            if set(args) <= set(child.cmdline()):
                 # Git leads a process group, which has its filters too.
                 os.killpg(child.pid, signal.SIGKILL)
