@@ -8,6 +8,7 @@ from leopold_driver.cli.demo import demo
 from leopold_driver.cli.doctor import doctor
 from leopold_driver.cli.drive import drive, status
 from leopold_driver.cli.owner import answer, overrule, stop
+from leopold_driver.cli.pr import pr
 from leopold_driver.cli.rehearse import rehearse
 from leopold_driver.cli.report import report
 from leopold_driver.cli.terminal import VersionFlag, new_app, run_app, version
@@ -26,7 +27,7 @@ for command in (
     undo,
     overrule,
     commit,
-    clean,
+    pr,
     doctor,
     version,
 ):

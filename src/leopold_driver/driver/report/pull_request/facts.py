@@ -1,0 +1,125 @@
+"""What the history can vouch for on the run's branch."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from leopold_driver.brief import Decision, Plan
+from leopold_driver.driver.journal.history import History
+from leopold_driver.driver.journal.progress import Landing
+from leopold_driver.driver.journal.trail import Attempt
+from leopold_driver.driver.report.pull_request.mission import Mission, read_mission
+from leopold_driver.driver.report.status import ItemStatus, status_of
+from leopold_driver.driver.states import TICKED, State
+
+# A decision's number means nothing outside the run.
+_CITATION = re.compile(r",? (?:as )?per (?:decision )?D\d+\b| \((?:per |see )?D\d+\)")
+
+
+@dataclass(frozen=True)
+class Change:
+    """An item's work that stands."""
+
+    number: int
+    text: str
+    # Of its first commit; empty if it has none here.
+    subject: str
+    summary: str
+    state: State
+    commits: tuple[str, ...]
+    # Whether a commit that was checked is missing from the pull request.
+    displaced: bool
+    passed: tuple[str, ...]
+    # Commands that failed on its commit, and whether each has passed since.
+    red: Mapping[str, bool]
+    blind: tuple[str, ...]
+    # None if the history no longer has it.
+    attempt: Attempt | None
+
+    @property
+    def is_verified(self) -> bool:
+        return self.state is State.VERIFIED and not self.displaced and bool(self.passed or self.red)
+
+    @property
+    def is_flagged(self) -> bool:
+        return bool(self.attempt and self.attempt.flags)
+
+    @property
+    def needs_reader(self) -> bool:
+        return not self.is_verified or self.is_flagged or bool(self.blind)
+
+
+@dataclass(frozen=True)
+class Facts:
+    mission: Mission
+    changes: list[Change]
+    # Those that no change accounts for, with their subjects.
+    other_commits: dict[str, str]
+    decisions: list[Decision]
+    not_done: list[ItemStatus]
+    running: bool
+
+    @property
+    def longest_list(self) -> int:
+        return max(1, *map(len, (self.changes, self.other_commits, self.decisions, self.not_done)))
+
+
+def facts_of(
+    plan: Plan, mission: str, history: History, commits: Mapping[str, str], *, running: bool
+) -> Facts:
+    landings = _standing(history, commits)
+    by_item: dict[str, list[Landing]] = {}
+    for landing in landings:
+        by_item.setdefault(landing.first, []).append(landing)
+    changes = [_change(number, own, history, commits) for number, own in enumerate(by_item.values(), 1)]
+    accounted_for = {landing.commit for landing in landings}
+    made = [*(decision for landing in landings for decision in landing.decisions), *history.decisions]
+    doubtful = {one.number: one for one in made if one.review and one.number not in history.overruled}
+    return Facts(
+        mission=read_mission(mission),
+        changes=changes,
+        other_commits={sha: subject for sha, subject in commits.items() if sha not in accounted_for},
+        decisions=list(doubtful.values()),
+        not_done=[
+            item for item in status_of(plan, history, running=running).items if item.state not in TICKED
+        ],
+        running=running,
+    )
+
+
+def _standing(history: History, commits: Mapping[str, str]) -> list[Landing]:
+    """An earlier branch of the same name, since merged or deleted, is no part of this one."""
+    assert history.branch
+    named = [landing for landing in history.landings if landing.branch == history.branch.name]
+    start = min((one.order for one in named if one.commit in commits), default=len(history.landings))
+    return [one for one in named if not one.undone and (one.order >= start or _is_latest(one, history))]
+
+
+def _is_latest(landing: Landing, history: History) -> bool:
+    """Whether it is part of what this run has landed for its item."""
+    progress = history.items.get(landing.key)
+    return bool(progress and progress.trail.landed and landing in history.landings_of(landing.key))
+
+
+def _change(number: int, landings: Sequence[Landing], history: History, commits: Mapping[str, str]) -> Change:
+    last = landings[-1]
+    made = [landing.commit for landing in landings if landing.commit]
+    present = tuple(sha for sha in made if sha in commits)
+    green = [command for command in dict.fromkeys(last.verified_by) if command not in last.blind]
+    attempt = None
+    # Once the item is taken up again, its last attempt is no longer the one that landed.
+    if _is_latest(last, history) and history.items[last.key].state is last.state:
+        attempt = history.items[last.key].trail.last
+    return Change(
+        number=number,
+        text=last.text,
+        subject=next((commits[sha] for sha in present), ""),
+        summary=_CITATION.sub("", last.summary),
+        state=last.state,
+        commits=present,
+        displaced=len(present) < len(made),
+        passed=tuple(command for command in green if command not in last.red),
+        red={command: command in green for command in last.red},
+        blind=last.blind,
+        attempt=attempt,
+    )
