@@ -54,6 +54,20 @@ def test_only_the_branch_is_pushed_whatever_the_settings_and_a_draft_is_opened(n
     assert said.endswith("/pull/7")
 
 
+def test_no_config_hook_runs(night):
+    night.sh(
+        "git config hook.mark.event reference-transaction; git config hook.mark.command 'touch hooked #'"
+    )
+    night.sh("git branch probe")
+    if not (night.root / "hooked").exists():
+        pytest.skip("this git has no hooks in config")
+    (night.root / "hooked").unlink()
+
+    night.publish()
+
+    assert not (night.root / "hooked").exists()
+
+
 def test_a_dry_run_prints_the_text_and_reaches_nobody(night, gh):
     ran = subprocess.run([LEOPOLD, "pr", night.root, "--dry-run"], capture_output=True, text=True)
 
