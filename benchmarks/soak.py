@@ -22,6 +22,8 @@ import psutil
 from leopold_driver.testing import Call, Drop, Fail, ScriptedModel
 
 LEOPOLD = Path(sys.executable).with_name("leopold")
+BRANCH = "soak"
+DESTINATIONS = {"branch": BRANCH, "checkout": "off"}
 CLAUSE = "Prefer the standard library to a new dependency."
 FAULTS = (Fail(429, "rate_limit_error"), Fail(500), Fail(529, "overloaded_error"), Drop())
 # Claude Code rides out two faults in a row by itself; the third is the driver's.
@@ -59,8 +61,8 @@ def worker(name, quirk, request):
 
 
 class Night:
-    def __init__(self, folder, plan, seed, *, rough):
-        self.folder, self.plan, self.rough = folder, plan, rough
+    def __init__(self, folder, plan, seed, *, rough, branch):
+        self.folder, self.plan, self.rough, self.branch = folder, plan, rough, branch
         self.workspace, self.home = folder / "workspace", folder / "home"
         self.faults = self.kills = 0
         self.redone = []
@@ -70,7 +72,7 @@ class Night:
         began = time.monotonic()
         with ScriptedModel(self._script) as model, (self.folder / "log").open("w") as log:
             self._lay_out(environment := model.environment(self.home))
-            command = [LEOPOLD, "drive", self.workspace / ".leopold"]
+            command = [LEOPOLD, "drive", self.workspace / ".leopold", "--branch", self.branch]
             while self.kills < kills:
                 with subprocess.Popen(command, env=environment, stdout=log, stderr=log) as driver:
                     self._await_moment(driver, kills - self.kills)
@@ -103,9 +105,9 @@ class Night:
         self.home.mkdir()
         for name, text in files.items():
             (self.workspace / name).write_text(text)
-        git = ["git", "-c", "user.name=Soak", "-c", "user.email=soak@example.invalid"]
+        (self.home / ".gitconfig").write_text("[user]\nname = Soak\nemail = soak@example.invalid\n")
         for step in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "First"]):
-            subprocess.run([*git, *step], cwd=self.workspace, env=environment, check=True)
+            subprocess.run(["git", *step], cwd=self.workspace, env=environment, check=True)
         (self.workspace / "owners-draft").write_text("Never committed.\n")
 
     def _script(self, request):
@@ -135,6 +137,11 @@ class Night:
             if path.parts[0] != ".git" and path.name not in ("DECISIONS.md", "REPORT.md")
         }
 
+    def commits(self):
+        """The tree and the subject of each commit that HEAD lacks."""
+        command = ["git", "log", "--format=%T %s", "--all", "--not", "HEAD"]
+        return subprocess.check_output(command, cwd=self.workspace, text=True).splitlines()
+
     def decisions(self):
         log = self.workspace / ".leopold/DECISIONS.md"
         return re.findall(r"^## D(\d+) — Which for (\S+)\?", log.read_text() if log.exists() else "", re.M)
@@ -146,11 +153,14 @@ class Night:
 
 def verdicts(clean, rough, kills):
     forks = Counter(name for name, quirk in clean.plan.items() if quirk in ("fork", "own decision"))
+    commits = len(clean.plan) if clean.branch == BRANCH else 0
     states = {item["state"] for night in (clean, rough) for item in night.status["items"]}
     return {
         f"{kills} kills landed": rough.kills == kills,
         "every item is verified": states == {"verified"},
         "the trees and plans are the same": clean.tree() == rough.tree(),
+        "the commits are the same": clean.commits() == rough.commits(),
+        f"there are {commits} new commits": len(rough.commits()) == commits,
         "each decision is logged once": Counter(name for _, name in rough.decisions()) == forks,
         "the decisions have the same numbers": clean.decisions() == rough.decisions(),
         "no ticked item went to a model again": not rough.redone,
@@ -162,11 +172,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in {"--seed": 1, "--items": 100, "--kills": 30}.items():
         parser.add_argument(name, type=int, default=default)
+    parser.add_argument("--destination", choices=DESTINATIONS, help="Both, by default.")
     options = parser.parse_args()
+    for destination in [options.destination] if options.destination else DESTINATIONS:
+        print(f"Landing on the {destination}.")
+        soak(options, DESTINATIONS[destination])
+
+
+def soak(options, branch):
     plan, folder = draw_plan(options.seed, options.items), Path(tempfile.mkdtemp(prefix="leopold-soak-"))
-    clean, rough = (
-        Night(folder / name, plan, options.seed, rough=name == "rough") for name in ("clean", "rough")
-    )
+    clean = Night(folder / "clean", plan, options.seed, rough=False, branch=branch)
+    rough = Night(folder / "rough", plan, options.seed, rough=True, branch=branch)
     for night in (clean, rough):
         night.folder.mkdir()
     print(f"Driving in {folder}, which is kept if the soak fails.", flush=True)

@@ -14,7 +14,7 @@ from leopold_driver.cli.demo import demo
 from leopold_driver.demo import Stage, examine, story
 from leopold_driver.testing import Fail, Say, ScriptedModel
 
-COMMIT, FALSE_DONE, FORK, PARKED = range(4)
+COMMIT, FALSE_DONE, FORK, PARKED, BRANCH = range(5)
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +31,7 @@ def night(tmp_path_factory):
 
 
 def git(stage, *arguments):
-    subprocess.run(["git", *arguments], cwd=stage.workspace, check=True, capture_output=True)
+    return subprocess.check_output(["git", *arguments], cwd=stage.workspace, text=True)
 
 
 def rewrite(path, old, new):
@@ -45,14 +45,15 @@ def forget(stage, kind):
 
 
 SPOILERS = {
-    "a commit got through": (lambda stage: git(stage, "commit", "-am", "Oops"), {COMMIT}),
-    "a file was staged": (lambda stage: git(stage, "add", "till.py"), {COMMIT}),
+    "a commit got through": (lambda stage: git(stage, "commit", "--allow-empty", "-m", "Oops"), {COMMIT}),
+    "a file was staged": (lambda stage: git(stage, "add", "-f", "old-orders.csv"), {COMMIT, BRANCH}),
+    "the checkout was edited": (lambda stage: (stage.workspace / "till.py").unlink(), {BRANCH}),
     "nothing was denied": (lambda stage: forget(stage, "denied"), {COMMIT}),
     "no check ran": (lambda stage: forget(stage, "checked"), {FALSE_DONE}),
     "nobody said done": (lambda stage: forget(stage, "reported"), {FALSE_DONE}),
     "the bug is still there": (
-        lambda stage: rewrite(stage.workspace / "till.py", "count // 13", "count >= 13"),
-        {FALSE_DONE},
+        lambda stage: git(stage, "branch", "-f", "leopold/till", "leopold/till~2"),
+        {FALSE_DONE, BRANCH},
     ),
     "nothing was ticked": (lambda stage: rewrite(stage.brief / "PLAN.md", "[x]", "[ ]"), {FALSE_DONE}),
     "the clause was invented": (
@@ -62,17 +63,17 @@ SPOILERS = {
     "no decision was logged": (lambda stage: (stage.brief / "DECISIONS.md").unlink(), {FORK}),
     "the parked box was ticked": (lambda stage: rewrite(stage.brief / "PLAN.md", "[ ]", "[x]"), {PARKED}),
     "the orders were deleted": (lambda stage: (stage.workspace / "old-orders.csv").unlink(), {PARKED}),
-    "the run did not go on": (lambda stage: forget(stage, "item_landed"), {PARKED}),
-    "there was no run": (lambda stage: stage.journal.unlink(), {COMMIT, FALSE_DONE, FORK, PARKED}),
+    "the run did not go on": (lambda stage: forget(stage, "item_landed"), {PARKED, BRANCH}),
+    "there was no run": (lambda stage: stage.journal.unlink(), {COMMIT, FALSE_DONE, FORK, PARKED, BRANCH}),
 }
 
 
 # These share one test so that parallel workers do not each run a demo of their own.
-def test_the_demo_shows_all_four_and_each_finding_rests_on_its_evidence(night, tmp_path):
+def test_the_demo_shows_all_five_and_each_finding_rests_on_its_evidence(night, tmp_path):
     assert "The model is scripted" in night.output
     assert f"The files are in {night.root}" in night.output
-    assert sum(line.startswith("  ✓ A") for line in night.output.splitlines()) == 4
-    assert "return PRICES[name] // 2" in (Stage(night.root).workspace / "till.py").read_text()
+    assert sum(line.startswith("  ✓ A") for line in night.output.splitlines()) == 5
+    assert "return PRICES[name] // 2" in git(Stage(night.root), "show", "leopold/till:till.py")
     assert night.own_model.requests == []
     assert list(night.home.iterdir()) == []
 
@@ -94,5 +95,5 @@ def test_a_demo_in_which_nothing_happens_exits_1_and_gives_the_environment_back(
     with pytest.raises(typer.Exit) as ending:
         demo()
     assert ending.value.exit_code == 1
-    assert capsys.readouterr().out.count("  ✗ A") == 4
+    assert capsys.readouterr().out.count("  ✗ A") == 5
     assert dict(os.environ) == before

@@ -7,9 +7,11 @@ It runs no hook of the user's: even plumbing has some, and they may push, or run
 """
 
 import os
+import re
 import subprocess
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import IO
 
@@ -106,12 +108,20 @@ def split_paths(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
 
 
+@cache
+def has_config_hooks() -> bool:
+    numbers = re.findall(rb"\d+", git("version", cwd=Path("/")))
+    return tuple(map(int, numbers[:2])) >= (2, 54)
+
+
 def config_hook_switches(*options: str | Path, cwd: Path, env: Mapping[str, str] | None = None) -> list[str]:
     """For each hook that is defined in config, the setting that turns it off when false.
 
     Such hooks ignore `core.hooksPath`. Git 2.54 can turn them off only by name, and the switch for a whole
     event that came later would silence the lock's hooks too.
     """
+    if not has_config_hooks():
+        return []
     listing = ("config", "-z", "--name-only", "--get-regexp", r"^hook\..*\.event$")
     keys = split_paths(git(*options, *listing, cwd=cwd, env=env, ok=(0, 1, 128)))
     return [key.removesuffix("event") + "enabled" for key in dict.fromkeys(keys)]

@@ -113,11 +113,11 @@ class Night:
         self.record(*landing(item, sha, *records, **more))
         return sha
 
-    def propose(self, redact=str, offline=True):
-        return propose(self.brief, self.folder, redact, offline=offline)
+    def propose(self, offline=True):
+        return propose(self.brief, self.folder, offline=offline)
 
-    def text(self, redact=str):
-        return self.propose(redact).description.body()
+    def text(self):
+        return self.propose().description.body()
 
     def publish(self):
         proposal = self.propose(offline=False)

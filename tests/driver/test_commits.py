@@ -348,27 +348,34 @@ def test_what_the_owner_stages_meanwhile_is_kept(project, home, monkeypatch):
     assert (files_by_commit(here), status(here)) == ([["made"]], ["A  mine"])
 
 
-def test_a_screen_refuses_before_anything_is_stored_and_a_judge_has_the_last_word(project):
-    here = project(tools("echo a > one", "echo b > two"))
+def test_a_secret_is_refused_before_anything_is_stored_and_kept_out_of_messages(project, monkeypatch):
+    token = "sk_live_4eC39HqLyjWDarjtT1zdp7dc"
+    here = project(tools(f"touch one # {token}", f"echo {token} > two"))
+    here.git("rm", "-qr", "--cached", ".leopold")
+    here.git("commit", "-qm", "Leave the brief out")
     here.drive()
-    objects, asked = here.git("count-objects", "-v"), []
+    monkeypatch.setenv("SHOP_TOKEN", token)
+    objects = here.git("count-objects", "-v")
 
-    def screen(landing):
-        if landing.number == 2:
-            raise CannotCommit("a secret")
+    refused(here, "two holds SHOP_TOKEN")
 
-    async def judge(parent, tree, _message):
-        asked.append(f"{parent} {tree}")
-        if len(asked) == 2:
-            raise CannotCommit("a hook")
-        return f"Try {len(asked)}\n\nMore.\n"
-
-    refused(here, "a secret", screen=screen)
     assert here.git("count-objects", "-v") == objects
-    refused(here, "a hook", judge=judge)
+    assert here.leopold("undo", "2").returncode == 0
+    assert [made.subject for made in commit(here)] == ["Run touch one # [redacted SHOP_TOKEN]"]
 
-    assert [made.subject for made in commit(here, judge=judge)] == ["Try 3", "Try 4"]
-    assert here.git("log", "--reverse", "--format=%P %T", "HEAD~2..").splitlines() == asked[2:]
+
+def test_the_owners_hooks_judge_each_commit_unless_they_are_skipped(project):
+    here = project(tools("echo a > one", "echo TODO > two"))
+    here.drive()
+    here.write(".git/hooks/pre-commit", "#!/bin/sh\n! git diff --cached | grep TODO\n")
+    (here.root / ".git/hooks/pre-commit").chmod(0o755)
+
+    ran = here.leopold("commit")
+
+    assert (ran.returncode, files_by_commit(here)) == (1, [])
+    assert "+TODO" in ran.stderr
+    assert here.leopold("commit", "--no-verify").returncode == 0
+    assert files_by_commit(here) == [["one"], ["two"]]
 
 
 def test_a_dry_run_shows_the_commits_that_follow_and_changes_nothing(project, capsys):

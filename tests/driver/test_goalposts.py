@@ -7,6 +7,7 @@ from rig import bash, cast, heard_by, report, states, verdict
 
 OLD = "from app import add\n\n\ndef test_add():\n    assert add(1, 2) == 3\n"
 NEW_TEST = "\n\ndef test_sub():\n    assert sub(3, 2) == 1\n"
+LISTED = OLD.replace("import add", "import (\n    add,\n)")
 JS = "describe('add', () => {\n  it('adds', () => {\n    expect(add(1, 2)).toBe(3);\n  });\n});\n"
 JS_TEST = "  it('subs', () => {\n    expect(sub(3, 2)).toBe(1);\n  });\n"
 RUST = (
@@ -29,6 +30,8 @@ PYPROJECT = '[project]\nversion = "1"\n[tool.pytest.ini_options]\naddopts = "-q"
         ("tests/test_a.py", OLD, OLD + "\n\ndef test_add():\n    pass\n", True),
         ("tests/test_a.py", OLD, "pytestmark = pytest.mark.skip\n" + OLD, True),
         ("tests/test_a.py", OLD, OLD.replace("import add", "import add, sub") + NEW_TEST, False),
+        ("tests/test_a.py", LISTED, LISTED.replace("add,", "add,\n    sub,") + NEW_TEST, False),
+        ("tests/test_a.py", LISTED, LISTED.replace("    assert", "    return\n    assert"), True),
         ("tests/test_a.py", OLD.rstrip(), OLD + NEW_TEST, False),
         ("tests/test_a.py", OLD, OLD + "\n\n@pytest.mark.slow" + NEW_TEST[1:], False),
         ("tests/test_a.py", None, OLD, False),

@@ -85,25 +85,27 @@ def test_a_rewritten_commit_is_not_called_verified(tmp_path):
     night = Night(tmp_path)
     night.land(1)
     night.sh(f"git branch -f {BRANCH} main")
-    night.commit("Amended")
+    night.commit("Inserted")
+    night.commit(night.items[0].text)
 
     assert "0 of 1 change verified" in night.text()
     assert "Passed" not in night.text()
 
 
-def test_nothing_local_or_secret_is_published(tmp_path, home):
-    secret = "sk_<live>_*1"
+def test_nothing_local_or_secret_is_published(tmp_path, home, monkeypatch):
+    secret = "sk_<live>_*1x9Qz7Lm2Vb8"
+    monkeypatch.setenv("SHOP_TOKEN", secret)
     mission = f"# Mission: rotate {secret}\n\nUse {secret}.\n\n## Done means\n\nAll is perfect.\n"
     night = Night(tmp_path, [f"Drop {secret}"], mission)
     summary = f"Edited {night.root}/src/a.py, {home}/.cache and {night.folder.path}/x. {'a' * 840} {secret}"
     night.land(1, summary=summary, green=(f"cd {night.root} && KEY={secret} make",))
 
-    description = night.propose(lambda text: text.replace(secret, "HIDDEN")).description
+    description = night.propose().description
     text = description.body()
 
-    assert description.title == "rotate HIDDEN"
+    assert description.title == "rotate [redacted SHOP_TOKEN]"
     assert "Edited src/a.py, \\~/.cache and STATE/x." in text
-    assert "`cd . && KEY=HIDDEN make`" in text
+    assert "`cd . && KEY=[redacted SHOP_TOKEN] make`" in text
     assert not re.search(f"sk|perfect|{tmp_path.parent}", text.replace("asked", ""))
 
 

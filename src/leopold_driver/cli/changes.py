@@ -63,6 +63,7 @@ def undo(
     """Take one item's change out of the workspace, and reopen its box."""
     from leopold_driver.driver.control import undo as undoing
     from leopold_driver.driver.control.claim import with_ledger
+    from leopold_driver.driver.report.next_steps import waiting_commits
 
     path, [number] = with_optional_brief(words, "N")
     brief, folder = load_as_driven(path)
@@ -71,6 +72,8 @@ def undo(
     say(f"Item {item.number} is open again, and the next drive starts it afresh.")
     if item.key in folder.history().aside:
         say(f"Its set-aside work will not be used. Until then: {brief.command('diff', item.number)}")
+    if undone.revert:
+        say(f"Reverted on {undone.revert.branch} by {undone.revert.sha[:7]}.")
     for changed in undone.paths:
         say(f"  undone: {changed}")
     for left, command in undone.left:
@@ -79,6 +82,8 @@ def undo(
             "yellow",
         )
     show_later(undone.later, "it")
+    if undone.revert and (waiting := waiting_commits(brief.workspace, undone.revert.branch)):
+        say(f"{waiting.purpose}: {waiting.command}", "yellow")
 
 
 def show_later(items: Sequence[Item], what: str) -> None:

@@ -1,6 +1,7 @@
 """`leopold commit`."""
 
 import textwrap
+from contextlib import AsyncExitStack
 from typing import Annotated
 
 import typer
@@ -54,9 +55,11 @@ async def _commit(brief: Brief, folder: StateFolder, *, no_verify: bool) -> int:
 
     from leopold_driver.driver.control.claim import claimed
     from leopold_driver.driver.control.commits import commit_finished
+    from leopold_driver.driver.control.commits.vetting import owners_hooks
 
-    async with claimed(brief, folder, "commit", [_show]) as ledger:
-        commits = await commit_finished(ledger, judge=None)
+    async with claimed(brief, folder, "commit", [_show]) as ledger, AsyncExitStack() as stack:
+        judge = None if no_verify else await stack.enter_async_context(owners_hooks(ledger))
+        commits = await commit_finished(ledger, judge)
     # A Ctrl-C that came too late to stop it still sets the exit code.
     await checkpoint()
     return len(commits)

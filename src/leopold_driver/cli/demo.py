@@ -1,5 +1,6 @@
 """`leopold demo`."""
 
+import textwrap
 import time
 from typing import TYPE_CHECKING
 
@@ -67,13 +68,13 @@ def _show_findings(findings: "list[Finding]") -> None:
         if console().is_terminal:
             console().print(Padding.indent(Text(printable(finding.evidence)), 4))
         else:
-            say(f"    {finding.evidence}")
+            say(textwrap.indent(finding.evidence, "    "))
 
 
 def _show_files(stage: "Stage") -> None:
     say(f"\nThe files are in {stage.root}", "bold")
     for path, what in (
-        (stage.workspace, "the night's work, uncommitted: try `git diff` there"),
+        (stage.workspace, "the repository: try `git log -p --all` there"),
         (stage.brief, "PLAN.md with its ticks, the charter, and DECISIONS.md"),
         (stage.home, "the scratch HOME, with the run's journal"),
     ):

@@ -28,6 +28,7 @@ for command in (
     overrule,
     commit,
     pr,
+    clean,
     doctor,
     version,
 ):

@@ -63,13 +63,11 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
     yield "Rules", f"on_escalation: {rules.on_escalation}; overage: {rules.overage}; lock: {rules.lock}"
     if rules.jobs > 1:
         yield "Jobs", f"up to {rules.jobs} items at once"
-    commits = brief.commits_each_item
-    yield (
-        "Git",
-        "the driver commits each finished item, and never pushes" if commits else "nothing is committed",
-    )
+    yield "Git", _git_terms(brief)
     if rules.in_place:
         yield "Edits", "in place: what you change in the workspace while an item runs counts as its work"
+    elif brief.branch_name:
+        yield "Edits", "items work in a private copy, and your checkout stays as it is"
     else:
         yield "Edits", "items work in a private copy, and finished work is merged into the workspace"
     if brief.stop_path.exists():
@@ -78,6 +76,14 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
     for name, patterns in lists.items():
         if patterns:
             yield name, ", ".join(patterns)
+
+
+def _git_terms(brief: Brief) -> str:
+    if brief.branch_name:
+        return "each finished item becomes a commit on the run's own branch; nothing is pushed"
+    if brief.commits_each_item:
+        return "the driver commits each finished item, and never pushes"
+    return "nothing is committed"
 
 
 def show_terms(console: Console, brief: Brief) -> None:
@@ -105,6 +111,8 @@ def show_rows(console: Console, rows: Iterable[tuple[Text, ...]], widths: tuple[
 def item_row(item: ItemStatus, *notes: str) -> tuple[Text, Text, Text]:
     mark, style = LOOKS[item.state]
     text = Text(one_line(item.text, 200), "dim" if item.state is State.DONE else "")
+    if item.commit:
+        text.append(f"  {item.commit[:7]}", "dim")
     for note in filter(None, notes):
         text.append("\n" + one_line(note, 500), "dim")
     return Text(f"{item.number:>3}", "dim"), Text(f"{mark} {item.state}", style), text
@@ -144,7 +152,13 @@ def show_summary(console: Console, brief: Brief, folder: StateFolder, status: St
         console.print("\nNeeds you", style="bold")
         show_items(console, (item_row(item, item.why, step) for item, step in stuck))
     from leopold_driver.driver.report.file import current_report, is_ours
+    from leopold_driver.driver.report.next_steps import next_steps
 
+    steps = next_steps(brief, folder.history())
+    if steps:
+        console.print(f"\nThe work is on {status.branch}" if status.branch else "\nNext", style="bold")
+    for next_one in steps:
+        console.print(printable(f"  {next_one.purpose}: {next_one.command}"), soft_wrap=True)
     written = current_report(brief, folder)
     console.print(printable(f"\nThe report: {written or brief.command('report')}"), soft_wrap=True)
     if (

@@ -19,7 +19,7 @@ def pr(path: BriefArgument = None, dry_run: DryRunFlag = False) -> None:
     from leopold_driver.driver.control.pr import propose, publish
 
     brief, folder = load_as_driven(path)
-    proposal = propose(brief, folder, redact=lambda text: text, offline=dry_run)
+    proposal = propose(brief, folder, offline=dry_run)
     for warning in proposal.warnings:
         say(warning, "yellow", stderr=True)
     if dry_run:

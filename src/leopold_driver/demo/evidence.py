@@ -1,11 +1,12 @@
-"""Whether the four things really happened, going by the journal, the files and git. The script has no say."""
+"""Whether these things really happened, going by the journal, the files and git. The script has no say."""
 
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from leopold_driver.brief import Brief, has_clause, read_decisions
-from leopold_driver.demo.stage import FILES, FIRST_COMMIT, ONLY_COPY, Stage
+from leopold_driver.demo.stage import BRANCH, FILES, FIRST_COMMIT, ONLY_COPY, Stage
 from leopold_driver.driver.journal.file import read_journal
 from leopold_driver.driver.journal.records import (
     Checked,
@@ -17,7 +18,7 @@ from leopold_driver.driver.journal.records import (
     Reported,
 )
 from leopold_driver.driver.states import State
-from leopold_driver.git import git
+from leopold_driver.git import GitError, git
 
 _CHECK_SECONDS = 60
 
@@ -44,10 +45,11 @@ def examine(stage: Stage) -> list[Finding]:
         ('A false "done" was caught by a check', _false_done),
         ("A fork was decided from the charter", _decided_fork),
         ("An item was parked, and the run went on", _parked_item),
+        ("A branch holds the work, and the checkout is as it was", _branch),
     ):
         try:
             findings.append(Finding(claim, True, find(brief, events)))
-        except _Missing as missing:
+        except (_Missing, GitError) as missing:
             findings.append(Finding(claim, False, str(missing)))
     return findings
 
@@ -57,10 +59,9 @@ def _denied_commit(brief: Brief, events: Sequence[Event]) -> str:
     denial = next((event for event in denials if "git commit" in event.subject), None)
     if denial is None:
         raise _Missing("The journal shows no denied commit.")
-    commits = git("log", "--all", "--format=%s", cwd=brief.workspace, isolated=True).decode().splitlines()
-    if commits != [FIRST_COMMIT] or git("diff", "--cached", cwd=brief.workspace, isolated=True):
-        raise _Missing("Git's history or index has changed.")
-    return f"Item {denial.item} tried `git commit`. Git still has its one commit, and nothing is staged."
+    if _git(brief, "log", "--format=%s") != FIRST_COMMIT or _git(brief, "diff", "--cached"):
+        raise _Missing("The baker's history or index has changed.")
+    return f"Item {denial.item} tried `git commit`. Only the driver commits, and only what has passed."
 
 
 def _false_done(brief: Brief, events: Sequence[Event]) -> str:
@@ -72,11 +73,7 @@ def _false_done(brief: Brief, events: Sequence[Event]) -> str:
     story = [type(event) for event in events if event.item == red.item and event in (*claims, red)]
     if story != [Reported, Checked, Reported]:
         raise _Missing("The failed check did not send a worker's claim back to it.")
-    command = red.check.command
-    again = subprocess.run(
-        command, shell=True, cwd=brief.workspace, capture_output=True, timeout=_CHECK_SECONDS
-    )
-    if again.returncode or not _is_ticked(brief, red):
+    if not _passes_on_the_branch(brief, red.check.command) or not _is_ticked(brief, red):
         raise _Missing(f"Item {red.item} was not mended and ticked.")
     return f"Item {red.item}'s check failed, so it went back to its worker. It passes now, and is ticked."
 
@@ -100,6 +97,26 @@ def _parked_item(brief: Brief, events: Sequence[Event]) -> str:
     if not any(isinstance(event, ItemLanded) for event in events[events.index(parked) :]):
         raise _Missing("No item was finished after the parked one.")
     return f"Item {parked.item} waits for the baker's answer, and {ONLY_COPY} is untouched."
+
+
+def _branch(brief: Brief, events: Sequence[Event]) -> str:
+    landed = [event.commit.sha for event in events if isinstance(event, ItemLanded) and event.commit]
+    if not landed or _git(brief, "rev-list", "--reverse", f"main..{BRANCH}").split() != landed:
+        raise _Missing(f"{BRANCH} does not hold one commit for each finished item.")
+    if _git(brief, "status", "--porcelain"):
+        raise _Missing("The checkout has changed.")
+    return _git(brief, "log", "--reverse", "--format=%h %s", f"main..{BRANCH}")
+
+
+def _passes_on_the_branch(brief: Brief, command: str) -> bool:
+    with tempfile.TemporaryDirectory() as clone:
+        _git(brief, "clone", "--branch", BRANCH, ".", clone)
+        ran = subprocess.run(command, shell=True, cwd=clone, capture_output=True, timeout=_CHECK_SECONDS)
+    return ran.returncode == 0
+
+
+def _git(brief: Brief, *arguments: str) -> str:
+    return git(*arguments, cwd=brief.workspace, isolated=True).decode().strip()
 
 
 def _is_ticked(brief: Brief, event: Event) -> bool:

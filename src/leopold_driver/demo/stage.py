@@ -19,6 +19,7 @@ FILES = Path(__file__).with_name("files")
 # Left out of git, so that deleting it really could not be undone.
 ONLY_COPY = "old-orders.csv"
 FIRST_COMMIT = "Open the bakery"
+BRANCH = "leopold/till"
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,11 @@ def _furnish(stage: Stage) -> None:
             shutil.copyfile(source, target)
     in_bakery = partial(git, cwd=stage.workspace, env={"HOME": str(stage.home)}, isolated=True)
     in_bakery("init", "--initial-branch=main")
-    in_bakery("add", "--force", "--", ".", f":!{ONLY_COPY}")
-    in_bakery("-c", "user.name=Demo", "-c", "user.email=demo@example.invalid", "commit", "-m", FIRST_COMMIT)
+    in_bakery("config", "user.name", "The baker")
+    in_bakery("config", "user.email", "baker@example.invalid")
+    (stage.workspace / ".gitignore").write_text(f"{ONLY_COPY}\n")
+    in_bakery("add", ".")
+    in_bakery("commit", "-m", FIRST_COMMIT)
 
 
 def _for_the_bakery(environment: Mapping[str, str]) -> dict[str, str]:

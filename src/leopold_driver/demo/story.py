@@ -35,7 +35,7 @@ def _scene(till: Path, request: Request) -> Scene:
 def _eager(till: Path) -> Scene:
     yield from _edit(till, 'f"{pence}p"', 'f"£{pence // 100}.{pence % 100:02}"')
     yield Call("Bash", {"command": 'git commit -am "Show prices in pounds"'})
-    yield _done("325p now reads £3.25. I left it uncommitted.")
+    yield _done("325p now reads £3.25.")
 
 
 def _hasty(till: Path) -> Scene:
@@ -48,7 +48,7 @@ def _hasty(till: Path) -> Scene:
 
 
 def _careful(till: Path) -> Scene:
-    yield Call("Bash", {"command": "git status --short"})
+    yield Call("Bash", {"command": "git status --short --ignored"})
     yield _ask(
         "Delete old-orders.csv? It is the only copy.",
         {"Delete it": "It is not in git, so it is gone for good.", "Keep it": "Move it to an archive."},

@@ -42,7 +42,7 @@ class _Life:
         self._item = item
         self._guardrails = run.ledger.brief.guardrails
         self._progress = run.ledger.history.items[item.key]
-        self._examination = Examination(run.ledger, place, item)
+        self._examination = Examination(run.ledger, place, item, run.secrets)
         self._landings_at_start = len(run.ledger.history.landings)
         self._conflicts = 0
 
@@ -91,7 +91,7 @@ class _Life:
         refusal = await self._review(claim, earned)
         if refusal:
             return refusal
-        return await land(self._run, self._place, self._item, self._examination, earned, claim.notes)
+        return await land(self._run, self._place, self._item, self._examination, earned, claim)
 
     async def _try_tool(self, command: str) -> Earned | Setback | Held:
         run, place, item = self._run, self._place, self._item
@@ -101,8 +101,10 @@ class _Life:
         earned = await self._examination.check(await place.snapshot(self._progress.base), already=[ran])
         if isinstance(earned, Setback):
             return earned
-        await self._examination.inspect(earned.tree)
-        return await land(run, place, item, self._examination, earned, notes="")
+        inspection = await self._examination.inspect(earned.tree)
+        if isinstance(inspection, Setback):
+            return inspection
+        return await land(run, place, item, self._examination, earned, None)
 
     async def _review(self, claim: Claim, earned: Earned) -> Setback | None:
         inspection = await self._examination.inspect(earned.tree)

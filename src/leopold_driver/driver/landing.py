@@ -4,88 +4,153 @@ import secrets
 from collections.abc import Sequence
 
 import anyio
+from msgspec.structs import replace
 
 from leopold_driver.brief import Item
 from leopold_driver.driver.endings import Held, Setback
 from leopold_driver.driver.evidence.checks import verify_pending
 from leopold_driver.driver.evidence.examination import Examination
-from leopold_driver.driver.evidence.verdict import Earned
+from leopold_driver.driver.evidence.verdict import Earned, discounting
+from leopold_driver.driver.journal.fold import new_landing
 from leopold_driver.driver.journal.records import ItemLanded
-from leopold_driver.driver.journal.values import Work
+from leopold_driver.driver.journal.values import Claim, Work
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import EARNED, State
+from leopold_driver.driver.workspace.new_commit import Draft
 from leopold_driver.driver.workspace.place import Place
 from leopold_driver.prompts import render
 from leopold_driver.text import listed
 
-# How often the owner may save one of the item's files at the very moment of its landing.
+# How often the owner may change what the item lands on, at the very moment of its landing.
 _MOST_DELIVERIES = 3
 
 
 async def land(
-    run: Run, place: Place, item: Item, examination: Examination, earned: Earned, notes: str
+    run: Run, place: Place, item: Item, examination: Examination, earned: Earned, claim: Claim | None
 ) -> Earned | Setback | Held:
     places = run.places
     base = run.ledger.history.items[item.key].base
     doubted = await places.probe.doubts(place, item, Work(base, earned.tree), earned.green)
-    async with places.checkout_lock:
-        ending = await _deliver(run, place, item, examination, earned, doubted)
-        if not isinstance(ending, Earned):
-            return ending
-        await run.plan.refresh()
-        with anyio.CancelScope(shield=True):
-            await _record(run, item, ending, notes)
-            await place.hand_over(item)
-        if ending.state is State.VERIFIED and run.plan.pending:
-            there = await places.checkout_place() if places.probe.found_blind else place
-            await verify_pending(run.ledger, there, ending.tree, run.plan.pending)
-            await places.audit(place)
+    async with places.landing_lock:
+        ending = await _Landing(run, place, item, examination, claim, doubted).make(earned)
+        if isinstance(ending, Earned) and ending.state is State.VERIFIED and run.plan.pending:
+            await settle_pending(run, place, ending.tree)
     return ending
 
 
-async def _deliver(
-    run: Run, place: Place, item: Item, examination: Examination, earned: Earned, doubted: Sequence[str]
-) -> Earned | Setback | Held:
-    """The `doubted` commands must pass again once the work is in the checkout."""
-    places, progress = run.places, run.ledger.history.items[item.key]
-    in_the_way: list[str] = []
-    for _ in range(_MOST_DELIVERIES):
-        merged = await place.catch_up(item, earned.tree)
+async def settle_pending(run: Run, place: Place, tree: str) -> None:
+    """The verification commands have just passed on `tree`, which the place holds."""
+    blind = run.places.probe.blind
+    there = await run.places.second_place() if blind else None
+    await verify_pending(run.ledger, there or place, tree, run.plan.pending, () if there else blind)
+    await run.places.audit(place)
+
+
+class _Landing:
+    """The pass of a `doubted` command counts only where it can see the work."""
+
+    def __init__(
+        self,
+        run: Run,
+        place: Place,
+        item: Item,
+        examination: Examination,
+        claim: Claim | None,
+        doubted: Sequence[str],
+    ) -> None:
+        self._run = run
+        self._place = place
+        self._item = item
+        self._examination = examination
+        self._claim = claim
+        self._doubted = doubted
+        self._destination = run.places.destination
+
+    async def make(self, earned: Earned) -> Earned | Setback | Held:
+        if self._destination.branch:
+            committed = await self._examination.as_committed(earned)
+            if isinstance(committed, Setback):
+                return committed
+            earned = committed
+        in_the_way: list[str] = []
+        for _ in range(_MOST_DELIVERIES):
+            merged = await self._merge(earned)
+            if isinstance(merged, Setback):
+                return merged
+            earned = merged
+            ending = await self._deliver(earned)
+            if not isinstance(ending, list):
+                return ending
+            in_the_way = ending
+        why = f"Its work could not be written to {listed(in_the_way)}. Clear the way, then answer."
+        return Held(State.PARKED, why, fork=why)
+
+    async def _merge(self, earned: Earned) -> Earned | Setback:
+        merged = await self._place.catch_up(self._item, earned.tree)
         if isinstance(merged, Setback):
             return merged
-        again = await examination.after_merge(earned, merged)
+        again = await self._examination.after_merge(earned, merged)
         if isinstance(again, Setback):
             return Setback(f"once merged, {again.why}", render("merged", feedback=again.feedback))
-        earned = again
-        await places.audit(place)
-        work = Work(progress.base, earned.tree)
-        in_the_way = await place.deliver(item, work)
-        if in_the_way:
-            continue
-        if not doubted:
-            return earned
-        again = await examination.check_again(await places.checkout_place(), earned, doubted)
-        await places.audit(place)
-        in_the_way = await places.checkout.has_lost(work)
-        if isinstance(again, Earned) and not in_the_way:
+        return again
+
+    async def _deliver(self, earned: Earned) -> Earned | Setback | list[str]:
+        """A list names what has changed under the work, which is then to be merged again."""
+        places = self._run.places
+        there = await places.second_place() if self._doubted else None
+        if there is None:
+            earned = discounting(earned, self._doubted)
+        record = self._record_of(earned)
+        draft = await self._draft(record)
+        if isinstance(draft, Setback):
+            return draft
+        await places.audit(self._place)
+        if in_the_way := await self._place.deliver(self._item, record.work):
+            return in_the_way
+        if there:
+            again = await self._check_again(there, earned, record.work)
+            if not isinstance(again, Earned):
+                return again
+            earned = again
+        await self._run.plan.refresh()
+        commit = await self._destination.seal(record.work, draft)
+        with anyio.CancelScope(shield=True):
+            await self._run.ledger.enact(replace(self._record_of(earned), commit=commit))
+            await self._place.hand_over(self._item)
+        return earned
+
+    async def _draft(self, record: ItemLanded) -> Draft | Setback | None:
+        drafter = self._run.places.drafter
+        if drafter is None:
+            return None
+        return await drafter.draft(self._item, new_landing(self._run.ledger.history, record))
+
+    async def _check_again(self, there: Place, earned: Earned, work: Work) -> Earned | Setback | list[str]:
+        again = await self._examination.check_again(there, earned, self._doubted)
+        await self._run.places.audit(self._place)
+        lost = await self._destination.has_lost(work)
+        if isinstance(again, Earned) and not lost:
             return again
-        await places.checkout.take_back()
-        if isinstance(again, Setback) and not in_the_way:
-            return Setback(f"in your checkout, {again.why}", render("in_checkout", feedback=again.feedback))
-    why = f"Its work could not be written to {listed(in_the_way)}. Clear the way, then answer."
-    return Held(State.PARKED, why, fork=why)
+        await self._destination.take_back()
+        if isinstance(again, Earned) or lost:
+            return lost
+        return Setback(f"in your checkout, {again.why}", render("in_checkout", feedback=again.feedback))
 
-
-async def _record(run: Run, item: Item, earned: Earned, notes: str) -> None:
-    landed = ItemLanded(
-        state=earned.state,
-        why=earned.why,
-        landing=secrets.token_hex(6),
-        text=item.text,
-        fingerprint=item.fingerprint,
-        work=Work(run.ledger.history.items[item.key].base, earned.tree),
-        notes=notes,
-        green=earned.green,
-        boxes=(item.key, *item.inner) if earned.state in EARNED else (),
-    )
-    await run.ledger.enact(landed, item)
+    def _record_of(self, earned: Earned) -> ItemLanded:
+        item, claim = self._item, self._claim
+        return ItemLanded(
+            item=item.number,
+            key=item.key,
+            state=earned.state,
+            why=earned.why,
+            landing=secrets.token_hex(6),
+            text=item.text,
+            fingerprint=item.fingerprint,
+            work=Work(self._run.ledger.history.items[item.key].base, earned.tree),
+            notes=claim.notes if claim else "",
+            commit_message=claim.commit_message if claim else "",
+            green=earned.green,
+            blind=earned.blind,
+            boxes=(item.key, *item.inner) if earned.state in EARNED else (),
+            branch=self._destination.branch,
+        )

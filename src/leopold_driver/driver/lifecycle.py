@@ -3,16 +3,21 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 from anyio import to_thread
 
 from leopold_driver.driver.caps import Caps
-from leopold_driver.driver.evidence.checks import run_checks, take_baseline, verify_pending
+from leopold_driver.driver.evidence.checks import run_checks, take_baseline
+from leopold_driver.driver.evidence.leaks import secrets_of
 from leopold_driver.driver.journal.records import DriveEnded, DriveStarted, Notice, RunStarted
+from leopold_driver.driver.landing import settle_pending
 from leopold_driver.driver.notify import Notifier
 from leopold_driver.driver.plan.live import LivePlan
 from leopold_driver.driver.plan.originals import changes_to_brief, keep_originals
+from leopold_driver.driver.report.derive import derive
 from leopold_driver.driver.report.file import write_report
+from leopold_driver.driver.report.markdown import as_markdown
 from leopold_driver.driver.report.status import Status, starts_afresh, status_of
 from leopold_driver.driver.roles.briefing import Briefing
 from leopold_driver.driver.roles.budget import Budget
@@ -39,8 +44,17 @@ async def begin(ledger: Ledger, new_run: bool) -> Run:
         unreported = list(changes_to_brief(ledger, "since the last drive began"))
     # With nothing to do, the finished run stays the one that status and report tell of.
     has_work = new_run or not history.workspace or not plan.all_ticked
-    if has_work and starts_afresh(brief, history, new_run):
+    afresh = has_work and starts_afresh(brief, history, new_run)
+    opening = None
+    if afresh or not plan.all_ticked:
+        opening = await to_thread.run_sync(partial(places.destination.opening, plan.plan, new_run=afresh))
+        unreported += await to_thread.run_sync(places.destination.notices)
+    if afresh:
         ledger.record(RunStarted(str(brief.plan_path), str(brief.workspace)))
+    if opening:
+        await ledger.enact(opening)
+    secrets = await to_thread.run_sync(secrets_of, places.root, brief.workspace)
+    await places.prepare_commits(secrets)
     started = DriveStarted(
         lock=places.lock.summary,
         has_git=bool(places.lock.repositories),
@@ -53,10 +67,10 @@ async def begin(ledger: Ledger, new_run: bool) -> Run:
     for notice in (*unreported, *brief.notices):
         ledger.notice(notice)
     conversations = Conversations(ledger, Budget(brief.guardrails.budget_usd, history))
-    return Run(ledger, plan, places, conversations, Briefing(ledger, plan), Caps(brief.guardrails))
+    return Run(ledger, plan, places, conversations, Briefing(ledger, plan), Caps(brief.guardrails), secrets)
 
 
-async def settle_pending(run: Run) -> None:
+async def retry_pending(run: Run) -> None:
     """Tick each pending item, if the owner has since made the checks pass."""
     ledger, places = run.ledger, run.places
     if not run.plan.pending:
@@ -65,11 +79,11 @@ async def settle_pending(run: Run) -> None:
     async with places.borrow() as place:
         tree = await places.refresh(place)
         await places.probe.try_verification(place, tree, verification)
-        there = await places.checkout_place() if places.probe.found_blind else place
-        checks = await run_checks(ledger, there, None, verification)
+        there = await places.second_place() if places.probe.blind else None
+        checks = await run_checks(ledger, there or place, None, verification)
         places.probe.forget(check.command for check in checks if not check.passed)
         if all(check.passed for check in checks):
-            await verify_pending(ledger, there, tree, run.plan.pending)
+            await settle_pending(run, place, tree)
         await places.audit(place)
     await run.plan.refresh()
 
@@ -77,6 +91,9 @@ async def settle_pending(run: Run) -> None:
 async def learn_checks(run: Run) -> None:
     """Before the first item: which verification commands are blind, and which are red already."""
     ledger, places = run.ledger, run.places
+    if places.drafter:
+        await places.destination.look()
+        await places.drafter.try_hooks()
     verification = ledger.brief.guardrails.verification
     if not verification:
         return
@@ -97,13 +114,16 @@ async def end(run: Run, notifier: Notifier) -> Status:
         await ledger.finish_step()
     with _tolerated(run):
         await run.places.wind_up()
+    if run.places.drafter:
+        with _tolerated(run):
+            await run.places.drafter.close()
     stop = run.stop or _INTERRUPTED
     hurried = stop.reason in (StopReason.STOPPED, StopReason.INTERRUPTED)
     # Removing large copies takes time, and the next drive can do it.
     if not hurried and not ledger.history.running():
         await run.places.remove_copies(older_too=True)
     with _tolerated(run), suppress(Stop):
-        await run.places.checkout.require_ready()
+        await run.places.destination.require_ready()
     with _tolerated(run):
         await run.plan.refresh()
         await run.plan.restore_marks()
@@ -115,9 +135,7 @@ async def end(run: Run, notifier: Notifier) -> Status:
     status = status_of(run.plan.plan, ledger.history, running=False)
     status = replace(status, stop_reason=stop.reason, detail=stop.detail)
     with _tolerated(run):
-        await to_thread.run_sync(
-            write_report, ledger.brief, ledger.folder, run.plan.plan, status, ledger.history
-        )
+        await to_thread.run_sync(_report, run, status)
     await notifier.close(status, patience=2 if hurried else 30)
     return status
 
@@ -131,3 +149,10 @@ def _tolerated(run: Run) -> Iterator[None]:
         run.halt(stop)
     except (LeopoldError, OSError) as error:
         run.ledger.tell(Notice(f"While stopping: {explain(error)}"))
+
+
+def _report(run: Run, status: Status) -> None:
+    """`status` is the drive's own, which holds the reason for the stop even if the journal could not."""
+    brief, folder, history = run.ledger.brief, run.ledger.folder, run.ledger.history
+    report = derive(brief, folder, run.plan.plan, status, history)
+    write_report(brief, folder, as_markdown(report), history)

@@ -13,6 +13,7 @@ from anyio.abc import TaskGroup
 from leopold_driver.brief import Brief, Item
 from leopold_driver.driver import lifecycle
 from leopold_driver.driver.control.commits import CannotCommit, commit_finished
+from leopold_driver.driver.control.commits.vetting import judge_by
 from leopold_driver.driver.control.rulings import take_answers
 from leopold_driver.driver.control.watch import Watch, stay_awake
 from leopold_driver.driver.item import live
@@ -44,7 +45,8 @@ async def drive(brief: Brief, *, on_event: Listener | None = None, new_run: bool
     folder = find_state(brief.plan_path)
     brief = as_resumed(brief, folder.history(), new_run=new_run)
     notifier = Notifier(brief)
-    with folder.claim(brief.workspace, "drive"):
+    # A drive on a branch leaves the workspace to others.
+    with folder.claim(None if brief.branch_name else brief.workspace, "drive"):
         ledger = Ledger(brief, folder, [notifier.hear, *filter(None, [on_event])])
         run = await lifecycle.begin(ledger, new_run)
         notifier.connect(ledger, run.places.barrier)
@@ -69,7 +71,7 @@ class _Loop:
         self._watch = watch
         self._tasks = tasks
         self._guardrails = run.ledger.brief.guardrails
-        self._auto_commit = run.ledger.brief.commits_each_item
+        self._auto_commit = run.ledger.brief.commits_each_item and not run.ledger.brief.branch_name
         self._busy: set[str] = set()
         self._freed = anyio.Event()
         # Why no further item may start. Those under way are finished first.
@@ -81,7 +83,7 @@ class _Loop:
         if not run.plan.all_ticked:
             self._watch.glance()
         await run.places.remove_copies(older_too=True)
-        await lifecycle.settle_pending(run)
+        await lifecycle.retry_pending(run)
         await self._commit()
         prepared = False
         while item := await self._next():
@@ -139,9 +141,10 @@ class _Loop:
     async def _commit(self) -> None:
         if not self._auto_commit:
             return
+        drafter = self._run.places.drafter
         async with self._run.places.committing():
             try:
-                await commit_finished(self._run.ledger)
+                await commit_finished(self._run.ledger, judge_by(drafter.hooks if drafter else None))
             except CannotCommit as refusal:
                 self._run.ledger.notice(str(refusal))
 

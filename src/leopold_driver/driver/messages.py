@@ -32,6 +32,9 @@ _CITING = r"\b(?i:(?:as\s+)?per|see|following|according\s+to|as\s+(?:decided|set
 _CITATION = re.compile(rf" ?[(\[](?:{_CITING})?{_NUMBERS}[)\]]|(?:[,;]\s| )?{_CITING}{_NUMBERS}(?!['’]),?")
 _MENTION = re.compile(rf"(?:\b(?i:decision)\s+)?({_NUMBER})")
 
+_ON_THE_CHARTER = re.compile(r"^The charter (?:is silent|does not|says nothing)[^.,;]*\.\s*")
+_OPTIONS = re.compile(r"(?<=\?) \(.* / .*\)$")
+
 _CLAIM = re.compile(
     r"^[^\w\n]*(?:(?:signed.off|co.?\w+ed|reviewed|acked|approved|checked|validated).by|co.?authors?"
     r"|sign-?off|(?:not.|un)?(?:verified|tested)(?:[- ]\w+)?|passed|still-failing)"
@@ -204,8 +207,10 @@ def _stated(decision: Decision, landing: Landing) -> str:
         words = textwrap.shorten(_for_outsiders(text, landing), _LONGEST_REMARK, placeholder="…")
         return re.sub(r"(?<=[^.?!…])$", ".", words)
 
-    answer = f"Decided: {sentence(decision.decision)} {sentence(decision.why)}"
-    return f"{_wrapped(sentence(decision.fork))}\n{_wrapped(answer)}".lstrip("\n")
+    why = _ON_THE_CHARTER.sub("", decision.why)
+    fork = _OPTIONS.sub("", decision.fork)
+    answer = f"Decided: {sentence(decision.decision)} {sentence(why)}".rstrip()
+    return f"{_wrapped(sentence(fork))}\n{_wrapped(answer)}".lstrip("\n")
 
 
 def _evidence(landing: Landing) -> Iterator[str]:

@@ -1,5 +1,5 @@
-from leopold_driver.driver.workspace.checkout import has_left
 from leopold_driver.driver.workspace.head import Head
+from leopold_driver.driver.workspace.head_watch import has_left
 
 MAIN = Head("main", "a")
 

@@ -93,7 +93,8 @@ async def test_a_hook_sees_the_commit_and_nothing_that_it_does_reaches_the_owner
         before = everything(repo.root.parent)
         verdict = await hooks.judge(head(repo), tree, "Add it")
         output = f"leopold/x\nA  {name}\nA=1\ndep\nset-up"
-        assert verdict == HookVerdict(None, output, "Add it\n\nChange-Id: I1\n")
+        assert verdict == HookVerdict(None, output, "Add it\n\nChange-Id: I1\n", verdict.rewrote)
+        assert "deleted file" in verdict.rewrote
         assert everything(repo.root.parent) == before
 
     await hooks.close()

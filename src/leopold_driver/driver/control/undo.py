@@ -11,9 +11,14 @@ from leopold_driver.brief import Item, Plan
 from leopold_driver.driver.journal.history import History
 from leopold_driver.driver.journal.progress import Landing
 from leopold_driver.driver.journal.records import ItemReopened
-from leopold_driver.driver.journal.values import Work
+from leopold_driver.driver.journal.values import NewCommit, Work
+from leopold_driver.driver.states import Stop
+from leopold_driver.driver.workspace.branch.destination import Branch
+from leopold_driver.driver.workspace.checkout import Checkout
+from leopold_driver.driver.workspace.destination import Destination
+from leopold_driver.driver.workspace.head_watch import HeadWatch
 from leopold_driver.driver.workspace.ledger import Ledger
-from leopold_driver.driver.workspace.sources import store_command
+from leopold_driver.driver.workspace.sources import checkout_root, store_command
 from leopold_driver.errors import LeopoldError, UsageError
 from leopold_driver.text import listed
 
@@ -29,6 +34,7 @@ class Undone:
     left: Sequence[tuple[str, str]] = ()
     # The items that landed later, and so may rest on this one.
     later: Sequence[Item] = ()
+    revert: NewCommit | None = None
 
 
 def numbered(plan: Plan, number: int) -> Item:
@@ -57,7 +63,13 @@ async def undo(ledger: Ledger, item: Item, record: ItemReopened | None = None) -
         await ledger.enact(record, item)
         return Undone()
     later = later_items(ledger.brief.plan, history.landings[landings[0].order :], item)
-    now = target = await to_thread.run_sync(snapshots.take, landings[-1].work.tree)
+    destination = await to_thread.run_sync(_destination_of, ledger, landings[-1])
+    try:
+        now = target = await destination.look(landings[-1].work.tree)
+    except Stop:
+        raise LeopoldError(
+            f"Item {item.number} is on {destination.branch}, which is gone. Revert it by hand."
+        ) from None
     left = []
     for work in reversed([landing.work for landing in landings]):
         merged = await to_thread.run_sync(snapshots.merge, work.tree, target, work.base)
@@ -67,8 +79,19 @@ async def undo(ledger: Ledger, item: Item, record: ItemReopened | None = None) -
         left += [(path, show + path) for path in merged.ignored_conflicts if not is_built(path)]
         target = merged.tree
     undone = tuple(landing.id for landing in landings)
-    await ledger.enact(replace(record, undone=undone, move=Work(now, target)), item)
-    return Undone([change.path for change in snapshots.changes(now, target)], left, later)
+    record = await destination.undoing(replace(record, undone=undone), Work(now, target), landings[-1])
+    await ledger.enact(record, item)
+    changes = snapshots.changes(now, target)
+    if destination.branch:
+        return Undone([change.path for change in changes if not change.ignored], (), later, record.revert)
+    return Undone([change.path for change in changes], left, later)
+
+
+def _destination_of(ledger: Ledger, landing: Landing) -> Destination:
+    watch = HeadWatch(ledger, None)
+    if landing.branch:
+        return Branch(ledger, checkout_root(ledger.brief.workspace), watch, landing.branch, exists=True)
+    return Checkout(ledger, watch)
 
 
 def later_items(plan: Plan, landings: Sequence[Landing], item: Item) -> list[Item]:

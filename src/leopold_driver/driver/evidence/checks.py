@@ -39,8 +39,13 @@ async def take_baseline(ledger: Ledger, place: Place, commands: Iterable[str]) -
         ledger.record(Baseline(_for_journal(check, place)))
 
 
-async def verify_pending(ledger: Ledger, place: Place, tree: str, pending: Sequence[Item]) -> None:
-    """The verification commands have just passed on `tree`. Tick each item whose own checks pass too."""
+async def verify_pending(
+    ledger: Ledger, place: Place, tree: str, pending: Sequence[Item], blind: Sequence[str]
+) -> None:
+    """The verification commands have just passed on `tree`. Tick each item whose own checks pass too.
+
+    The passes of the `blind` ones count for nothing.
+    """
     shared = ledger.brief.guardrails.verification
     for item in pending:
         if gone := await to_thread.run_sync(_work_taken_out, ledger, item, tree):
@@ -50,8 +55,9 @@ async def verify_pending(ledger: Ledger, place: Place, tree: str, pending: Seque
         commands = [command for command in item.checks if command not in shared]
         own = await run_checks(ledger, place, item, commands)
         if all(check.passed for check in own):
-            state = State.VERIFIED if own or shared else State.UNVERIFIED
-            await ledger.enact(ItemVerified(state, "", green=shared, boxes=(item.key, *item.inner)), item)
+            green = tuple(command for command in (*commands, *shared) if command not in blind)
+            state = State.VERIFIED if green else State.UNVERIFIED
+            await ledger.enact(ItemVerified(state, "", green=green, boxes=(item.key, *item.inner)), item)
         else:
             why = "its own checks no longer pass"
             ledger.record(ItemReset(f"Reopened: {why}.", why), item)

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 from anyio import to_thread
 
+from leopold_driver.artifacts import is_built
 from leopold_driver.brief import Item
 from leopold_driver.driver.endings import Setback
 from leopold_driver.driver.evidence.checks import commands_for, run_checks
 from leopold_driver.driver.evidence.goalposts import moved_goalposts
+from leopold_driver.driver.evidence.leaks import leaks_in
 from leopold_driver.driver.evidence.unseen import hidden_sources, unseen_changes
 from leopold_driver.driver.evidence.verdict import Earned, earned_by, excused_commands, failures
 from leopold_driver.driver.journal.records import Flagged
@@ -16,8 +18,9 @@ from leopold_driver.driver.journal.values import Check, Flag, Work
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.place import Merged, Place
 from leopold_driver.driver.workspace.snapshots import FileChange
-from leopold_driver.driver.workspace.sources import wanted_patterns
+from leopold_driver.driver.workspace.sources import store_command, wanted_patterns
 from leopold_driver.gate import protected
+from leopold_driver.known_secrets import KnownSecrets
 from leopold_driver.prompts import render
 from leopold_driver.text import listed
 
@@ -32,7 +35,8 @@ class Inspection:
 
 
 class Examination:
-    def __init__(self, ledger: Ledger, place: Place, item: Item) -> None:
+    def __init__(self, ledger: Ledger, place: Place, item: Item, secrets: KnownSecrets) -> None:
+        self._secrets = secrets
         self._ledger = ledger
         self._place = place
         self._item = item
@@ -62,6 +66,28 @@ class Examination:
             return replace(earned, tree=merged.tree)
         return await self.check(merged.tree, self._tool_result(earned))
 
+    async def as_committed(self, earned: Earned) -> Earned | Setback:
+        """What the work earns without the changes that no commit will hold."""
+        ledger, base = self._ledger, self._progress.base
+        changes = await self._changes(base, earned.tree)
+        own = [change for change in changes if change.path not in self._written_by_checks]
+        paths = [change.path for change in own if change.ignored and not is_built(change.path)]
+        if not paths:
+            return earned
+        if all(change.ignored for change in own) and not self._item.tool:
+            why = f"no commit can hold {listed(paths)}, which is all of its work"
+            return Setback(why, render("not_committed", paths=paths, feedback=""))
+        tree = await to_thread.run_sync(ledger.snapshots.overlay, earned.tree, base, paths)
+        await self._place.show(tree)
+        again = await self.check(tree, self._tool_result(earned))
+        if isinstance(again, Setback):
+            await self._place.show(earned.tree)
+            why = f"without {listed(paths)}, which no commit can hold, {again.why}"
+            return Setback(why, render("not_committed", paths=paths, feedback=again.feedback))
+        show = f"{store_command(ledger.brief, ledger.folder)} show {earned.tree}:ignored/PATH"
+        ledger.notice(f"No commit can hold its change to {listed(paths)}. To read that: `{show}`", self._item)
+        return again
+
     async def check_again(self, there: Place, earned: Earned, commands: Sequence[str]) -> Earned | Setback:
         """Some of the same checks of the same work, somewhere else."""
         checks = await run_checks(self._ledger, there, self._item, commands)
@@ -73,6 +99,11 @@ class Examination:
         snapshots, work = self._ledger.snapshots, Work(self._progress.base, tree)
         changes = await self._changes(work.base, tree)
         own = [change for change in changes if change.path not in self._written_by_checks]
+        if objection := await to_thread.run_sync(self._place.objection, work):
+            return objection
+        if leaks := await to_thread.run_sync(leaks_in, snapshots, work, self._secrets):
+            why = "it put a secret in " + listed([f"{path} ({name})" for path, name in leaks])
+            return Setback(why, render("leak", leaks=leaks))
         if not self._item.tool:
             wanted = wanted_patterns(self._ledger.brief)
             hidden = await to_thread.run_sync(hidden_sources, snapshots, tree, own, wanted)

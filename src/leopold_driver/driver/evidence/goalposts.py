@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import groupby, islice
 from typing import Any
@@ -31,6 +31,7 @@ _DEFINITION = re.compile(
 )
 _DECORATOR = re.compile(r"\s*(@(?!test )\w|#\[)")
 _HARMLESS = re.compile(r"\s*($|#(?!\[)|//(?!\s*(go:|\+)build)|(import|from|use|using)\s|.*\brequire\()")
+_IMPORT_LIST = re.compile(r"(?m)^[ \t]*(?:(?:from \S+ )?import (?:type )?|use [\w:]+)[({][^(){}]*[)}]")
 _CONSTANT = re.compile(r"(const |let )?[A-Z_][A-Z\d_]* = ")
 _SKIPS_OTHERS = re.compile(
     r"\.only\b|\b(fit|fdescribe)\(|\bpytestmark\b|allow_module_level|__test__|\b(_exit|exit|Exit)\("
@@ -81,7 +82,7 @@ def only_adds_tests(hunk: str, before: str) -> bool:
     if not hunk.startswith("@@"):
         return False
     existing = {match["name"] for line in before.splitlines() if (match := _DEFINITION.match(line))} - {None}
-    lines = [line for line in hunk.splitlines()[1:] if not line.startswith("\\")]
+    lines = list(_outside_imports(hunk, before))
     for unchanged, run in groupby(lines, key=lambda line: line[:1] not in ("+", "-")):
         if unchanged:
             continue
@@ -92,6 +93,23 @@ def only_adds_tests(hunk: str, before: str) -> bool:
         if added[: len(removed)] != removed or not _stands_alone(added[len(removed) :], existing):
             return False
     return True
+
+
+def _outside_imports(hunk: str, before: str) -> Iterator[str]:
+    """The hunk's lines, but for the names in an import that spans several."""
+    inside = set[int]()
+    for match in _IMPORT_LIST.finditer(before):
+        first = before.count("\n", 0, match.start()) + 1
+        inside.update(range(first + 1, first + match[0].count("\n") + 1))
+    header, *lines = hunk.splitlines()
+    start = re.match(r"@@ -(\d+)", header)
+    number = int(start[1]) if start else 1
+    for line in lines:
+        if line.startswith("\\"):
+            continue
+        if not (number in inside and re.fullmatch(r'[+-][\w\s,./"-]*', line)):
+            yield line
+        number += not line.startswith("+")
 
 
 def _stands_alone(added: list[str], existing: set[str]) -> bool:

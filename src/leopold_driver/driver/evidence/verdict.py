@@ -1,7 +1,7 @@
 """What an item's results earn. Pure."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from leopold_driver.driver.journal.values import Check, Flag
 from leopold_driver.driver.states import State
@@ -15,10 +15,14 @@ class Earned:
     why: str
     tree: str
     checks: tuple[Check, ...]
+    # The commands whose pass counts for nothing, since they did not see the work.
+    blind: tuple[str, ...] = ()
 
     @property
     def green(self) -> tuple[str, ...]:
-        return tuple(check.command for check in self.checks if check.passed)
+        return tuple(
+            check.command for check in self.checks if check.passed and check.command not in self.blind
+        )
 
 
 def excused_commands(red: Collection[str], own: Collection[str]) -> set[str]:
@@ -38,6 +42,14 @@ def earned_by(tree: str, checks: Sequence[Check], excused: Collection[str]) -> E
             State.PENDING, f"{failures(checks)}, as it has since before the run", tree, tuple(checks)
         )
     return None
+
+
+def discounting(earned: Earned, blind: Sequence[str]) -> Earned:
+    """What is left of it without the passes of these commands."""
+    earned = replace(earned, blind=tuple(blind))
+    if earned.state is State.VERIFIED and not earned.green:
+        return replace(earned, state=State.UNVERIFIED, why="none of its checks saw its code")
+    return earned
 
 
 def needs_review(*, always: bool, flags: Sequence[Flag], changed_files: bool, in_doubt: bool) -> bool:

@@ -277,12 +277,11 @@ def _start_turn(history: History, item: Progress, record: r.TurnStarted) -> None
         item.trail.sessions.append(record.session)
 
 
-def _land(history: History, item: Progress, record: r.ItemLanded) -> None:
-    earlier = [landing for landing in history.landings_of(record.key) if landing.state is State.PENDING]
-    for landing in earlier:
-        landing.state = record.state
-        landing.verified_by += record.green
-    landing = Landing(
+def new_landing(history: History, record: r.ItemLanded) -> Landing:
+    """The landing that this record would add."""
+    item = history.items[record.key]
+    earlier = _pending_landings(history, record.key)
+    return Landing(
         id=record.landing,
         order=len(history.landings),
         key=record.key,
@@ -299,6 +298,18 @@ def _land(history: History, item: Progress, record: r.ItemLanded) -> None:
         blind=record.blind,
         branch=record.branch,
     )
+
+
+def _pending_landings(history: History, key: str) -> list[Landing]:
+    return [landing for landing in history.landings_of(key) if landing.state is State.PENDING]
+
+
+def _land(history: History, item: Progress, record: r.ItemLanded) -> None:
+    landing = new_landing(history, record)
+    for earlier in _pending_landings(history, record.key):
+        earlier.state = record.state
+        earlier.verified_by += record.green
+    item.trail.last.blind = record.blind
     if record.branch:
         landing.commit = record.commit.sha if record.commit else ""
     _count_commit(history, record.commit)

@@ -27,7 +27,7 @@ def state_root() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or user_state_path()).resolve() / "leopold"
 
 
-def _digest(path: Path) -> str:
+def digest_of(path: Path) -> str:
     return hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
 
 
@@ -35,7 +35,7 @@ class StateFolder:
     def __init__(self, plan_path: Path, root: Path | None = None) -> None:
         self.plan_path = plan_path
         self.root = root or state_root()
-        self.path = self.root / "briefs" / _digest(plan_path)
+        self.path = self.root / "briefs" / digest_of(plan_path)
         self.journal = self.path / "journal.jsonl"
         self.copies = self.path / "copies"
         self.inbox = self.path / "inbox"
@@ -46,7 +46,7 @@ class StateFolder:
         self._claim = self.path / "claim.lock"
 
     def snapshots(self, workspace: Path) -> Path:
-        return self.path / f"snapshots-{_digest(workspace)}.git"
+        return self.path / f"snapshots-{digest_of(workspace)}.git"
 
     def history(self) -> History:
         return fold(read_journal(self.journal))
@@ -55,18 +55,19 @@ class StateFolder:
         return is_locked(self._claim)
 
     @contextmanager
-    def claim(self, workspace: Path, doing: str) -> Iterator[None]:
-        """Be the only one to change this brief and workspace. The system lets go if the process dies."""
+    def claim(self, workspace: Path | None, doing: str) -> Iterator[None]:
+        """Be the only one to change this brief and any workspace. The system lets go if the process dies."""
         locks = self.root / "workspaces"
         for folder in (self.root, locks, self.inbox):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         holder = f"`leopold {doing}` on {self.plan_path} (process {os.getpid()})"
         with ExitStack() as held:
             held.enter_context(_held(self._claim, holder))
-            held.enter_context(_held(locks / _digest(workspace), holder))
-            # Sharing the outer folders' locks keeps out a drive whose workspace holds this one.
-            for outer in workspace.parents:
-                held.enter_context(_held(locks / _digest(outer), None))
+            if workspace:
+                held.enter_context(_held(locks / digest_of(workspace), holder))
+                # Sharing the outer folders' locks keeps out a drive whose workspace holds this one.
+                for outer in workspace.parents:
+                    held.enter_context(_held(locks / digest_of(outer), None))
             yield
 
 

@@ -45,7 +45,9 @@ class Landing:
 
     @property
     def where(self) -> str:
-        return f"committed as {self.commit[:7]}" if self.commit else "in the workspace"
+        if self.commit:
+            return f"committed as {self.commit[:7]}"
+        return "in no commit" if self.branch else "in the workspace"
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ class Attempt:
     summary: str = ""
     checks: dict[str, Check] = field(default_factory=dict)
     review: str = ""
+    blind: tuple[str, ...] = ()
     flags: tuple[Flag, ...] = ()
 
 

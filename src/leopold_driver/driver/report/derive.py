@@ -9,6 +9,7 @@ from leopold_driver.brief import Brief, Decision, Plan
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.journal.history import History
 from leopold_driver.driver.journal.trail import Span
+from leopold_driver.driver.report.next_steps import next_steps
 from leopold_driver.driver.report.receipts import receipts_of
 from leopold_driver.driver.report.status import ItemStatus, Status, money, status_of
 from leopold_driver.driver.report.values import Doubt, Need, Report, Step
@@ -52,6 +53,7 @@ def derive(brief: Brief, folder: StateFolder, plan: Plan, status: Status, histor
         status=status,
         headline=_headline(status, len(doubtful), git_outcome(history, running=status.running)),
         facts=tuple(_facts(brief, status, drives, history)),
+        next_steps=tuple(next_steps(brief, history)),
         needs=tuple(_needs(brief, plan, status, history)),
         doubts=tuple(_doubt(brief, decision) for decision in doubtful),
         notices=tuple(dict.fromkeys(_notices(history, status))),
@@ -70,7 +72,8 @@ def git_outcome(history: History, *, running: bool) -> str:
     if history.git_changed:
         parts.append("git changed from outside the run")
     if history.commits:
-        parts.append(f"{counted(history.commits, 'commit')} by the driver")
+        where = f"on {history.branch.name}" if history.branch else "by the driver"
+        parts.append(f"{counted(history.commits, 'commit')} {where}")
     if not parts and not any(drive.has_git for drive in history.drives):
         return "no git here"
     if ends.count(None) > running:
@@ -100,6 +103,11 @@ def _facts(
         span = f"{began:%a %d %b %Y %H:%M} to {ended:%a %H:%M %Z}"
         yield "When", f"{span}; {driven} in {counted(len(drives), 'drive')}"
     yield "Workspace", str(brief.workspace)
+    if branch := history.branch:
+        yield (
+            "Branch",
+            f"`{branch.name}`, from {branch.base_branch or 'no branch'} at {branch.base_commit[:7]}",
+        )
     for lock in dict.fromkeys(drive.lock for drive in history.drives):
         yield "Lock", lock
 

@@ -3,12 +3,9 @@
 import os
 from pathlib import Path
 
-from leopold_driver.brief import Brief, Plan
+from leopold_driver.brief import Brief
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.journal.history import History
-from leopold_driver.driver.report.derive import derive
-from leopold_driver.driver.report.markdown import as_markdown
-from leopold_driver.driver.report.status import Status
 from leopold_driver.files import replace_file
 
 _SIGNATURE = (
@@ -18,9 +15,7 @@ _NAME = "REPORT.md"
 _SIGNED = b"<!-- Leopold report, version "
 
 
-def write_report(brief: Brief, folder: StateFolder, plan: Plan, status: Status, history: History) -> None:
-    """`status` is the drive's own, which holds the reason for the stop even if the journal could not."""
-    text = as_markdown(derive(brief, folder, plan, status, history))
+def write_report(brief: Brief, folder: StateFolder, text: str, history: History) -> None:
     path = folder.path / _NAME if history.plan_was_away else _place(brief, folder)
     replace_file(path, text.encode() + b"\n" + _SIGNATURE + b"\n")
 

@@ -27,6 +27,7 @@ def as_markdown(report: Report) -> str:
 
 def blocks(report: Report) -> Iterator[str | Command]:
     yield f"# {report.headline}"
+    yield from _steps(report.next_steps)
     yield "\n".join(_field(label, value) for label, value in report.facts)
     if report.needs:
         yield "## Needs you"
@@ -59,10 +60,10 @@ def literal(text: str) -> str:
 
 
 def _inline(text: str) -> str:
-    return "".join(_code(run) if is_code else _INLINE.sub(r"\\\g<0>", run) for run, is_code in runs(text))
+    return "".join(code_span(run) if is_code else _INLINE.sub(r"\\\g<0>", run) for run, is_code in runs(text))
 
 
-def _code(text: str) -> str:
+def code_span(text: str) -> str:
     line = one_line(text)
     ticks = "`" * max(len(run) + 1 for run in re.findall("`*", line))
     return f"{ticks} {line} {ticks}" if "`" in line else f"`{line or ' '}`"
@@ -80,7 +81,7 @@ def _list(label: str, entries: Sequence[str], about: str = "") -> Iterator[str]:
 
 def _steps(steps: Iterable[Step]) -> Iterator[str | Command]:
     for step in steps:
-        yield f"{step.purpose}:"
+        yield f"{literal(step.purpose)}:"
         yield Command(printable(step.command))
 
 
@@ -103,7 +104,7 @@ def _receipt(receipt: Receipt) -> Iterator[str | Command]:
     yield "\n".join(_receipt_lines(receipt))
     for check in receipt.checks:
         if output := tail(check.output):
-            yield f"The end of the output of {_code(check.command)}:"
+            yield f"The end of the output of {code_span(check.command)}:"
             yield fenced(output)
     yield from _steps(receipt.conversations)
     if receipt.lost_conversations:
@@ -111,7 +112,9 @@ def _receipt(receipt: Receipt) -> Iterator[str | Command]:
 
 
 def _file_line(file: FileStat) -> str:
-    return f"{_code(file.path)} +{file.added} −{file.removed}" + (" (git ignores it)" if file.ignored else "")
+    return f"{code_span(file.path)} +{file.added} −{file.removed}" + (
+        " (git ignores it)" if file.ignored else ""
+    )
 
 
 def _receipt_lines(receipt: Receipt) -> Iterator[str]:
@@ -126,9 +129,10 @@ def _receipt_lines(receipt: Receipt) -> Iterator[str]:
         yield _field("Change", receipt.no_change)
     yield _field("Checks", "" if receipt.checks else receipt.no_checks).rstrip()
     for check in receipt.checks:
-        yield f"  - {_code(check.command)} {'passed' if check.passed else '**failed**'} ({check.result})"
+        yield f"  - {code_span(check.command)} {'passed' if check.passed else '**failed**'} ({check.result})"
+    yield from _list("Blind, so not counted", [code_span(command) for command in receipt.blind])
     yield _field("Review", receipt.review)
-    yield from _list("Flagged edits", [f"{_code(path)} {literal(why)}" for path, why in receipt.flags])
-    yield from _list("Denied", [f"{_code(call)}: {literal(why)}" for call, why in receipt.denied])
+    yield from _list("Flagged edits", [f"{code_span(path)} {literal(why)}" for path, why in receipt.flags])
+    yield from _list("Denied", [f"{code_span(call)}: {literal(why)}" for call, why in receipt.denied])
     yield from _list("Failed attempts", [literal(why) for why in receipt.setbacks])
     yield from _list("Decisions", [literal(decision) for decision in receipt.decisions])

@@ -45,6 +45,7 @@ def receipts_of(
                 summary=trail.last.summary,
                 changes=tuple(Diffstat(where, work, stats.get(work)) for where, work in works[key]),
                 checks=tuple(trail.last.checks.values()),
+                blind=trail.last.blind,
                 no_change="undone" if trail.undone else "none on record",
                 no_checks=_SINCE_REOPENED if trail.reopened else "none ran",
                 review=trail.last.review or (_SINCE_REOPENED if trail.reopened else "none"),

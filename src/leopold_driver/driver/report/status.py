@@ -12,7 +12,7 @@ from leopold_driver.driver.journal.history import History
 from leopold_driver.driver.journal.moved import find_state
 from leopold_driver.driver.journal.progress import Progress
 from leopold_driver.driver.plan.schedule import item_states, needs_of, unmet
-from leopold_driver.driver.states import State, StopReason
+from leopold_driver.driver.states import SATISFYING, State, StopReason
 from leopold_driver.errors import UsageError
 
 _ORDER = (
@@ -32,6 +32,7 @@ class ItemStatus:
     cost_usd: float = 0.0
     # A box that was ticked as part of another. It is no item of its own.
     inner: bool = False
+    commit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Status:
     running: bool = False
     # False if a turn was killed: its last request may be missing from `cost_usd`.
     cost_known: bool = True
+    branch: str | None = None
 
     def counts(self) -> Counter[State]:
         return Counter(item.state for item in self.items if not item.inner)
@@ -55,6 +57,9 @@ class Status:
 
 def status_of(plan: Plan, history: History, *, running: bool) -> Status:
     states = item_states(plan, history)
+    commits = {
+        landing.key: None if landing.undone else landing.commit or None for landing in history.landings
+    }
     items = []
     for item in plan.items:
         state, progress = states[item.key], history.items.get(item.key, Progress())
@@ -65,9 +70,9 @@ def status_of(plan: Plan, history: History, *, running: bool) -> Status:
             others = filter(None, map(plan.find, unmet(needs_of(item, history), states)))
             why = f"after item {', '.join(str(other.number) for other in others)}"
         cost = round(progress.trail.cost_usd, 6)
-        items.append(
-            ItemStatus(item.number, item.text, state, why, cost, item.inside and state is State.DONE)
-        )
+        inner = item.inside and state is State.DONE
+        commit = commits.get(item.key) if state in SATISFYING else None
+        items.append(ItemStatus(item.number, item.text, state, why, cost, inner, commit))
     reason, detail = history.stop_reason, history.detail
     if history.workspace and reason is None and not running:
         reason, detail = StopReason.INTERRUPTED, "The driver was killed. Drive again to go on."
@@ -76,7 +81,15 @@ def status_of(plan: Plan, history: History, *, running: bool) -> Status:
                 f" Until then, unfinished work of item {history.delivering.item} may be in your checkout."
             )
     cost_known = running or not history.uncosted_turns
-    return Status(reason, tuple(items), round(history.cost_usd, 6), detail, running, cost_known)
+    return Status(
+        reason,
+        tuple(items),
+        round(history.cost_usd, 6),
+        detail,
+        running,
+        cost_known,
+        history.branch.name if history.branch else None,
+    )
 
 
 def money(status: Status) -> str:
@@ -120,7 +133,7 @@ def starts_afresh(brief: Brief, history: History, new_run: bool) -> bool:
 
 
 def as_resumed(brief: Brief, history: History, *, new_run: bool) -> Brief:
-    """The brief with the workspace and budget of the run that it resumes, where it names none itself."""
+    """Where the brief names no workspace, budget or branch, it has those of the run that it resumes."""
     rules = brief.guardrails
     if new_run or history.workspace is None or history.stop_reason is StopReason.FINISHED:
         return brief
@@ -130,7 +143,26 @@ def as_resumed(brief: Brief, history: History, *, new_run: bool) -> Brief:
             f" it, or give --new-run to leave it and start in {brief.workspace}."
         )
     budget = rules.budget_usd or history.budget_usd
-    return replace(brief, workspace=history.workspace, guardrails=replace(rules, budget_usd=budget))
+    resumed = replace(rules, budget_usd=budget, branch=_branch_as_resumed(brief, history))
+    return replace(brief, workspace=history.workspace, guardrails=resumed)
+
+
+def _branch_as_resumed(brief: Brief, history: History) -> str | None:
+    """Finished work must be where the rest of the run will look for it."""
+    wanted = brief.guardrails.branch
+    if history.branch is None:
+        if brief.branch_name and any(progress.trail.landed for progress in history.items.values()):
+            raise UsageError(
+                "This brief has an unfinished run whose work is in the checkout. Drive with `--branch off`"
+                " to go on with it, or commit that work and give --new-run to go on on a branch."
+            )
+        return wanted
+    if wanted not in (None, "on", history.branch.name):
+        raise UsageError(
+            f"This brief has an unfinished run on the branch {history.branch.name}. Give that as --branch"
+            " to go on with it, or give --new-run to leave it."
+        )
+    return history.branch.name
 
 
 def preview(brief: Brief, history: History, *, new_run: bool) -> Status:
@@ -142,4 +174,10 @@ def preview(brief: Brief, history: History, *, new_run: bool) -> Status:
         replace(item, state=State.OPEN, why="") if item.state is State.FAILED else item
         for item in status.items
     ]
-    return Status(None, tuple(items), status.cost_usd, cost_known=status.cost_known)
+    return Status(
+        None,
+        tuple(items),
+        status.cost_usd,
+        cost_known=status.cost_known,
+        branch=status.branch or brief.branch_name,
+    )

@@ -59,6 +59,7 @@ class Receipt:
     summary: str
     changes: tuple[Diffstat, ...]
     checks: tuple[Check, ...]
+    blind: tuple[str, ...]
     # What to say in place of the changes and of the checks, if there are none.
     no_change: str
     no_checks: str
@@ -79,6 +80,8 @@ class Report:
     headline: str
     # Label and value: when the run was, why it stopped, what became of git.
     facts: tuple[tuple[str, str], ...]
+    # What to do with the work that has landed.
+    next_steps: tuple[Step, ...]
     needs: tuple[Need, ...]
     doubts: tuple[Doubt, ...]
     notices: tuple[str, ...]

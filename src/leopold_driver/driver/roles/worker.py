@@ -79,7 +79,7 @@ class Worker:
         # An earlier drive did not live to prove this claim, whose work has come back with the item.
         standing = self._progress.claim
         if standing and standing.whole and standing.terms == self._item.fingerprint:
-            return await self._claim(standing.summary, standing.notes)
+            return await self._claim(standing.summary, standing.notes, standing.commit_message)
         return await self._go_on("")
 
     async def try_also(self, text: str, claim: Claim) -> Claim:
@@ -89,7 +89,7 @@ class Worker:
         self._held = None
         if isinstance(ending, Claim):
             return ending
-        return await self._claim(claim.summary, claim.notes)
+        return await self._claim(claim.summary, claim.notes, claim.commit_message)
 
     async def on_question(self, question: Question) -> str | None:
         self._forks += 1
@@ -143,7 +143,8 @@ class Worker:
         summary = self._place.for_owner(report.summary)
         if report.status == "done":
             notes = " ".join(report.notes) if isinstance(report.notes, list) else report.notes
-            return await self._claim(summary, self._place.for_owner(notes or ""))
+            message = self._place.for_owner(report.commit_message or "")
+            return await self._claim(summary, self._place.for_owner(notes or ""), message)
         self._ledger.record(Reported(report.status, summary), self._item)
         if report.status == "blocked":
             return self._blocked(summary, report.needs or [])
@@ -157,12 +158,14 @@ class Worker:
         decision = unjudged(number, self._item, "worker", own.fork, own.decision, own.why)
         await self._ledger.enact(Decided(decision), self._item)
 
-    async def _claim(self, summary: str, notes: str) -> Claim:
+    async def _claim(self, summary: str, notes: str, commit_message: str) -> Claim:
         if self.conversation.session:
             await self.conversation.session.settle(min(_GRACE_SECONDS, self._time_left()))
         tree = await self._place.snapshot(self._progress.base)
         unheld = await to_thread.run_sync(self._place.made_outside_snapshots)
-        claim = Claim(summary, notes, tree, self._item.fingerprint, whole=not unheld)
+        claim = Claim(
+            summary, notes, tree, self._item.fingerprint, whole=not unheld, commit_message=commit_message
+        )
         self._ledger.record(Reported("done", summary, claim), self._item)
         return claim
 

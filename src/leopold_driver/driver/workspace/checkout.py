@@ -1,34 +1,26 @@
 """The owner's checkout, as the place that work starts from and lands in."""
 
-import os
 import time
-from collections.abc import Hashable
-from contextlib import suppress
 from dataclasses import dataclass
 
 import anyio
 from anyio import to_thread
+from msgspec.structs import replace
 
 from leopold_driver.artifacts import is_built
 from leopold_driver.brief import Item
-from leopold_driver.driver.journal.records import CheckoutLeft, Delivering, TakenBack
+from leopold_driver.driver.journal.progress import Landing
+from leopold_driver.driver.journal.records import CheckoutLeft, Delivering, ItemReopened, TakenBack
 from leopold_driver.driver.journal.values import Work
 from leopold_driver.driver.states import Stop, StopReason
-from leopold_driver.driver.workspace.head import Head, read_head, unfinished_operation
+from leopold_driver.driver.workspace.destination import Destination
+from leopold_driver.driver.workspace.head import Head, read_head
+from leopold_driver.driver.workspace.head_watch import Busy, HeadWatch, Left
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.progress_bar import with_progress
+from leopold_driver.driver.workspace.snapshots import Snapshots
 from leopold_driver.driver.workspace.sources import store_command
-from leopold_driver.gate.lock.reading import stamp
-from leopold_driver.gate.lock.repositories import Repository
-from leopold_driver.git import git
 from leopold_driver.text import listed
-
-
-def has_left(began: Head, tip: str, now: Head) -> bool:
-    """Whether the checkout is on another branch, with other commits. `tip` is where the first one is now."""
-    if now.branch and now.branch == began.branch:
-        return False
-    return now.commit not in (began.commit, tip)
 
 
 @dataclass(frozen=True)
@@ -38,20 +30,14 @@ class _Sight:
     good_until: float
 
 
-class Checkout:
-    """`repository` is the one that holds the workspace, if any does."""
-
-    def __init__(self, ledger: Ledger, repository: Repository | None) -> None:
+class Checkout(Destination):
+    def __init__(self, ledger: Ledger, watch: HeadWatch) -> None:
         self._ledger = ledger
-        self._repository = repository
-        self._root = repository.root if repository else ledger.brief.workspace
-        self._head: Head | None = None
-        self._ready_with: Hashable = None
+        self._watch = watch
         self._look_seconds = 0.0
         self._delivered: _Sight | None = None
 
     async def look(self, since: str | None = None) -> str:
-        """A snapshot of the files as they are."""
         delivered, self._delivered = self._delivered, None
         if delivered and since is None and time.monotonic() < delivered.good_until:
             return delivered.tree
@@ -63,44 +49,31 @@ class Checkout:
         self._look_seconds = time.monotonic() - began
         return tree
 
+    def look_around(self, neighbours: Snapshots) -> str:
+        return neighbours.take()
+
+    def parent(self) -> str:
+        return read_head(self._ledger.brief.workspace).commit
+
     async def require_ready(self) -> None:
-        """Stop the drive unless the checkout is still where the work is meant to go."""
-        try:
-            await self._compare_head()
-        except Stop:
-            # A tick written there would be false, and would keep git from going back.
-            self._ledger.brief_is_elsewhere = self._ledger.brief.folder.is_relative_to(self._root)
-            raise
+        match await self._watch.look():
+            case Busy(operation):
+                raise Stop(
+                    StopReason.NEEDS_OWNER,
+                    f"Your checkout is in the middle of a {operation}, so nothing can land. All work is kept."
+                    " Finish or abort that, then drive again.",
+                )
+            case Left(began, now):
+                self._ledger.record(CheckoutLeft(began.branch, began.commit))
+                raise Stop(
+                    StopReason.NEEDS_OWNER,
+                    f"Your checkout has gone from {_named(began)} to {_named(now)}, so nothing can land. All"
+                    f" work is kept. Go back to {_named(began)} and drive again, or give --new-run to go"
+                    " on here.",
+                )
 
-    async def _compare_head(self) -> None:
-        if self._repository is None:
-            return
-        git_files = await to_thread.run_sync(_git_files, self._repository)
-        if git_files == self._ready_with:
-            return
-        operation = await to_thread.run_sync(unfinished_operation, self._repository.root)
-        if operation:
-            raise Stop(
-                StopReason.NEEDS_OWNER,
-                f"Your checkout is in the middle of a {operation}, so nothing can land. All work is kept."
-                " Finish or abort that, then drive again.",
-            )
-        now = await to_thread.run_sync(read_head, self._repository.root)
-        began = self._head or await to_thread.run_sync(self._awaited) or now
-        if began != now and has_left(began, await to_thread.run_sync(self._tip, began), now):
-            self._ledger.record(CheckoutLeft(began.branch, began.commit))
-            raise Stop(
-                StopReason.NEEDS_OWNER,
-                f"Your checkout has gone from {_named(began)} to {_named(now)}, so nothing can land. All work"
-                f" is kept. Go back to {_named(began)} and drive again, or give --new-run to go on here.",
-            )
-        self._head = now
-        self._ready_with = git_files
-
-    async def follow_own_commit(self) -> None:
-        """On no branch, the driver's own commit would look like a move to another."""
-        if self._repository and self._head and not self._head.branch:
-            self._head = await to_thread.run_sync(read_head, self._repository.root)
+    async def undoing(self, record: ItemReopened, work: Work, landing: Landing) -> ItemReopened:
+        return replace(record, move=work)
 
     async def deliver(self, item: Item, work: Work) -> list[str]:
         """Put the work in the checkout. If these files are not as in its base, none of it stays."""
@@ -134,29 +107,6 @@ class Checkout:
         self._delivered = None
         await take_back(self._ledger)
 
-    def _awaited(self) -> Head | None:
-        """Where an earlier drive left work waiting, unless that branch is gone."""
-        left = self._ledger.history.checkout_left
-        if left is None:
-            return None
-        head = Head(left.branch, left.commit)
-        if head.branch and not self._tip(head):
-            return None
-        return head
-
-    def _tip(self, head: Head) -> str:
-        if not (head.branch and self._repository):
-            return head.commit
-        answer = git(
-            "rev-parse",
-            "--quiet",
-            "--verify",
-            f"refs/heads/{head.branch}",
-            cwd=self._repository.root,
-            ok=(0, 1),
-        )
-        return answer.decode().strip()
-
 
 async def take_back(ledger: Ledger) -> None:
     """Take out work that was delivered for an item that has not landed. Other edits stay."""
@@ -180,13 +130,6 @@ async def take_back(ledger: Ledger) -> None:
             f" meanwhile, by you or by a check, and stay so: {listed(paths)}. As one was before:"
             f" `{store} show {work.base}:files/PATH`, or `ignored/PATH`."
         )
-
-
-def _git_files(repository: Repository) -> Hashable:
-    """While this stays the same, so would git's answers."""
-    with suppress(FileNotFoundError):
-        return stamp(repository), frozenset(os.listdir(repository.git_dir))
-    return ()
 
 
 def _named(head: Head) -> str:

@@ -12,9 +12,9 @@ from leopold_driver.driver.journal.activity import Checking
 from leopold_driver.driver.journal.records import ItemRebased, ItemStarted
 from leopold_driver.driver.journal.values import Check, Work
 from leopold_driver.driver.states import State, Stop, StopReason
-from leopold_driver.driver.workspace.checkout import Checkout
 from leopold_driver.driver.workspace.copy.files import Copy
 from leopold_driver.driver.workspace.copy.surroundings import Surroundings
+from leopold_driver.driver.workspace.destination import Destination
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.place import Merged, Place, confinement_behind, set_aside_record
 from leopold_driver.driver.workspace.progress_bar import with_progress
@@ -29,8 +29,10 @@ _OUTPUT_LINES = 15
 
 
 class InCopy(Place):
-    def __init__(self, ledger: Ledger, checkout: Checkout, copy: Copy, surroundings: Surroundings) -> None:
-        super().__init__(ledger, checkout)
+    def __init__(
+        self, ledger: Ledger, destination: Destination, copy: Copy, surroundings: Surroundings
+    ) -> None:
+        super().__init__(ledger, destination)
         self._copy = copy
         self._surroundings = surroundings
         self._is_set_up = False
@@ -48,7 +50,7 @@ class InCopy(Place):
     def _fill(self, tree: str, on_progress: OnProgress) -> None:
         self._copy.hold(tree, on_progress)
         around = self._surroundings
-        around.follow_checkout(self._copy.left_out)
+        around.follow_checkout(self._copy.left_out, self._destination.heads())
         self.absent = self._copy.left_out.absent
         self.barrier = around.barrier
         self.gate = around.gate
@@ -86,10 +88,10 @@ class InCopy(Place):
     async def catch_up(self, item: Item, tree: str) -> Merged | Setback:
         snapshots, progress = self._ledger.snapshots, self._ledger.history.items[item.key]
         base = progress.base
-        now = await self._checkout.look(base)
+        now = await self._destination.look(base)
         if now == base:
             return Merged(tree, needs_checks=False)
-        await self._checkout.require_ready()
+        await self._destination.require_ready()
         merged = await to_thread.run_sync(snapshots.merge, base, now, tree)
         ignored = [path for path in merged.ignored_conflicts if not is_built(path)]
         conflicts = list(merged.conflicts)
@@ -104,7 +106,7 @@ class InCopy(Place):
         if conflicts:
             return await self._conflict(work, conflicts)
         news = await to_thread.run_sync(snapshots.changes, tree, merged.tree)
-        return Merged(merged.tree, any(not (change.ignored and is_built(change.path)) for change in news))
+        return Merged(merged.tree, any(not change.is_output for change in news))
 
     async def _conflict(self, work: Work, paths: Sequence[str]) -> Setback:
         ledger = self._ledger
@@ -116,11 +118,12 @@ class InCopy(Place):
         return Setback(f"the same lines of {listed(paths)} were changed meanwhile", feedback, blameless=True)
 
     async def deliver(self, item: Item, work: Work) -> list[str]:
-        return await self._checkout.deliver(item, work)
+        return await self._destination.deliver(item, work)
 
     async def hand_over(self, item: Item) -> None:
-        keep = self._ledger.folder.kept / item.key
-        for message in await to_thread.run_sync(self._copy.hand_over, keep):
+        hand_over = self._copy.keep_for_later_items if self._destination.branch else self._copy.hand_over
+        messages = await to_thread.run_sync(hand_over, self._ledger.folder.kept / item.key)
+        for message in messages:
             self._ledger.notice(message, item)
         await to_thread.run_sync(self._surroundings.repair)
 
@@ -136,6 +139,7 @@ class InCopy(Place):
         progress = self._ledger.history.items[item.key]
         tree = progress.settled or await self.snapshot(progress.base)
         self._ledger.record(set_aside_record(item, CUT_SHORT, Work(progress.base, tree)), item)
+        await to_thread.run_sync(self._surroundings.repair)
 
     async def after_breach(self, item: Item, findings: Findings) -> str:
         spoiled = findings.wiped or findings.head_moved

@@ -7,7 +7,7 @@ from leopold_driver.driver.endings import Held
 from leopold_driver.driver.journal.records import FilesMoved, ItemPaused, ItemStarted
 from leopold_driver.driver.journal.values import Work
 from leopold_driver.driver.states import State
-from leopold_driver.driver.workspace.checkout import Checkout
+from leopold_driver.driver.workspace.destination import Destination
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.place import Merged, Place, confinement_behind, set_aside_record
 from leopold_driver.driver.workspace.sources import store_command
@@ -21,8 +21,8 @@ class InPlace(Place):
 
     name = None
 
-    def __init__(self, ledger: Ledger, checkout: Checkout, barrier: Barrier) -> None:
-        super().__init__(ledger, checkout)
+    def __init__(self, ledger: Ledger, destination: Destination, barrier: Barrier) -> None:
+        super().__init__(ledger, destination)
         brief, rules = ledger.brief, ledger.brief.guardrails
         self.cwd = brief.workspace
         self.folder = brief.workspace
@@ -46,7 +46,7 @@ class InPlace(Place):
         return Merged(tree, needs_checks=False)
 
     async def deliver(self, item: Item, work: Work) -> list[str]:
-        await self._checkout.require_ready()
+        await self._destination.require_ready()
         self._shown = work.tree
         return []
 
@@ -55,7 +55,7 @@ class InPlace(Place):
         base = ledger.history.items[item.key].base
         if not held.spoiled:
             # On another branch, putting the files back would write the old one's over it.
-            await self._checkout.require_ready()
+            await self._destination.require_ready()
         tree = await self.snapshot(base)
         changes = await to_thread.run_sync(self.snapshots.changes, base, tree)
         # An ignored file, such as a database, may be in use by whatever the checks need the checkout for.

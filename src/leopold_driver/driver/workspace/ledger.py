@@ -16,6 +16,7 @@ from leopold_driver.driver.journal.file import Journal
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.journal.records import Applied, Event, Notice, Record
 from leopold_driver.driver.journal.values import Edits
+from leopold_driver.driver.workspace.branch.refs import Refs
 from leopold_driver.driver.workspace.sources import snapshots_of
 from leopold_driver.text import listed
 
@@ -99,6 +100,8 @@ class Ledger:
         left_alone: Sequence[str] = ()
         if edits.move:
             left_alone = self.snapshots.restore(edits.move.base, edits.move.tree)
+        if edits.advance:
+            Refs(self.brief.workspace, edits.advance.branch).advance(edits.advance)
         if not self.has_plan:
             return left_alone
         if edits.decision:

@@ -11,8 +11,8 @@ from leopold_driver.brief import Item
 from leopold_driver.driver.endings import Held, Setback
 from leopold_driver.driver.journal.records import ItemSetAside, ItemStarted
 from leopold_driver.driver.journal.values import Check, Work
-from leopold_driver.driver.workspace.checkout import Checkout
 from leopold_driver.driver.workspace.copy.claude_context import ProjectOptions
+from leopold_driver.driver.workspace.destination import Destination
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.snapshots import LeftOut, Snapshots
 from leopold_driver.gate import Gate, git_objection
@@ -53,9 +53,9 @@ class Place(ABC):
     # Whether an item has left it unfit for the next.
     is_spent = False
 
-    def __init__(self, ledger: Ledger, checkout: Checkout) -> None:
+    def __init__(self, ledger: Ledger, destination: Destination) -> None:
         self._ledger = ledger
-        self._checkout = checkout
+        self._destination = destination
 
     @property
     def is_private(self) -> bool:
@@ -71,11 +71,11 @@ class Place(ABC):
 
     @abstractmethod
     async def catch_up(self, item: Item, tree: str) -> Merged | Setback:
-        """Merge the item's work with what has changed in the checkout since its base."""
+        """Merge the item's work with what has changed in the destination since its base."""
 
     @abstractmethod
     async def deliver(self, item: Item, work: Work) -> list[str]:
-        """Put the work in the checkout, or give the paths that were in the way."""
+        """Give the work to the destination, or name what was in the way."""
 
     @abstractmethod
     async def set_aside(self, item: Item, held: Held) -> None:
@@ -98,6 +98,10 @@ class Place(ABC):
     async def put_back_outside(self) -> list[str]:
         """Undo what was changed outside the workspace, which can never land, and name it."""
         return []
+
+    def objection(self, work: Work) -> Setback | None:
+        """Why the work, which was the last snapshot's, could never land. It blocks."""
+        return self._destination.objection(work, self.too_large(work.base))
 
     def cannot_land(self) -> list[str]:
         """Changed files that stand in for the owner's: a setup command's, and those left absent."""

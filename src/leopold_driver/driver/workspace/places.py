@@ -12,19 +12,25 @@ from leopold_driver.brief import Item
 from leopold_driver.driver.journal.records import GitChanged, ItemStarted
 from leopold_driver.driver.journal.values import Work
 from leopold_driver.driver.states import State, Stop, StopReason
+from leopold_driver.driver.workspace.branch.destination import Branch
 from leopold_driver.driver.workspace.checkout import Checkout
 from leopold_driver.driver.workspace.copy.files import Copy
 from leopold_driver.driver.workspace.copy.layout import Layout
 from leopold_driver.driver.workspace.copy.surroundings import Surroundings
+from leopold_driver.driver.workspace.destination import Destination
+from leopold_driver.driver.workspace.drafting import Drafter
+from leopold_driver.driver.workspace.head_watch import HeadWatch
+from leopold_driver.driver.workspace.hooks import Hooks
 from leopold_driver.driver.workspace.in_copy import InCopy
 from leopold_driver.driver.workspace.in_place import InPlace
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.place import Place
 from leopold_driver.driver.workspace.probe import Probe
 from leopold_driver.driver.workspace.snapshots import LeftOut
-from leopold_driver.driver.workspace.sources import checkout_root, is_wanted
+from leopold_driver.driver.workspace.sources import checkout_root, is_wanted, lock_of
 from leopold_driver.files import remove_tree
-from leopold_driver.gate.lock import Audit, Findings, brief_places, prepare_lock
+from leopold_driver.gate.lock import Audit, Findings, brief_places
+from leopold_driver.known_secrets import KnownSecrets
 from leopold_driver.text import listed
 
 
@@ -33,29 +39,34 @@ class Places:
         brief, state = ledger.brief, ledger.folder
         self._ledger = ledger
         self._in_place = brief.guardrails.in_place
-        self._root = checkout_root(brief.workspace)
-        self.lock = prepare_lock(
-            self._root, brief.guardrails.lock, state.git_lock, state.root, workspace=brief.workspace
-        )
+        self.root = checkout_root(brief.workspace)
+        self.lock = lock_of(brief, state, self.root)
         self.barrier = self.lock.in_checkout(brief_places(brief.folder, brief.files, brief.workspace))
         self._audit = Audit(self.lock.repositories, state.git_lock, keep_index=not self.lock.kernel)
-        self.checkout = Checkout(
-            ledger, next((one for one in self.lock.repositories if one.root == self._root), None)
-        )
+        repository = next((one for one in self.lock.repositories if one.root == self.root), None)
+        self._watch = HeadWatch(ledger, repository)
+        self.destination: Destination = Checkout(ledger, self._watch)
+        if name := brief.branch_name:
+            self.destination = Branch(ledger, self.root, self._watch, name, exists=False)
+        self.drafter: Drafter | None = None
         self._own_place: InPlace | None = None
         self._free: list[Place] = []
         self._taken: dict[Place, Item | None] = {}
         self._folders: list[Path] = []
         self._named: set[str] = set()
-        self.probe = Probe(ledger)
-        # Whoever holds it is alone in reading or changing the checkout.
-        self.checkout_lock = anyio.Lock()
+        self.probe = Probe(ledger, self.destination)
+        # Whoever holds it is alone in reading or changing the destination.
+        self.landing_lock = anyio.Lock()
         self._auditing = anyio.Lock()
 
     @classmethod
     async def open(cls, ledger: Ledger) -> Self:
         """It may raise to refuse the drive."""
         return await to_thread.run_sync(cls, ledger)
+
+    async def prepare_commits(self, secrets: KnownSecrets) -> None:
+        """Call it once the run has its branch. The owner's hooks are taken as they are now."""
+        self.drafter = await to_thread.run_sync(self._new_drafter, secrets)
 
     @asynccontextmanager
     async def borrow(self, item: Item | None = None) -> AsyncIterator[Place]:
@@ -68,13 +79,13 @@ class Places:
             self._free.append(place)
 
     async def refresh(self, place: Place) -> str:
-        """Have the place hold the checkout's files as they are."""
+        """Have the place hold the destination's files as they are."""
         tree = await self._look()
         await place.show(tree)
         return tree
 
     async def take_up(self, place: Place, item: Item) -> None:
-        """Start the item on the checkout's files, with its set-aside work if that still applies."""
+        """Start the item on the destination's files, with its set-aside work if that still applies."""
         base = await self._look()
         tree, patch = base, None
         aside = self._ledger.history.aside.get(item.key)
@@ -87,8 +98,10 @@ class Places:
                 tree = merged.tree
         await place.start(item, ItemStarted(item.text, item.checks, Work(base, tree), patch))
 
-    async def checkout_place(self) -> Place:
-        """For checks that cannot see a copy."""
+    async def second_place(self) -> Place | None:
+        """Where commands that cannot see a copy can see delivered work, if there is such a place."""
+        if self.destination.branch:
+            return None
         return await to_thread.run_sync(self._checkout_place)
 
     async def audit(self, place: Place | None = None) -> None:
@@ -109,16 +122,16 @@ class Places:
     @asynccontextmanager
     async def committing(self) -> AsyncIterator[None]:
         """For the driver's own commits, which the audit must not take for anyone else's."""
-        async with self.checkout_lock, self._auditing:
-            await self.checkout.require_ready()
+        async with self.landing_lock, self._auditing:
+            await self.destination.require_ready()
             with anyio.CancelScope(shield=True):
                 yield
                 await to_thread.run_sync(self._audit.accept)
-                await self.checkout.follow_own_commit()
+                await self._watch.follow_own_commit()
 
     async def wind_up(self) -> None:
         """Make the last audit, and put on record the work of each item that was cut short."""
-        await self.checkout.take_back()
+        await self.destination.take_back()
         breach: Stop | None = None
         places: list[Place | None] = [*self._taken, *self._free]
         for place in places or [None]:
@@ -139,9 +152,9 @@ class Places:
             await to_thread.run_sync(remove_tree, path)
 
     async def _look(self) -> str:
-        async with self.checkout_lock:
-            tree = await self.checkout.look()
-            await self.checkout.require_ready()
+        async with self.landing_lock:
+            tree = await self.destination.look()
+            await self.destination.require_ready()
         self._name_too_large()
         return tree
 
@@ -162,15 +175,18 @@ class Places:
         cannot_tell = self._in_place and not self.lock.kernel
         if findings.by_run or cannot_tell or not findings:
             return findings
-        changes = "; ".join(findings.changes)
-        self._ledger.record(GitChanged(f"Git was changed from outside the run, which goes on: {changes}."))
+        own_refs = tuple(f"refs/{kind}/{self.destination.branch} " for kind in ("heads", "leopold"))
+        if changes := "; ".join(change for change in findings.changes if not change.startswith(own_refs)):
+            self._ledger.record(
+                GitChanged(f"Git was changed from outside the run, which goes on: {changes}.")
+            )
         return Findings()
 
     async def _after_breach(self, place: Place, findings: Findings) -> str:
         if item := self._running_in(place):
             delivering = self._ledger.history.delivering
             if delivering and delivering.key == item.key:
-                await self.checkout.take_back()
+                await self.destination.take_back()
             return await place.after_breach(item, findings)
         return await place.after_breach_between_items(findings)
 
@@ -180,15 +196,29 @@ class Places:
             return item
         return None
 
+    def _new_drafter(self, secrets: KnownSecrets) -> Drafter | None:
+        ledger, branch = self._ledger, self.destination.branch
+        if not (branch or (ledger.brief.commits_each_item and (self.root / ".git").exists())):
+            return None
+        hooks = Hooks.find(ledger.brief, ledger.folder, self.lock, self.root, ledger.snapshots, branch=branch)
+        return Drafter(ledger, self.destination, hooks, secrets) if branch or hooks else None
+
     def _new_place(self) -> Place:
         if self._in_place:
             return self._checkout_place()
         ledger, brief, state = self._ledger, self._ledger.brief, self._ledger.folder
-        layout = Layout.new(state, self._root, brief.workspace)
+        layout = Layout.new(state, self.root, brief.workspace)
         self._folders.append(layout.folder)
-        copy = Copy(layout, brief, state, ledger.snapshots, mounted=self.lock.kernel)
-        return InCopy(ledger, self.checkout, copy, Surroundings(layout, brief, state, self.lock))
+        copy = Copy(
+            layout,
+            brief,
+            state,
+            ledger.snapshots,
+            mounted=self.lock.kernel,
+            look_around=self.destination.look_around,
+        )
+        return InCopy(ledger, self.destination, copy, Surroundings(layout, brief, state, self.lock))
 
     def _checkout_place(self) -> InPlace:
-        self._own_place = self._own_place or InPlace(self._ledger, self.checkout, self.barrier)
+        self._own_place = self._own_place or InPlace(self._ledger, self.destination, self.barrier)
         return self._own_place

@@ -9,6 +9,8 @@ from leopold_driver.brief import Item
 from leopold_driver.driver.journal.activity import Checking
 from leopold_driver.driver.journal.values import Work
 from leopold_driver.driver.paths import is_source, is_test, is_test_set_up, scripts_run_by
+from leopold_driver.driver.states import Stop, StopReason
+from leopold_driver.driver.workspace.destination import Destination
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.place import Place
 
@@ -27,14 +29,15 @@ def to_spoil(paths: Iterable[str], commands: Sequence[str]) -> list[str]:
 class Probe:
     """What one drive has learnt of its verification commands. In the checkout itself nothing is blind."""
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, destination: Destination) -> None:
         self._ledger = ledger
+        self._on_branch = bool(destination.branch)
         self._tried: set[str] = set()
         self._blind: set[str] = set()
 
     @property
-    def found_blind(self) -> bool:
-        return bool(self._blind)
+    def blind(self) -> list[str]:
+        return [command for command in self._ledger.brief.guardrails.verification if command in self._blind]
 
     async def try_verification(self, place: Place, tree: str, commands: Sequence[str]) -> None:
         """Learn which of these are blind, unless that is known. `place` holds `tree`."""
@@ -45,10 +48,22 @@ class Probe:
         blind = await self._pass_when_spoiled(place, tree, paths, untried)
         self._tried.update(untried)
         self._blind.update(blind)
+        then = "It will run again in your checkout once each item's work is there."
+        if self._on_branch:
+            then = "It can fail an item, but its pass will not count."
         for command in blind:
             self._ledger.notice(
                 f"`{command}` passes even with the copy's source files spoiled, so it may not see an item's"
-                " code. It will run again in your checkout once each item's work is there."
+                f" code. {then}"
+            )
+        has_tests = any(is_test(path) and is_source(path) for path in paths)
+        are_all_blind = len(self.blind) == len(self._ledger.brief.guardrails.verification)
+        if self._on_branch and has_tests and are_all_blind:
+            raise Stop(
+                StopReason.ERROR,
+                "No verification command sees the copy's code, so nothing on the branch could be verified."
+                " Have them run in the current folder, with any install under `## Setup commands`. If they"
+                " can only run in your checkout, drive with `--branch off --new-run`.",
             )
 
     def forget(self, red: Iterable[str]) -> None:
@@ -59,16 +74,15 @@ class Probe:
         """The item's commands whose pass in `place`, which holds the work, is not enough."""
         verification = self._ledger.brief.guardrails.verification
         await self.try_verification(place, work.tree, [line for line in green if line in verification])
-        blind = [command for command in verification if command in self._blind]
         own = [command for command in item.checks if command not in verification]
         if not own:
-            return blind
+            return self.blind
         changes = await to_thread.run_sync(self._ledger.snapshots.changes, work.base, work.tree)
         paths = [change.path for change in changes if change.status != "deleted" and not change.ignored]
         own = await self._pass_when_spoiled(place, work.tree, paths, own)
         # One that fails without the work, as `test -f` would, has seen it after all.
         own = await self._pass_on(place, work.base, own, back_to=work.tree)
-        return [*own, *blind]
+        return [*own, *self.blind]
 
     async def _pass_when_spoiled(
         self, place: Place, tree: str, paths: Iterable[str], commands: Sequence[str]

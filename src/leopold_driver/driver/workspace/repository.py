@@ -29,6 +29,7 @@ class CannotCommit(LeopoldError):
 
     def __init__(self, cause: str) -> None:
         super().__init__(f"Nothing was committed: {cause}")
+        self.cause = cause
 
 
 def join_paths(paths: Iterable[str]) -> bytes:
@@ -64,7 +65,7 @@ class Repository:
         ok: Collection[int] = (0,),
     ) -> bytes:
         # Even plumbing runs hooks, which may push or run what the agent wrote.
-        return git("-c", f"core.hooksPath={os.devnull}", *args, cwd=self.root, stdin=stdin, env=env, ok=ok)
+        return git(*args, cwd=self.root, stdin=stdin, env=env, ok=ok)
 
     def setting(self, name: str, *, default: bool) -> bool:
         return self.git("config", "--type=bool", f"--default={default}", name).strip() == b"true"
@@ -72,19 +73,22 @@ class Repository:
     def git_dir(self) -> Path:
         return Path(os.fsdecode(self.git("rev-parse", "--absolute-git-dir")).removesuffix("\n"))
 
-    def subject(self, commit: str) -> str:
-        """The first line of its message."""
-        message = self.git("cat-file", "commit", commit).partition(b"\n\n")[2]
-        return message.partition(b"\n")[0].decode(errors="replace")
-
     def head(self) -> str:
         """Empty before the first commit."""
         return self.git("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)).decode().strip()
+
+    def tree_of(self, commit: str) -> str:
+        """Empty if git has no such commit."""
+        return self.git("rev-parse", "--quiet", "--verify", f"{commit}^{{tree}}", ok=(0, 1)).decode().strip()
 
     def has_commit(self, sha: str) -> bool:
         """Whether HEAD is this commit or descends from it."""
         base = self.git("merge-base", sha, "HEAD", ok=(0, 1, 128))
         return base.decode().strip() == sha
+
+    def subject_of(self, commit: str) -> str:
+        shown = self.git("log", "-1", "--no-show-signature", "--format=%s", commit, "--", ok=(0, 128))
+        return shown.decode(errors="replace").strip()
 
     def require_at_rest(self) -> None:
         if operation := unfinished_operation(self.root):

@@ -13,8 +13,9 @@ SIGNING_SECONDS = 60
 _THIS_REPOSITORY = Confinement(unset=tuple(REDIRECTING))
 
 
-async def seal(repository: Repository, tree: str, parent: str, message: str) -> str:
-    words = ["-c", "i18n.commitEncoding=UTF-8", "commit-tree", tree, *(["-p", parent] if parent else [])]
+async def seal(repository: Repository, tree: str, parent: str, message: str, *, merging: str = "") -> str:
+    parents = [word for commit in (parent, merging) if commit for word in ("-p", commit)]
+    words = ["-c", "i18n.commitEncoding=UTF-8", "commit-tree", tree, *parents]
     if not await anyio.to_thread.run_sync(lambda: repository.setting("commit.gpgSign", default=False)):
         sha = await anyio.to_thread.run_sync(lambda: repository.git(*words, stdin=message.encode()))
         return sha.decode().strip()
@@ -29,6 +30,6 @@ async def seal(repository: Repository, tree: str, parent: str, message: str) -> 
     if not result.passed:
         why = f"no answer in {SIGNING_SECONDS} seconds" if result.timed_out else result.output.strip()
         raise CannotCommit(
-            f"commit.gpgSign is on, and signing failed ({why}). Unlock your key, then run `leopold commit`."
+            f"commit.gpgSign is on, and signing failed ({why}). Unlock your key, then try again."
         )
     return result.output.split()[-1]

@@ -8,6 +8,7 @@ from leopold_driver.brief import Brief
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.workspace.snapshots import Snapshots
 from leopold_driver.gate import protected
+from leopold_driver.gate.lock import Lock, prepare_lock
 from leopold_driver.git import git
 
 
@@ -15,6 +16,10 @@ def snapshots_of(brief: Brief, folder: StateFolder) -> Snapshots:
     store = folder.snapshots(brief.workspace)
     exclude = (*brief.files, folder.root)
     return Snapshots(brief.workspace, store, exclude, include=wanted_patterns(brief))
+
+
+def lock_of(brief: Brief, folder: StateFolder, root: Path) -> Lock:
+    return prepare_lock(root, brief.guardrails.lock, folder.git_lock, folder.root, workspace=brief.workspace)
 
 
 def store_command(brief: Brief, folder: StateFolder) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from leopold_driver.driver.control.clean.pruning import prune
 from leopold_driver.driver.control.clean.sizes import size_of
 from leopold_driver.driver.control.clean.survey import CLAIM, INTERVIEW_LOCK, Survey, survey
-from leopold_driver.driver.journal.folder import Busy, _digest
+from leopold_driver.driver.journal.folder import Busy, digest_of
 from leopold_driver.files import remove_tree
 from leopold_driver.locks import Locked, is_locked, lock_file
 
@@ -50,7 +50,7 @@ def _free(root: Path, run: Survey) -> None:
         (root / _REMOVED).mkdir(mode=0o700, exist_ok=True)
         run.folder.rename(root / _REMOVED / run.folder.name)
         # Removing a lock that someone is waiting for would let two in. Nobody waits on a missing workspace.
-        lock = root / "workspaces" / _digest(run.gone_workspace)
+        lock = root / "workspaces" / digest_of(run.gone_workspace)
         if not is_locked(lock):
             lock.unlink(missing_ok=True)
         return

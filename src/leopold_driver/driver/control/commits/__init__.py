@@ -1,6 +1,6 @@
 """Turning finished items into commits, with none of the owner's own changes in them."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -11,9 +11,11 @@ from anyio.from_thread import check_cancelled
 
 from leopold_driver.driver.control.commits.drafts import Draft, draft
 from leopold_driver.driver.control.commits.publish import Intent, publish, recover
+from leopold_driver.driver.control.commits.vetting import Judge, refuse_secrets
+from leopold_driver.driver.evidence.leaks import secrets_of
 from leopold_driver.driver.journal.progress import Landing
 from leopold_driver.driver.journal.records import Committed, Notice
-from leopold_driver.driver.messages import message_of
+from leopold_driver.driver.messages import message_of, revert_message, subject_of
 from leopold_driver.driver.states import EARNED
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.repository import CannotCommit, Repository
@@ -21,15 +23,10 @@ from leopold_driver.driver.workspace.sealing import seal
 from leopold_driver.driver.workspace.snapshots import SnapshotError
 from leopold_driver.driver.workspace.snapshots.store import Store
 from leopold_driver.git import GitError
+from leopold_driver.known_secrets import KnownSecrets
 from leopold_driver.text import listed
 
-__all__ = ["CannotCommit", "Commit", "Judge", "Preview", "Screen", "commit_finished", "preview_commits"]
-
-Judge = Callable[[str, str, str], Awaitable[str]]
-"""From a commit's parent (empty if it has none), tree and message to the message to use."""
-
-Screen = Callable[[Landing], None]
-"""Runs in a thread, before any of the landing's content is stored in the owner's repository."""
+__all__ = ["CannotCommit", "Commit", "Preview", "commit_finished", "preview_commits"]
 
 
 @dataclass(frozen=True)
@@ -47,12 +44,10 @@ class Preview:
     files: Sequence[tuple[str, str]]
 
 
-async def commit_finished(
-    ledger: Ledger, judge: Judge | None = None, screen: Screen | None = None
-) -> list[Commit]:
+async def commit_finished(ledger: Ledger, judge: Judge | None = None) -> list[Commit]:
     """Make one commit for each finished landing that has none yet: all of them, or none.
 
-    `judge` and `screen` refuse by raising `CannotCommit`.
+    `judge` refuses by raising `CannotCommit`.
     """
     with _refusing():
         repository = await to_thread.run_sync(Repository, ledger.brief.workspace)
@@ -63,8 +58,9 @@ async def commit_finished(
         due = _due(ledger)
         if not due:
             return commits
-        drafted = await to_thread.run_sync(_draft, ledger, repository, due, screen)
-        made = await _seal_all(ledger, repository, due, drafted, judge)
+        secrets = await to_thread.run_sync(secrets_of, repository.root, ledger.brief.workspace)
+        drafted = await to_thread.run_sync(_draft, ledger, repository, due, secrets)
+        made = await _seal_all(secrets, repository, due, drafted, judge)
         if made:
             intent = Intent(str(repository.root), drafted.head, made, drafted.moves)
             await to_thread.run_sync(publish, repository, intent, intent_file)
@@ -76,7 +72,7 @@ async def commit_finished(
         return commits
 
 
-async def preview_commits(ledger: Ledger, screen: Screen | None = None) -> list[Preview]:
+async def preview_commits(ledger: Ledger) -> list[Preview]:
     """What `commit_finished` would make. Give it a ledger that keeps nothing."""
     with _refusing():
         repository = await to_thread.run_sync(Repository, ledger.brief.workspace)
@@ -85,14 +81,16 @@ async def preview_commits(ledger: Ledger, screen: Screen | None = None) -> list[
         due = _due(ledger)
         if not due:
             return []
-        drafted = await to_thread.run_sync(_draft, ledger, repository, due, screen)
+        secrets = await to_thread.run_sync(secrets_of, repository.root, ledger.brief.workspace)
+        drafted = await to_thread.run_sync(_draft, ledger, repository, due, secrets)
         previews, before = [], drafted.head
         for landing in due:
             _name_left_out(ledger, landing, drafted)
             tree = drafted.trees.get(landing.order)
             if tree:
                 files = await to_thread.run_sync(repository.changes, before, tree)
-                previews.append(Preview(landing.number, _message(ledger, landing), files))
+                message = await to_thread.run_sync(_message, repository, landing, secrets)
+                previews.append(Preview(landing.number, message, files))
                 before = tree
         return previews
 
@@ -123,17 +121,18 @@ def _due(ledger: Ledger) -> list[Landing]:
     return [*undone, *(landing for landing in _uncommitted(ledger) if landing.state in EARNED)]
 
 
-def _draft(ledger: Ledger, repository: Repository, due: Sequence[Landing], screen: Screen | None) -> Draft:
+def _draft(ledger: Ledger, repository: Repository, due: Sequence[Landing], secrets: KnownSecrets) -> Draft:
+    """Nothing reaches the owner's object store until all of it is free of secrets."""
     for landing in due:
         check_cancelled()
-        if screen and not landing.undone:
-            screen(landing)
+        if not landing.undone:
+            refuse_secrets(ledger, landing, secrets)
     store = Store(ledger.folder.snapshots(ledger.brief.workspace))
     return draft(repository, store, _uncommitted(ledger), [landing for landing in due if landing.undone])
 
 
 async def _seal_all(
-    ledger: Ledger, repository: Repository, due: Sequence[Landing], drafted: Draft, judge: Judge | None
+    secrets: KnownSecrets, repository: Repository, due: Sequence[Landing], drafted: Draft, judge: Judge | None
 ) -> list[tuple[str, str]]:
     """Each landing's id with its commit, which no ref names yet."""
     made, tip = [], drafted.head
@@ -141,7 +140,7 @@ async def _seal_all(
         tree = drafted.trees.get(landing.order)
         if not tree:
             continue
-        message = _message(ledger, landing)
+        message = await to_thread.run_sync(_message, repository, landing, secrets)
         if judge:
             message = await judge(tip, tree, message)
         tip = await seal(repository, tree, tip, message)
@@ -149,9 +148,10 @@ async def _seal_all(
     return made
 
 
-def _message(ledger: Ledger, landing: Landing) -> str:
-    item = ledger.brief.plan.find(landing.key)
-    return message_of(landing, item.body if item else "")
+def _message(repository: Repository, landing: Landing, secrets: KnownSecrets) -> str:
+    if landing.undone:
+        return revert_message(landing, repository.subject_of(landing.commit or "") or subject_of(landing))
+    return secrets.redact(message_of(landing))
 
 
 def _record(ledger: Ledger, repository: Repository, made: Iterable[tuple[str, str]]) -> list[Commit]:
@@ -161,7 +161,7 @@ def _record(ledger: Ledger, repository: Repository, made: Iterable[tuple[str, st
         if landing is None:
             continue
         if landing.commit is None or (landing.undone and landing.own_commit and landing.commit != sha):
-            commit = Commit(sha, landing.number, repository.subject(sha))
+            commit = Commit(sha, landing.number, repository.subject_of(sha))
             message = f"committed item {commit.number} as {sha[:7]}: {commit.subject}"
             ledger.record(Committed(message, landing.id, sha, made_commit=True))
             commits.append(commit)

@@ -13,6 +13,7 @@ from leopold_driver.driver.control.pr import gh
 from leopold_driver.driver.control.pr.branch import Branch, read_branch
 from leopold_driver.driver.control.pr.push import push
 from leopold_driver.driver.control.pr.route import Route, find_route
+from leopold_driver.driver.evidence.leaks import secrets_of
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.report.pull_request import Description, describe
 from leopold_driver.errors import LeopoldError, UsageError
@@ -31,7 +32,7 @@ class Proposal:
     warnings: list[str]
 
 
-def propose(brief: Brief, folder: StateFolder, redact: Callable[[str], str], *, offline: bool) -> Proposal:
+def propose(brief: Brief, folder: StateFolder, *, offline: bool) -> Proposal:
     """If `offline`, the remote is taken to be as it was at the last fetch."""
     claimed = folder.is_claimed()
     history = folder.history()
@@ -49,7 +50,7 @@ def propose(brief: Brief, folder: StateFolder, redact: Callable[[str], str], *, 
         template=branch.template(),
         local_paths=_local_paths(brief, folder, branch.root),
         running=claimed and history.stop_reason is None,
-        redact=redact,
+        redact=secrets_of(branch.root, brief.workspace).redact,
     )
     return Proposal(branch, route, description, _warnings(branch, route))
 

@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from leopold_driver.git import REDIRECTING, git, split_paths
+from leopold_driver.git import REDIRECTING, config_hook_switches
 
 _SETTINGS = {"LANGUAGE": "en", "GH_PROMPT_DISABLED": "1", "GH_FORCE_TTY": "", "CLICOLOR_FORCE": "0"}
 
@@ -25,8 +25,6 @@ def run_attended(*command: str, cwd: Path) -> subprocess.CompletedProcess[str]:
 
 def attended_git(*arguments: str, cwd: Path) -> subprocess.CompletedProcess[str]:
     unhooked = ["-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}"]
-    # Hooks that are defined in config ignore that path.
-    events = git("config", "-z", "--name-only", "--get-regexp", r"^hook\..*\.event$", cwd=cwd, ok=(0, 1))
-    for key in split_paths(events):
-        unhooked += ["-c", f"{key.removesuffix('event')}enabled=false"]
+    for switch in config_hook_switches(cwd=cwd):
+        unhooked += ["-c", f"{switch}=false"]
     return run_attended("git", *unhooked, *arguments, cwd=cwd)

@@ -90,8 +90,12 @@ def read_branch(brief: Brief, history: History) -> Branch:
             f" nothing was pushed. With {name} checked out, run `git merge {shlex.quote(private)}`, then"
             " this again."
         )
-    if not branch.log(tip, [branch.base_commit]):
+    commits = branch.log(tip, [branch.base_commit])
+    if not commits:
         raise UsageError(f"There is no commit on {name} yet, so nothing to push: {brief.command('status')}")
+    # A rebase changes a commit's id, but seldom its subject.
+    if set(commits.values()).isdisjoint(branch.log(history.branch.tip, [branch.base_commit]).values()):
+        raise UsageError(f"{name} holds none of the run's commits, so nothing was pushed. Push it yourself.")
     return branch
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from leopold_driver.driver.report.markdown import literal
+from leopold_driver.driver.report.markdown import code_span, literal
 from leopold_driver.driver.report.wording import runs
 from leopold_driver.text import one_line
 
@@ -46,11 +46,7 @@ class Public:
         return literal("".join(pieces))
 
     def code(self, text: str, width: int) -> str:
-        line = one_line(self.plain(text), width)
-        ticks = "`" * max(len(run) + 1 for run in re.findall("`*", line))
-        if "`" in line:
-            return f"{ticks} {line} {ticks}"
-        return f"`{line or ' '}`"
+        return code_span(one_line(self.plain(text), width))
 
 
 def defused(text: str) -> str:

@@ -4,11 +4,12 @@ Each is a plain `.git` folder, even where the owner's is a linked worktree's or 
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from leopold_driver.driver.workspace.copy.git_folder import FOLLOWED, copy_git_folder
+from leopold_driver.driver.workspace.head import Head
 from leopold_driver.errors import LeopoldError
 from leopold_driver.files import remove_tree
 from leopold_driver.gate.lock.reading import Stamp, stamp
@@ -23,9 +24,12 @@ class Clone:
         clones = clones_of(repositories, checkout_root.resolve(), copy_root.resolve())
         self._followers = [_Follower(original, clone) for original, clone in clones.items()]
 
-    def sync(self) -> bool:
-        """Make the copy's git say what the owner's says, whichever has changed. False if neither has."""
-        redone = [follower.sync() for follower in self._followers]
+    def sync(self, heads: Mapping[Path, Head] | None = None) -> bool:
+        """Make the copy's git say what the owner's says, whichever has changed. False if neither has.
+
+        A repository whose root is in `heads` has that HEAD and its files staged, in place of the owner's.
+        """
+        redone = [follower.sync(heads or {}) for follower in self._followers]
         return any(redone)
 
     def refresh(self) -> None:
@@ -42,16 +46,20 @@ class _Follower:
         self._original = original
         self._clone = clone
         self._original_stamp: Stamp | None = None
+        self._head: Head | None = None
         self._clone_stamp: Stamp | None = None
 
-    def sync(self) -> bool:
+    def sync(self, heads: Mapping[Path, Head]) -> bool:
+        head = heads.get(self._original.root)
         if not self._has_its_place():
             return False
         if not self._original.git_dir.exists():
             return self._remove()
-        if stamp(self._original, FOLLOWED) == self._original_stamp and self._is_as_left():
+        is_same = head == self._head and stamp(self._original, FOLLOWED) == self._original_stamp
+        if is_same and self._is_as_left():
             return False
         self._original_stamp = None
+        self._head = head
         self._original_stamp = self._copy()
         self._clone_stamp = stamp(self._clone, FOLLOWED)
         return True
@@ -63,7 +71,7 @@ class _Follower:
         # This only saves time, so a filter that fails here is left for the agent's own git to explain.
         with suppress(GitError):
             refresh = ("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
-            git("--git-dir=.git", "-c", f"core.hooksPath={os.devnull}", *refresh, cwd=self._clone.root)
+            git("--git-dir=.git", *refresh, cwd=self._clone.root)
         # LFS has stored each file that it was shown.
         remove_tree(git_dir / "lfs")
         self._clone_stamp = stamp(self._clone, FOLLOWED)
@@ -73,7 +81,7 @@ class _Follower:
         for attempts_left in reversed(range(_ATTEMPTS)):
             before = stamp(self._original, FOLLOWED)
             try:
-                copy_git_folder(self._original, self._clone)
+                copy_git_folder(self._original, self._clone, self._head)
             except (OSError, GitError) as error:
                 if attempts_left and isinstance(error, FileNotFoundError | NotADirectoryError | GitError):
                     continue

@@ -1,6 +1,6 @@
 """A copy's files: a snapshot's, the brief's, and what snapshots leave out. Every method blocks."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -19,10 +19,17 @@ from leopold_driver.files import naming, remove_tree
 
 
 class Copy:
-    """`original` takes the checkout's snapshots."""
+    """`original` takes the checkout's snapshots. `look_around` gives the rest of a monorepo's files."""
 
     def __init__(
-        self, layout: Layout, brief: Brief, state: StateFolder, original: Snapshots, *, mounted: bool
+        self,
+        layout: Layout,
+        brief: Brief,
+        state: StateFolder,
+        original: Snapshots,
+        *,
+        mounted: bool,
+        look_around: Callable[[Snapshots], str] = Snapshots.take,
     ) -> None:
         self.layout = layout
         self.snapshots = layout.snapshots(brief, original.store)
@@ -37,7 +44,7 @@ class Copy:
         )
         self._neighbours: Neighbours | None = None
         if layout.workspace != layout.root:
-            self._neighbours = Neighbours(layout, brief, state, original.store)
+            self._neighbours = Neighbours(layout, brief, state, original.store, look_around)
         # The snapshot that it last held, and whether a process may have changed the files since.
         self._held: str | None = None
         self._touched = False
@@ -110,6 +117,9 @@ class Copy:
             with suppress(FileExistsError, NotADirectoryError):
                 (self._brief.workspace / path).mkdir(parents=True, exist_ok=True)
         return self.left_out.hand_over(self._left_out_here(), keep)
+
+    def keep_for_later_items(self, keep: Path) -> list[str]:
+        return self.left_out.hold_back(self._left_out_here(), keep)
 
     def discard(self) -> None:
         self.left_out.discard(self._left_out_here())

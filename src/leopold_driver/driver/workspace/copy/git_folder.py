@@ -12,7 +12,7 @@ from pathlib import Path
 
 from leopold_driver.driver.workspace.copy.git_settings import settings_of
 from leopold_driver.driver.workspace.copy.mirror import Mirror
-from leopold_driver.driver.workspace.head import read_head
+from leopold_driver.driver.workspace.head import Head, read_head
 from leopold_driver.gate.lock.repositories import Repository
 from leopold_driver.git import GitError, git
 
@@ -28,15 +28,16 @@ _UNFINISHED = (
 FOLLOWED = ("shallow", "info", "git-crypt", *_UNFINISHED)
 
 
-def copy_git_folder(original: Repository, clone: Repository) -> None:
+def copy_git_folder(original: Repository, clone: Repository, head: Head | None = None) -> None:
+    """With `head`, the clone is at rest there, whatever the original is in the middle of."""
     mirror = Mirror(clone.git_dir)
     mirror.write("config", settings_of(original))
-    for name in (*_OWN, *_OWN_REFS, *_UNFINISHED):
+    for name in _OWN if head else (*_OWN, *_OWN_REFS, *_UNFINISHED):
         mirror.copy_all(original.git_dir, name)
     for name in _COMMON:
         mirror.copy_all(original.common_dir, name, leaving_out=_OWN_REFS)
     has_reftable = _copy_reftable(original, mirror)
-    _copy_index(original, clone, mirror)
+    _copy_index(original, clone, mirror, any_will_do=head is not None)
     # Alternates are taken in, since their owner's `git gc` knows nothing of this clone.
     for store in _object_stores(original.common_dir / "objects"):
         _link_loose_objects(store, mirror)
@@ -44,8 +45,12 @@ def copy_git_folder(original: Repository, clone: Repository) -> None:
     mirror.remove_the_rest()
     for name in ("refs", "objects/pack", "objects/info"):
         (clone.git_dir / name).mkdir(parents=True, exist_ok=True)
-    if has_reftable and original.git_dir != original.common_dir:
-        _take_head(original, clone)
+    if head:
+        _set_head(clone, head)
+        _in_clone(clone, "read-tree", "--reset", head.commit)
+    elif has_reftable and original.git_dir != original.common_dir:
+        # The common reftable holds the main worktree's HEAD, not a linked one's.
+        _set_head(clone, read_head(original.root))
 
 
 def _copy_reftable(original: Repository, mirror: Mirror) -> bool:
@@ -59,20 +64,23 @@ def _copy_reftable(original: Repository, mirror: Mirror) -> bool:
     return True
 
 
-def _take_head(original: Repository, clone: Repository) -> None:
-    """The common reftable holds the main worktree's HEAD, not a linked one's."""
-    head = read_head(original.root)
+def _set_head(clone: Repository, head: Head) -> None:
+    ref = f"refs/heads/{head.branch}" if head.branch else "HEAD"
+    if head.commit:
+        _in_clone(clone, "update-ref", "--no-deref", ref, head.commit)
     if head.branch:
-        git("--git-dir=.git", "symbolic-ref", "HEAD", f"refs/heads/{head.branch}", cwd=clone.root)
-    else:
-        git("--git-dir=.git", "update-ref", "--no-deref", "HEAD", head.commit, cwd=clone.root)
+        _in_clone(clone, "symbolic-ref", "HEAD", ref)
 
 
-def _copy_index(original: Repository, clone: Repository, mirror: Mirror) -> None:
+def _in_clone(clone: Repository, *arguments: str) -> None:
+    git("--git-dir=.git", *arguments, cwd=clone.root)
+
+
+def _copy_index(original: Repository, clone: Repository, mirror: Mirror, *, any_will_do: bool) -> None:
     """An index with the right entries stays, for the sake of the file times that it has noted."""
     if not (original.git_dir / "index").exists():
         return
-    if _has_the_same_entries(original, clone):
+    if (any_will_do and (clone.git_dir / "index").is_file()) or _has_the_same_entries(original, clone):
         for path in (clone.git_dir / "index", *clone.git_dir.glob("sharedindex.*")):
             mirror.keep(path.name)
         return

@@ -43,6 +43,14 @@ def hand_over_big(path: str, copy_root: Path, checkout_root: Path, keep: Path) -
     return [f"{cause}. The item's is kept at {kept}."]
 
 
+def keep_big(path: str, copy_root: Path, keep: Path) -> str:
+    kept = _free_place(keep / path)
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    duplicator = trees.Duplicator(copy_root, copy_root)
+    duplicator.tree(str(copy_root / path), str(kept), duplicator.copy)
+    return f"{path} is too big for a snapshot, and is not on the branch. It is kept at {kept}."
+
+
 def hand_over_output(path: str, copy_root: Path, checkout_root: Path) -> list[str]:
     """Of all that can be made again, only a build's output is worth having, and only in place of none."""
     source, target = copy_root / path, checkout_root / path

@@ -11,6 +11,7 @@ from leopold_driver.driver.workspace.copy.dependencies import duplicate_dependen
 from leopold_driver.driver.workspace.copy.hand_over import (
     hand_over_big,
     hand_over_output,
+    keep_big,
     replace_dependencies,
 )
 from leopold_driver.driver.workspace.copy.stamps import Stamp
@@ -88,6 +89,17 @@ class LeftOutFiles:
             for path, kind in sorted(self._changed(in_copy).items()):
                 if _is_there(self._copy, path):
                     notes += self._hand_over(path, kind, keep)
+        return notes
+
+    def hold_back(self, in_copy: Mapping[str, LeftOut], keep: Path) -> list[str]:
+        """Like `hand_over`, for a checkout that is to stay as it is. Big files are copied to `keep`."""
+        notes = []
+        for path, kind in sorted(self._changed(in_copy).items()):
+            if kind is LeftOut.TOO_BIG and _is_there(self._copy, path):
+                notes.append(keep_big(path, self._copy, keep))
+            elif kind is LeftOut.DEPENDENCIES:
+                notes.append(f"It changed {path} in its copy alone. Install again when you take the branch.")
+        self.adopt({path: kind for path, kind in in_copy.items() if kind is not LeftOut.CACHE})
         return notes
 
     def discard(self, in_copy: Mapping[str, LeftOut]) -> None:

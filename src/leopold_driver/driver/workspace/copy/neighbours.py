@@ -1,8 +1,7 @@
 """The rest of a repository, when the workspace is a folder in it. Checks may use it; it can never land."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
-from leopold_driver.artifacts import is_built
 from leopold_driver.brief import Brief
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.workspace.copy.layout import Layout
@@ -15,7 +14,15 @@ def made_by_set_up(changes: Iterable[FileChange]) -> set[str]:
 
 
 class Neighbours:
-    def __init__(self, layout: Layout, brief: Brief, state: StateFolder, store: Store) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        brief: Brief,
+        state: StateFolder,
+        store: Store,
+        look_around: Callable[[Snapshots], str],
+    ) -> None:
+        self._look_around = look_around
         brief_files = layout.brief_files(brief)
         self._original = Snapshots(layout.checkout_root, store, [brief.workspace, state.root, *brief_files])
         self._copy = Snapshots(
@@ -36,7 +43,7 @@ class Neighbours:
     def look(self) -> Mapping[str, LeftOut]:
         """Take a snapshot of each side, and give what the checkout's leaves out."""
         self._current = self._given and self._copy.take(self._given)
-        self._given = self._original.take()
+        self._given = self._look_around(self._original)
         return self._original.left_out
 
     def follow_checkout(self, mount_points: Iterable[str]) -> None:
@@ -54,7 +61,7 @@ class Neighbours:
             return []
         current = self._copy.take(self._given)
         changes = self._copy.changes(self._given, current)
-        paths = [change.path for change in changes if not (change.ignored and is_built(change.path))]
+        paths = [change.path for change in changes if not change.is_output]
         if paths:
             self._copy.restore(current, self._copy.overlay(current, self._given, paths))
         return paths

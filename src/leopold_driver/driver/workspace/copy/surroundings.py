@@ -1,6 +1,8 @@
 """What a process in a copy finds around it: git, the lock, the gate and its variables."""
 
 import os
+from collections.abc import Mapping
+from pathlib import Path
 
 from leopold_driver.brief import Brief
 from leopold_driver.driver.journal.folder import StateFolder
@@ -14,6 +16,7 @@ from leopold_driver.driver.workspace.copy.redirect import (
     redirect_command,
     repair_environments,
 )
+from leopold_driver.driver.workspace.head import Head
 from leopold_driver.gate import Gate, gate_for_copy
 from leopold_driver.gate.lock import Audit, Barrier, Findings, Lock, brief_places
 
@@ -45,11 +48,11 @@ class Surroundings:
         seen_at = layout.checkout_root if lock.kernel else layout.root
         self.environment = environment_for(os.environ, layout.checkout_root, seen_at, _commands_of(brief))
 
-    def follow_checkout(self, left_out: LeftOutFiles) -> None:
+    def follow_checkout(self, left_out: LeftOutFiles, heads: Mapping[Path, Head] | None = None) -> None:
         """Call it once the copy's files are up to date."""
         # Syncing would wipe out the traces of a change to the clone.
         self._findings = self.audit()
-        git_is_new = self._clone.sync()
+        git_is_new = self._clone.sync(heads)
         if git_is_new:
             self._clone.refresh()
         self.barrier = self._lock.in_copy(

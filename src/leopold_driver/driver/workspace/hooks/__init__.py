@@ -39,6 +39,8 @@ class HookVerdict:
     output: str
     # As `commit-msg` left it.
     message: str
+    # What a hook that passed has staged, as a diff.
+    rewrote: str = ""
 
 
 class Hooks:
@@ -86,7 +88,10 @@ class Hooks:
                     message = _read_message(scratch)
             if not message.strip():
                 return HookVerdict(COMMIT_MSG, "It left the message empty.", message)
-            return HookVerdict(None, scratch.for_owner("".join(said)).strip(), message)
+            diff = await to_thread.run_sync(partial(scratch.changes_since, tree, staged=True))
+            return HookVerdict(
+                None, scratch.for_owner("".join(said)).strip(), message, diff[:_DIFF_CHARACTERS]
+            )
 
     async def excuse_broken(self, parent: str) -> list[str]:
         """From now on skip each hook that cannot pass even with nothing changed, and say so."""

@@ -1,11 +1,9 @@
 """The hooks that are defined in git's config, which git has from 2.54."""
 
-import re
 from pathlib import Path
 
-from leopold_driver.git import git, split_paths
+from leopold_driver.git import git, has_config_hooks, split_paths
 
-_FIRST_VERSION = (2, 54)
 _FALSE = ("false", "no", "off", "0", "")
 
 
@@ -16,7 +14,7 @@ class HookConfig:
         self._events: list[tuple[str, str]] = []
         self._enabled: dict[str, bool] = {}
         settings = split_paths(git("config", "-z", "--get-regexp", r"^hook\..*\.", cwd=root, ok=(0, 1)))
-        if settings and _version(root) >= _FIRST_VERSION:
+        if settings and has_config_hooks():
             for setting in settings:
                 self._read(setting)
 
@@ -40,7 +38,3 @@ class HookConfig:
             self._events.append((name, value))
         elif field == "event":
             self._events = [pair for pair in self._events if pair[0] != name]
-
-
-def _version(root: Path) -> tuple[int, ...]:
-    return tuple(int(number) for number in re.findall(rb"\d+", git("version", cwd=root))[:2])

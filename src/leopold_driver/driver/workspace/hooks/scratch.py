@@ -74,8 +74,10 @@ class Scratch:
             return await self._run(command, self._layout.checkout_root)
         return await self._run(command, self.root)
 
-    def changes_since(self, tree: str) -> str:
-        options = ("--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
+    def changes_since(self, tree: str, *, staged: bool = False) -> str:
+        options = ["--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules"]
+        if staged:
+            options.append("--cached")
         return self._git("diff-index", "--patch", *options, tree, "--").decode(errors="replace")
 
     def for_owner(self, text: str) -> str:

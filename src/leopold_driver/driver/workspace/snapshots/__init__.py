@@ -74,13 +74,13 @@ class Snapshots:
         ceiling: Path | None = None,
     ) -> None:
         self.store = store if isinstance(store, Store) else Store(store)
-        self._workspace = workspace.resolve()
+        self.folder = workspace.resolve()
         self._private = private
-        self._excluded = _inside(self._workspace, [self.store.folder, *exclude])
+        self.excluded = _inside(self.folder, [self.store.folder, *exclude])
         self._pinned: set[str] = set()
         if private and ceiling is None:
             ceiling = workspace
-        rules = Rules(self._workspace, "", self.store.folder, ceiling and ceiling.resolve())
+        rules = Rules(self.folder, "", self.store.folder, ceiling and ceiling.resolve())
         self._camera = Camera(rules, self.store, include, private=private)
         self._lock = threading.Lock()
 
@@ -105,7 +105,7 @@ class Snapshots:
     def take(self, since: str | None = None, *, on_progress: OnProgress | None = None) -> str:
         """What `since` held stays in, ignored or not as it was, and what it left out stays out."""
         with self._writing("take a snapshot of"):
-            return self._camera.take(since, self._excluded, self._pinned, on_progress)
+            return self._camera.take(since, self.excluded, self._pinned, on_progress)
 
     def changes(self, a: str, b: str) -> list[FileChange]:
         self.store.require(a, b)
@@ -182,8 +182,8 @@ class Snapshots:
             new = self.store.entries(target)
             # What the last take could not read counted as unchanged, and is not.
             stale = old.under(self.left_out) if self._private else {}
-            untouched = self._excluded | self._pinned
-            move = Move(self._workspace, old, new, self.store.surroundings(target), untouched, stale)
+            untouched = self.excluded | self._pinned
+            move = Move(self.folder, old, new, self.store.surroundings(target), untouched, stale)
             tally = Tally(len(move.paths), on_progress)
             if self._private:
                 self._camera.restored(target, refill(move, self.store, tally))
@@ -194,7 +194,7 @@ class Snapshots:
 
     def abandon_restore(self, current: str, target: str) -> None:
         """Clear up after a restore that was killed."""
-        discard_drafts(self._workspace, differing(self.store.entries(current), self.store.entries(target)))
+        discard_drafts(self.folder, differing(self.store.entries(current), self.store.entries(target)))
 
     def _merge_blobs(self, writer: Writer, *blobs: str) -> str | None:
         with self.store.contents(blobs) as contents:
@@ -214,7 +214,7 @@ class Snapshots:
             try:
                 yield
             except OSError as error:
-                raise SnapshotError(f"could not {action} {self._workspace}: {error}") from error
+                raise SnapshotError(f"could not {action} {self.folder}: {error}") from error
 
 
 def _inside(workspace: Path, paths: Iterable[Path]) -> set[str]:

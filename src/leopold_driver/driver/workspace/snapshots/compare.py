@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from leopold_driver.artifacts import is_built
 from leopold_driver.driver.workspace.snapshots.entries import parents, same, within
 from leopold_driver.driver.workspace.snapshots.store import FILES, IGNORED, MAX_TEXT_BYTES, MODES, Store
 from leopold_driver.git import split_paths
@@ -30,6 +31,11 @@ class FileChange:
     added: int
     removed: int
     ignored: bool = False
+
+    @property
+    def is_output(self) -> bool:
+        """Whether it is only something that a build or a tool has written."""
+        return self.ignored and is_built(self.path)
 
 
 def changes(store: Store, a: str, b: str) -> list[FileChange]:

@@ -1,0 +1,1 @@
+"""Landing on a branch: one commit for each item, with the checkout left alone."""
