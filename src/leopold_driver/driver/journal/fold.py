@@ -9,7 +9,7 @@ from leopold_driver.brief import Decision
 from leopold_driver.driver.journal import records as r
 from leopold_driver.driver.journal.history import Drive, History, Logged, RunBranch
 from leopold_driver.driver.journal.progress import Aside, Landing, Progress
-from leopold_driver.driver.journal.trail import Attempt
+from leopold_driver.driver.journal.trail import Attempt, Failure, Verdict
 from leopold_driver.driver.journal.values import NewCommit, Work
 from leopold_driver.driver.states import TICKED, State, StopReason
 
@@ -97,20 +97,21 @@ def _add(history: History, item: Progress, record: r.Record) -> None:
             if record.blameless:
                 trail.attempts -= 1
             else:
-                trail.setbacks.append(record.why)
+                failed = tuple(check for check in trail.last.checks.values() if not check.passed)
+                trail.setbacks.append(Failure(record.why, failed))
         case r.Reported():
             item.claim = record.claim
             item.settled = record.claim.tree if record.claim else None
             trail.last.summary = record.summary
         case r.Checked(check=check):
-            history.latest_checks[check.command] = check
-            trail.last.checks[check.command] = check
-            if check.passed:
-                item.red.discard(check.command)
+            _check(history, item, check)
+        case r.Proved():
+            trail.last.proof = record.proof
         case r.Flagged():
             trail.last.flags = record.flags
         case r.Reviewed():
             item.refused = not record.approved
+            trail.reviews.append(Verdict(record.approved, record.findings))
             verdict = "approved" if record.approved else "not approved"
             trail.last.review = ": ".join(filter(None, (verdict, "; ".join(record.findings))))
         case r.Delivering():
@@ -132,6 +133,12 @@ def _add(history: History, item: Progress, record: r.Record) -> None:
             item.become(State.OPEN, record.why)
             item.claim = None
             _note(history, record.item, record.message)
+        case r.SentBack():
+            _send_back(history, item, record)
+        case r.NightChecked():
+            history.outcomes = record.outcomes
+        case r.FinalReviewed():
+            history.final_review = record
         case r.TurnStarted():
             _start_turn(history, item, record)
         case r.TurnEnded():
@@ -191,6 +198,8 @@ def _start_run(history: History, record: r.RunStarted) -> None:
     history.git_changed = False
     history.checkout_left = None
     history.branch = None
+    history.has_unchecked_work = False
+    _forget_ending(history)
 
 
 def _start_branch(history: History, record: r.BranchStarted) -> None:
@@ -224,6 +233,7 @@ def _start_drive(history: History, record: r.DriveStarted) -> None:
 def _end_drive(history: History, record: r.DriveEnded) -> None:
     history.stop_reason = record.reason
     history.detail = record.detail
+    history.has_unchecked_work &= record.reason is not StopReason.FINISHED
     history.plan_was_away = record.plan_was_away
     for drive in history.drives[-1:]:
         drive.reason = record.reason
@@ -265,6 +275,30 @@ def _rebase(history: History, item: Progress, record: r.ItemRebased) -> None:
         item.claim = None
 
 
+def _check(history: History, item: Progress, check: Check) -> None:
+    trail = item.trail
+    if check.flaky and (failure := trail.last.checks.get(check.command)):
+        trail.flaky[check.command] = failure.output
+    history.latest_checks[check.command] = check
+    trail.last.checks[check.command] = check
+    if check.passed:
+        item.red.discard(check.command)
+
+
+def _send_back(history: History, item: Progress, record: r.SentBack) -> None:
+    item.become(State.OPEN, record.why)
+    item.feedback = record.feedback
+    item.broken = record.broken
+    failed = tuple(outcome.check for outcome in history.outcomes if outcome.check.command in record.broken)
+    item.trail.setbacks.append(Failure(record.why, failed))
+    history.unearned.update(record.boxes)
+
+
+def _forget_ending(history: History) -> None:
+    history.outcomes = ()
+    history.final_review = None
+
+
 def _start_turn(history: History, item: Progress, record: r.TurnStarted) -> None:
     history.uncosted_turns += 1
     item.trail.uncosted_turns += 1
@@ -280,7 +314,7 @@ def _start_turn(history: History, item: Progress, record: r.TurnStarted) -> None
 def new_landing(history: History, record: r.ItemLanded) -> Landing:
     """The landing that this record would add."""
     item = history.items[record.key]
-    earlier = _pending_landings(history, record.key)
+    earlier = history.landings_of(record.key) if item.broken else _pending_landings(history, record.key)
     return Landing(
         id=record.landing,
         order=len(history.landings),
@@ -315,6 +349,8 @@ def _land(history: History, item: Progress, record: r.ItemLanded) -> None:
     _count_commit(history, record.commit)
     history.landings.append(landing)
     history.delivering = None
+    history.has_unchecked_work = True
+    _forget_ending(history)
     if record.notes:
         history.notes.append(record.notes)
     _turn_green(history, record.green)
@@ -323,6 +359,7 @@ def _land(history: History, item: Progress, record: r.ItemLanded) -> None:
     item.feedback = ""
     item.claim = None
     item.dropped = None
+    item.broken = ()
     item.left_edits = False
     item.left_work = None
     item.trail.landed = True
@@ -399,6 +436,8 @@ def _reopen(history: History, item: Progress, record: r.ItemReopened) -> None:
     item.feedback = record.feedback
     item.needs = ()
     item.claim = None
+    item.broken = ()
+    _forget_ending(history)
     item.trail.last = Attempt()
     item.trail.reopened = True
     item.trail.undone |= bool(record.undone) or record.move is not None

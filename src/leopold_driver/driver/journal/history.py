@@ -7,8 +7,8 @@ from pathlib import Path
 
 from leopold_driver.brief import Decision
 from leopold_driver.driver.journal.progress import Aside, Landing, Progress
-from leopold_driver.driver.journal.records import CheckoutLeft, Delivering
-from leopold_driver.driver.journal.values import Check, Edits, Work
+from leopold_driver.driver.journal.records import CheckoutLeft, Delivering, FinalReviewed
+from leopold_driver.driver.journal.values import Check, Edits, Outcome, Work
 from leopold_driver.driver.states import State, StopReason
 
 
@@ -84,6 +84,11 @@ class History:
     commits: int = 0
     git_changed: bool = False
     checkout_left: CheckoutLeft | None = None
+    # These two are of the code as it now is: a landing or an undo clears them.
+    outcomes: tuple[Outcome, ...] = ()
+    final_review: FinalReviewed | None = None
+    # Whether work has landed since a drive last finished.
+    has_unchecked_work: bool = False
 
     # The latest drive
     budget_usd: float | None = None

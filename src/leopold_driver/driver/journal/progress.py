@@ -98,6 +98,9 @@ class Progress:
     # The commands that are red in its base, and have not passed on its work since.
     red: set[str] = field(default_factory=set)
 
+    # The commands that its landed work has broken, if it was sent back for that.
+    broken: tuple[str, ...] = ()
+
     needs: tuple[str, ...] = ()
     fork: str = ""
     options: tuple[str, ...] = ()

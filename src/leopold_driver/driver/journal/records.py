@@ -8,9 +8,19 @@ from typing import Any
 from msgspec import Struct, convert, field
 
 from leopold_driver.brief import Decision
-from leopold_driver.driver.journal.values import Check, Claim, Edits, Flag, NewCommit, Work
+from leopold_driver.driver.journal.values import (
+    Check,
+    Claim,
+    Criterion,
+    Edits,
+    Flag,
+    NewCommit,
+    Outcome,
+    Proof,
+    Work,
+)
 from leopold_driver.driver.states import State, StopReason
-from leopold_driver.text import duration, listed, one_line
+from leopold_driver.text import counted, duration, listed, one_line
 
 
 def _snake_case(name: str) -> str:
@@ -220,7 +230,16 @@ class Checked(Event, frozen=True):
     check: Check
 
     def words(self) -> str:
+        if self.check.flaky:
+            return f"check passed when run again, so it is flaky: {self.check.command}"
         return f"check {'passed' if self.check.passed else 'failed'}: {self.check.command}"
+
+
+class Proved(Event, frozen=True):
+    proof: Proof
+
+    def words(self) -> str:
+        return ": ".join(filter(None, ("proof", self.proof.verdict, self.proof.why)))
 
 
 class Flagged(Event, frozen=True):
@@ -314,6 +333,51 @@ class ItemReset(_Message, frozen=True):
     """The driver has reopened it."""
 
     why: str = ""
+
+
+# The end of the night
+
+
+class SentBack(Event, frozen=True):
+    """Its work has broken these commands. It keeps that work, and has no tick until they pass."""
+
+    why: str
+    feedback: str
+    broken: tuple[str, ...]
+    boxes: tuple[str, ...]
+
+    def words(self) -> str:
+        return f"sent back: {self.why}"
+
+    def edits(self) -> Edits:
+        return Edits(untick=self.boxes)
+
+
+class NightChecked(Event, frozen=True):
+    outcomes: tuple[Outcome, ...]
+
+    def words(self) -> str:
+        passed = sum(outcome.check.passed for outcome in self.outcomes)
+        return f"on the final code, {passed} of {counted(len(self.outcomes), 'check')} passed"
+
+
+class FinalReviewed(Event, frozen=True):
+    # A digest of the mission and the change that it speaks of.
+    subject: str
+    # Empty if the reviewer gave no verdict.
+    criteria: tuple[Criterion, ...]
+    found: tuple[str, ...] = ()
+
+    @property
+    def unmet(self) -> list[Criterion]:
+        return [criterion for criterion in self.criteria if not criterion.met]
+
+    def words(self) -> str:
+        if not self.criteria:
+            return "the final reviewer gave no verdict"
+        return (
+            f"final review: {len(self.criteria) - len(self.unmet)} of {len(self.criteria)} criteria are met"
+        )
 
 
 # Conversations
@@ -433,6 +497,7 @@ Record = (
     | AttemptFailed
     | Reported
     | Checked
+    | Proved
     | Flagged
     | Reviewed
     | Delivering
@@ -442,6 +507,9 @@ Record = (
     | ItemSetAside
     | ItemPaused
     | ItemReset
+    | SentBack
+    | NightChecked
+    | FinalReviewed
     | TurnStarted
     | TurnEnded
     | Spent

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from leopold_driver.driver.journal.values import Check, Flag
+from leopold_driver.driver.journal.values import Check, Flag, Proof
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,24 @@ class Attempt:
     review: str = ""
     blind: tuple[str, ...] = ()
     flags: tuple[Flag, ...] = ()
+    proof: Proof | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why the item went back to its worker."""
+
+    why: str
+    # Those that had failed, with their output.
+    checks: tuple[Check, ...] = ()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One review."""
+
+    approved: bool
+    findings: tuple[str, ...]
 
 
 @dataclass
@@ -34,7 +52,10 @@ class Trail:
     landed: bool = False
     reopened: bool = False
     undone: bool = False
-    setbacks: list[str] = field(default_factory=list)
+    setbacks: list[Failure] = field(default_factory=list)
+    reviews: list[Verdict] = field(default_factory=list)
+    # The commands that failed and then passed on the same code, with the failure's output.
+    flaky: dict[str, str] = field(default_factory=dict)
     denied: list[tuple[str, str]] = field(default_factory=list)
     sessions: list[str] = field(default_factory=list)
     work: list[Span] = field(default_factory=list)

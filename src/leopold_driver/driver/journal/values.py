@@ -1,5 +1,7 @@
 """The values that records carry."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from leopold_driver.brief import Decision
@@ -18,6 +20,37 @@ class Check(Struct, frozen=True):
     result: str
     output: str = ""
     seconds: float = 0.0
+    # Whether it passed only when it was run once more.
+    flaky: bool = False
+
+
+class Proof(Struct, frozen=True):
+    """What an item's checks did on the code from before it, with its tests laid over that."""
+
+    # None if that tells nothing.
+    verdict: Literal["red_to_green", "always_green"] | None
+    # A sentence, for the owner and the reviewer.
+    why: str
+    # Those that failed there, with their output.
+    red: tuple[Check, ...] = ()
+
+
+class Outcome(Struct, frozen=True):
+    """A command's result on the night's final code."""
+
+    check: Check
+    # The items whose own check it is. With none, it is a final check.
+    items: tuple[int, ...] = ()
+    # If it failed: since when, and what the owner can do.
+    why: str = ""
+    # Whether it keeps the run from finishing.
+    blocks: bool = False
+
+
+class Criterion(Struct, frozen=True):
+    criterion: str
+    met: bool
+    evidence: str
 
 
 class Flag(Struct, frozen=True):
@@ -39,6 +72,8 @@ class Claim(Struct, frozen=True):
     # Whether `tree` holds all of the work, so that the claim can outlive its copy.
     whole: bool = True
     commit_message: str = ""
+    # Its word that the item changes no behaviour, so that no test could fail without it.
+    refactoring: bool = False
 
 
 class NewCommit(Struct, frozen=True):

@@ -51,7 +51,7 @@ def receipts_of(
                 review=trail.last.review or (_SINCE_REOPENED if trail.reopened else "none"),
                 flags=tuple((flag.path, flag.why) for flag in trail.last.flags),
                 denied=tuple(dict.fromkeys(trail.denied)),
-                setbacks=tuple(trail.setbacks),
+                setbacks=tuple(failure.why for failure in trail.setbacks),
                 decisions=tuple(_decided(decision, history) for decision in decisions),
                 conversations=conversations,
                 lost_conversations=len(trail.sessions) - len(conversations),
