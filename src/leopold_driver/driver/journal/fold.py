@@ -10,7 +10,7 @@ from leopold_driver.driver.journal import records as r
 from leopold_driver.driver.journal.history import Drive, History, Logged, RunBranch
 from leopold_driver.driver.journal.progress import Aside, Landing, Progress
 from leopold_driver.driver.journal.trail import Attempt, Failure, Verdict
-from leopold_driver.driver.journal.values import NewCommit, Work
+from leopold_driver.driver.journal.values import Check, NewCommit, Work
 from leopold_driver.driver.states import TICKED, State, StopReason
 
 # The owner's commands write these too, perhaps hours after a drive was killed.
