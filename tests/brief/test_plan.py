@@ -187,13 +187,79 @@ def test_a_mistake_is_refused_with_its_line_and_cause(text, line, cause):
     assert (refusal.value.path, refusal.value.line) == (Path("PLAN.md"), line)
 
 
-@pytest.mark.parametrize(
-    "rest", ["# H\n@check x", "  ```\n  @check x\n  ```", "\n  `@check x`", "\n- [~] b", "# H\n    - [ ] b"]
-)
-def test_text_that_may_have_been_meant_as_a_check_or_box_gets_a_notice(rest):
-    plan = parse(f"- [ ] a\n{rest}\n")
+@pytest.mark.parametrize("text", ["- [ ] a\n  ```\n  @check x\n  ```", "- [x] a\n\n@check x"])
+def test_a_check_in_a_fence_or_after_a_finished_item_gets_a_notice(text):
+    plan = parse(text)
     assert [item.checks for item in plan.boxes] == [()]
     assert [notice.split()[0] for notice in plan.notices] == ["PLAN.md:3:"]
+
+
+@pytest.mark.parametrize("above", ["- [ ] a", "- [x] a"])
+@pytest.mark.parametrize(
+    ("rest", "cause"),
+    [
+        *(
+            (f"\n- [{mark}] b", "is not a box")
+            for mark in ("~", "-", "/", " x", "x ", "✓", "✔\ufe0f", "o", "WIP")
+        ),
+        ("\n  - [~] b", "is not a box"),
+        ("\n1. **[?]** b", "is not a box"),
+        ("\n## [~] b", "is not a box"),
+        ("# H\n    - [ ] b", "indented so far"),
+        ("\n      - [ ] b", "indented so far"),
+        ("\n-      [ ] b", "indented so far"),
+        ("  more\n        - [ ] b", "does not read"),
+        *(
+            (f"\n{box} b", "does not read")
+            for box in ("  - []", "- **[ ]**", "a. [ ]", "- ⬜", "| 1 | [ ] |")
+        ),
+        ("# H\n@check x", "outside every item"),
+        ("# H\n`@check x`", "outside every item"),
+    ],
+)
+def test_a_line_that_may_hide_work_is_refused_unless_the_read_is_lenient(above, rest, cause):
+    text = f"{above}\n{rest}\n"
+    with pytest.raises(BriefError, match=f"PLAN.md:3: .*{cause}"):
+        parse(text)
+    assert [problem.line for problem in parse(text, strict=False).unread] == [3]
+
+
+@pytest.mark.parametrize(
+    "line", ["- [1] Knuth", "- [P] b", "- [~](url) b", "- `[~]` b", "<!-- - [~] b -->", "~~~\n- [~] b\n~~~"]
+)
+def test_labels_links_and_examples_are_not_odd_boxes(line):
+    assert [item.text for item in parse(f"- [ ] a\n\n{line}\n").boxes] == ["a"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["`@check x y`", "\n  `@check x y`", "- `@check x y` - why", "**`@CHECK: x y`**", "`` @check `x y` ``"],
+)
+def test_a_check_in_backticks_on_a_line_of_its_own_is_a_check(line):
+    assert parse(f"- [ ] a\n  {line}\n").items[0].checks == ("x y",)
+
+
+def test_a_check_in_backticks_keeps_the_key_and_fingerprint_that_stored_runs_have():
+    item = parse("- [ ] a\n  `@check x`\n  @check y\n").items[0]
+    assert (item.key, item.fingerprint, item.checks) == ("5b3ff446cd3a", "ce5b4b57879a", ("y", "x"))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(
+            "`@check` x",
+            "`@check x` and `y`",
+            "`@chek x`",
+            "\\@check x",
+        ),
+        *("`@tool x`", "**@tool x**", "@tol x", "`@human`", "b @huamn", "`@scenario x`", "`(after: 1)`"),
+    ],
+)
+def test_a_doubtful_marker_is_refused_while_its_box_is_open(line):
+    with pytest.raises(BriefError, match=r"PLAN\.md:2: .*marker"):
+        parse(f"- [ ] a\n  {line}\n")
+    assert parse(f"- [x] a\n  {line}\n").items[0].ticked
 
 
 def test_a_lenient_read_lets_shifted_numbers_through():

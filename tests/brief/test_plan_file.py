@@ -1,8 +1,10 @@
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 from leopold_driver.brief import read_plan, set_boxes
 from leopold_driver.brief.plan_file import PlanFile
+from leopold_driver.errors import BriefError
 
 LINES = ["- [ ] a", "- [ ] (after: 1) b", "* [x] c", "  - [ ] inner", "", "# Title", "- [ ] d\n  @check true"]
 
@@ -27,3 +29,25 @@ def test_remembering_the_plan_changes_neither_the_file_nor_what_is_read(tmp_path
             (box.key, box.ticked, box.nested, box.inside, box.line)
             for box in read_plan(plain, strict=False).boxes
         ]
+
+
+def test_a_line_that_may_hide_work_is_refused_only_when_the_rest_is_done(tmp_path):
+    path = tmp_path / "PLAN.md"
+    path.write_text("- [ ] a\n- [~] b\n  @check x\n- [ ] c\n  - [ ] d\n")
+    file = PlanFile(path)
+    for item in file.read().items:
+        assert not file.read().find(item.key).ticked
+        file.tick([item.key, *item.inner])
+    with pytest.raises(BriefError, match=r"PLAN\.md:2: .*is not a box"):
+        file.read()
+    path.write_text(path.read_text().replace("~", " "))
+    assert [item.text for item in file.read().items if not item.ticked] == ["b"]
+
+
+def test_such_a_line_does_not_hide_a_tick_that_someone_else_made(tmp_path):
+    path = tmp_path / "PLAN.md"
+    path.write_text("- [ ] a\n")
+    file = PlanFile(path)
+    file.read()
+    path.write_text("- [x] a\n- [~] b\n")
+    assert file.read().items[0].ticked

@@ -6,12 +6,18 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from .commands import join_lines, read_command, runs_on
-from .markdown import BULLET, Block, mask_code, squeeze, strip_comments
+from .markdown import BULLET, CODE_SPAN, Block, mask_code, squeeze, strip_comments
 
 MARKERS = ("check", "scenario", "tool", "human")
 _ROUTING = ("on", "emit", "needs", "gate", "verify", "feedback")
 _LEADING = re.compile(rf"\s*(?:{BULLET}\s+)?([*_]*)@ ?(?P<name>[a-z]+):?\1(?::|(?=[\s`]|$))", re.IGNORECASE)
 _INSIDE = re.compile(r"(?<![^\W_])(?<![/@.\\])@(?P<name>[a-z]+)(?=[\s:=`*()\]]|$)", re.IGNORECASE)
+_BEFORE_CODE = re.compile(rf"\s*(?:{BULLET}\s+)?[*_]*(?=`)")
+_DISGUISED = re.compile(
+    rf"\s*(?:{BULLET}\s+)?(?:[*_]*(?:\\@|＠)(?:check|scenario|tool|human)|[*_]+@tool|@(?:tol|toool|tools))"
+    r"(?=[\s:]|$)",
+    re.IGNORECASE,
+)
 _SUB_BULLET = re.compile(rf"\s*{BULLET}\s")
 _AFTER = re.compile(r"\(\s*after\s*(?::([^()]{0,2000})\)|(#?\d[\d\s,#]{0,2000})\))", re.IGNORECASE)
 _NEARLY_AFTER = re.compile(r"[(\[]\s*([a-z]{3,7})\s*:\s*#?\d", re.IGNORECASE)
@@ -31,16 +37,34 @@ class Markers:
     text: str = ""
     after: list[int] = field(default_factory=list)
     checks: list[str] = field(default_factory=list)
+    backticked_checks: list[str] = field(default_factory=list)
     scenarios: list[str] = field(default_factory=list)
     tool: str | None = None
     human: bool = False
     problems: list[Problem] = field(default_factory=list)
+    # Lines that may be markers or text. They are mistakes only while the box is open.
+    doubts: list[Problem] = field(default_factory=list)
 
 
 def leading_marker(line: str) -> str | None:
     """The marker that the line begins with, or that its first word nearly spells."""
     match = _LEADING.match(line)
     return _meant(match["name"].lower()) if match else None
+
+
+def check_in_backticks(line: str) -> str | None:
+    """The command, if the line is one code span that holds a `@check`, with at most a remark after it."""
+    opening = _BEFORE_CODE.match(line)
+    if opening is None:
+        return None
+    try:
+        code = read_command(line[opening.end() :].rstrip("*_ "))
+        marker = _LEADING.match(code)
+        if marker is None or marker["name"].lower() != "check":
+            return None
+        return read_command(code[marker.end() :]) or None
+    except ValueError:
+        return None
 
 
 def without_after(text: str) -> str:
@@ -52,7 +76,7 @@ def without_after(text: str) -> str:
 def read_markers(blocks: list[Block]) -> Markers:
     """Read a box's own blocks, of which the first is its opening paragraph without the `[ ]`."""
     found = Markers()
-    texts = [_read_block(block, found) for block in blocks if block.kind != "fence"]
+    texts = [_read_block(block, blocks[0].line, found) for block in blocks if block.kind != "fence"]
     found.text = texts[0]
     if found.human and found.tool is not None:
         found.problems.append(Problem(blocks[0].line, "an item is either @tool or @human; make it two items"))
@@ -65,7 +89,7 @@ def _meant(name: str) -> str | None:
     return next(iter(get_close_matches(name, ("check", "scenario", "human"), 1, 0.8)), None)
 
 
-def _read_block(block: Block, found: Markers) -> str:
+def _read_block(block: Block, box_line: int, found: Markers) -> str:
     """Note the block's markers in `found`, and return the rest of its words."""
     lines = deque(enumerate(_visible_lines(block.text), block.line))
     prose: list[str] = []
@@ -77,6 +101,7 @@ def _read_block(block: Block, found: Markers) -> str:
         name = match["name"].lower() if match else ""
         # An indented line may well be code, where `@tool` and `@on` are decorators.
         if match is None or not _meant(name) or (block.kind == "indented" and _is_decorator(match)):
+            _read_decorated(line, number, number == box_line, found)
             in_sub_bullets |= bool(words and _SUB_BULLET.match(line))
             prose.append("" if block.kind == "indented" and not _AFTER.match(line.lstrip()) else line)
             words += [] if in_sub_bullets else [line]
@@ -95,6 +120,37 @@ def _read_block(block: Block, found: Markers) -> str:
         words += [match[0] + rest] if name in ("tool", "human") else []
     _read_prose("\n".join(prose), block.line, found)
     return squeeze(without_after("\n".join(words)))
+
+
+def _read_decorated(line: str, number: int, opens_box: bool, found: Markers) -> None:
+    """Note a marker that markup or a slip has turned into text. The line stays among the item's words."""
+    command = check_in_backticks(line)
+    if command and not opens_box:
+        found.backticked_checks.append(command)
+    elif _DISGUISED.match(line) or _begins_with_marker_in_code(line, opens_box):
+        cause = (
+            'this line begins with what looks like a marker; write it plainly, as in "@check COMMAND" '
+            'or "@tool COMMAND", or put a word before it if it is text'
+        )
+        found.doubts.append(Problem(number, cause))
+
+
+def _begins_with_marker_in_code(line: str, opens_box: bool) -> bool:
+    opening = _BEFORE_CODE.match(line)
+    if opening is None:
+        return False
+    span = CODE_SPAN.match(line, opening.end())
+    if span is None:
+        return False
+    code = span[2].strip()
+    is_whole_line = not line[span.end() :].strip("*_. ")
+    if _AFTER.fullmatch(code):
+        return is_whole_line or opens_box
+    marker = leading_marker(code)
+    # Sentences begin with a marker's name too, so only one that could cost a check or the owner's say counts.
+    if marker == "human" or (marker == "check" and not opens_box):
+        return True
+    return marker in MARKERS and is_whole_line and " " in code
 
 
 def _is_decorator(match: re.Match[str]) -> bool:
@@ -175,8 +231,11 @@ def _read_prose(prose: str, first_line: int, found: Markers) -> None:
             refuse(match, f'cannot read "{squeeze(match[0])}…"; write it as in "(after: 1, 3)"')
     for match in _INSIDE.finditer(masked):
         name = match["name"].lower()
-        if name == "human" and not without_after(masked[match.end() :]).strip():
+        is_last = not without_after(masked[match.end() :]).strip()
+        if name == "human" and is_last:
             found.human = True
+        elif is_last and _meant(name) == "human" and set(name) <= set("humans"):
+            found.doubts.append(Problem(first_line + prose.count("\n", 0, match.start()), _misspelt(name)))
         elif name in ("check", "scenario", "human", "emit", "needs"):
             refuse(match, _misplaced(name))
         # A slip drops, doubles or swaps letters. A new letter makes a name, such as @chuck.

@@ -41,18 +41,23 @@ class Item:
     nested: bool = False
     # A ticked box within another box. It counts as part of that one, and is no item of its own.
     inside: bool = False
+    # Those of `checks` that are written only in backticks. The fingerprint has them as wording.
+    backticked_checks: tuple[str, ...] = ()
 
     @property
     def fingerprint(self) -> str:
         """Changes with the body's wording, and not with its ticks, its wrapping or its `after` numbers."""
         wording = without_after(_LIST_MARKS.sub("", self.body))
-        return _digest("\0".join([_letters(wording), *self.checks, self.tool or ""]))
+        checks = [check for check in self.checks if check not in self.backticked_checks]
+        return _digest("\0".join([_letters(wording), *checks, self.tool or ""]))
 
 
 @dataclass(frozen=True)
 class Plan:
     boxes: tuple[Item, ...]
     notices: tuple[str, ...] = field(default=(), compare=False)
+    # Lines that may hide work, which only a lenient read lets through.
+    unread: tuple[Problem, ...] = field(default=(), compare=False)
 
     @cached_property
     def items(self) -> tuple[Item, ...]:
@@ -87,13 +92,19 @@ def read_plan(path: Path, *, strict: bool = True) -> Plan:
 
 
 def parse_plan(text: str, path: Path, *, strict: bool = True) -> Plan:
-    """Read a plan. Unless `strict`, a cycle is let through and a dangling `after` is left out."""
+    """Read a plan.
+
+    Unless `strict`, a cycle is let through, a dangling `after` is left out, and a line that may hide work
+    is listed in `unread`.
+    """
     outline = find_boxes(text, path)
     boxes = outline.boxes
     if len(boxes) > MAX_BOXES:
         raise BriefError(f"has more than {MAX_BOXES:,} boxes; split it into several plans", path)
     markers = {box: read_markers(box.blocks) for box in boxes}
     problems = outline.problems + [problem for box in boxes for problem in _problems(box, markers[box])]
+    if strict or not boxes:
+        problems += outline.unread
     if problems:
         first = min(problems, key=lambda problem: problem.line)
         raise BriefError(first.cause, path, first.line)
@@ -114,7 +125,8 @@ def parse_plan(text: str, path: Path, *, strict: bool = True) -> Plan:
             ticked=box.ticked,
             headings=box.headings,
             after=tuple(keys[needed] for needed in needs[box]),
-            checks=tuple(dict.fromkeys(check for part in _parts(box) for check in markers[part].checks)),
+            checks=_plain_checks(box, markers) + _backticked_checks(box, markers),
+            backticked_checks=_backticked_checks(box, markers),
             scenarios=tuple(scenario for part in _parts(box) for scenario in markers[part].scenarios),
             tool=markers[box].tool,
             human=markers[box].human,
@@ -124,7 +136,8 @@ def parse_plan(text: str, path: Path, *, strict: bool = True) -> Plan:
         )
         for box in boxes
     )
-    return Plan(tuple(items), tuple(f"{path}:{notice.line}: {notice.cause}" for notice in outline.notices))
+    notices = tuple(f"{path}:{notice.line}: {notice.cause}" for notice in outline.notices)
+    return Plan(tuple(items), notices, tuple(outline.unread))
 
 
 def boxes_by_key(text: str, path: Path) -> dict[str, Box]:
@@ -178,10 +191,21 @@ def _parts(box: Box) -> list[Box]:
     return [box] if box.ticked else [box, *(inner for inner in box.inner if not inner.ticked)]
 
 
+def _plain_checks(box: Box, markers: dict[Box, Markers]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(check for part in _parts(box) for check in markers[part].checks))
+
+
+def _backticked_checks(box: Box, markers: dict[Box, Markers]) -> tuple[str, ...]:
+    plain = _plain_checks(box, markers)
+    checks = dict.fromkeys(check for part in _parts(box) for check in markers[part].backticked_checks)
+    return tuple(check for check in checks if check not in plain)
+
+
 def _problems(box: Box, markers: Markers) -> Iterator[Problem]:
     yield from markers.problems
     if box.ticked:
         return
+    yield from markers.doubts
     if not markers.text:
         yield Problem(box.line, "this box has no text; say what to do, or remove it")
     if box.holder is not box and (markers.human or markers.tool):

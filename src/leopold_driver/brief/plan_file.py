@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..errors import BriefError
 from .boxes import with_state
 from .markdown import read_text, split_lines, write_bytes
 from .plan import Plan, parse_plan, set_boxes
@@ -14,15 +15,27 @@ class PlanFile:
         self._path = path
         self._text = ""
         self._plan: Plan | None = None
+        # Boxes that were open at the last read, and that only `tick` may tick.
+        self._awaited: set[str] = set()
 
     def read(self) -> Plan:
-        """The plan as it is now. The owner's insertions shift numbers, so a dangling `after` is let pass."""
+        """The plan as it is now. The owner's insertions shift numbers, so a dangling `after` is let pass.
+
+        A line that may hide work is refused only once nothing else is left to do, so that it neither costs
+        the night nor lets the run finish.
+        """
         text = read_text(self._path)
         if self._plan is None or text != self._text:
             self._plan, self._text = parse_plan(text, self._path, strict=False), text
-        return self._plan
+        plan = self._plan
+        # A tick that someone else made is work left to do: the caller must see it, to reopen it.
+        if plan.unread and all(box.ticked and box.key not in self._awaited for box in plan.boxes):
+            raise BriefError(plan.unread[0].cause, self._path, plan.unread[0].line)
+        self._awaited = {box.key for box in plan.boxes if not box.ticked and not box.human}
+        return plan
 
     def tick(self, keys: Sequence[str]) -> None:
+        self._awaited.difference_update(keys)
         plan = self._plan
         box = plan.find(keys[0]) if plan and read_text(self._path) == self._text else None
         # Ticking a box that holds others, or lies in one, changes what those are.
@@ -35,4 +48,4 @@ class PlanFile:
             inside = any(box.key in other.inner for other in plan.boxes)
             ticked = replace(box, ticked=True, inside=inside, body=box.body.replace("[ ]", "[x]", 1))
             self._text = "".join(lines)
-            self._plan = Plan(tuple(ticked if other is box else other for other in plan.boxes), plan.notices)
+            self._plan = replace(plan, boxes=tuple(ticked if other is box else other for other in plan.boxes))
