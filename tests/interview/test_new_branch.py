@@ -54,3 +54,21 @@ def test_the_template_puts_no_older_plan_on_a_branch(project):
     (made.brief / "GUARDRAILS.md").unlink()
     write_template(made.brief)
     assert Papers.read(made.brief).guardrails.branch == "off"
+
+
+def test_a_new_brief_gets_a_final_review_and_an_older_one_does_not(project, monkeypatch):
+    made = without_brief(project, monkeypatch, "no git")
+    assert drafted(made, "- jobs: 2")[0].final_review
+    assert "final_review: off (was on)" in drafted(made, "- final_review: off")[1]
+    write_template(made.brief)
+    assert Papers.read(made.brief).guardrails.final_review
+    (made.brief / "GUARDRAILS.md").write_text("- jobs: 3\n")
+    assert not drafted(made, "- jobs: 2")[0].final_review
+
+
+def test_weaker_proof_and_changed_final_checks_are_shown(project):
+    made = project("- [ ] One\n", "- proof: require\n## Final checks\n- make e2e", git=False)
+    _, shown = drafted(made, "## Final checks\n- make soak")
+    commands, _, loosened = shown.partition("## Commands that")[2].partition("## Guardrails that")
+    assert "make soak" in commands
+    assert "proof: on (was require)\nfinal_checks: no longer has make e2e" in loosened

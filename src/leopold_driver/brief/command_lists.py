@@ -22,6 +22,12 @@ class _CommandList:
 
 _LISTS = (
     _CommandList("verification", "Verification commands", ("verification", "verify commands"), strict=True),
+    _CommandList(
+        "final_checks",
+        "Final checks",
+        ("final tests", "final commands", "final check commands"),
+        strict=False,
+    ),
     _CommandList("setup", "Setup commands", ("setup",), strict=False),
 )
 _PREFIX = re.compile(r"^(?:\[[ xX]\]\s+)?(?:@check\s+)?(?:\$\s+)?")

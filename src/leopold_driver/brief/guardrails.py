@@ -37,7 +37,8 @@ _SETTING = re.compile(
     r"(?P<name>[A-Za-z][\w/ \xa0-]{0,30}?)(?:(?P=mark)\s*[:=：|]|[:=](?P=mark))(?!//)(?P<value>.*)"
 )
 _NO_COLON = re.compile(
-    r"\s*(?P<name>[a-z]+(?:_[a-z]+)+|review|jobs|notify) +(?P<value>\$?\d\S*|on|off|https?://\S+)\s*(?:#.*)?"
+    r"\s*(?P<name>[a-z]+(?:_[a-z]+)+|review|jobs|notify|proof) +"
+    r"(?P<value>\$?\d\S*|on|off|(?<=proof )require|https?://\S+)\s*(?:#.*)?"
 )
 _UP_TO_COMMENT = re.compile(r"""(?:`[^`]*`|"[^"]*"|'[^']*'|(?!\s#).)*""")
 
@@ -72,7 +73,10 @@ class Guardrails:
     branch: str | None = None
     in_place: bool = False
     copy: tuple[str, ...] = ()
+    proof: Literal["on", "off", "require"] = "on"
+    final_review: bool = False
     verification: tuple[str, ...] = ()
+    final_checks: tuple[str, ...] = ()
     setup: tuple[str, ...] = ()
     skills: tuple[Route, ...] = ()
     text: str = ""

@@ -123,6 +123,16 @@ def _branch(value: object) -> str:
     return _text(value)
 
 
+def _proof(value: object) -> str:
+    if _word(value) in ("on", "yes", "true"):
+        return "on"
+    if _word(value) in ("off", "no", "false", "none"):
+        return "off"
+    if _word(value) not in ("require", "required"):
+        raise ValueError("expected on, off or require")
+    return "require"
+
+
 def one_of(*choices: str) -> Parser:
     def parse(value: object) -> str:
         if _word(value) not in choices:
@@ -197,6 +207,18 @@ KEYS = (
         "Globs of ignored files that a copy needs, beside those that it gets anyway.",
         many=True,
         plain_value=r"[/*`]|\.\w|(?i:^none$)",
+    ),
+    Key(
+        "proof",
+        _proof,
+        "Whether an item's new tests are tried on the old code: on, off, or require that they fail there.",
+        plain_value=r"(?i)^\W*(on|off|yes|no|true|false|required?)\W*$",
+    ),
+    Key(
+        "final_review",
+        _switch,
+        "Whether a reviewer judges the whole change against the mission, at the end: on or off.",
+        plain_value=_PLAIN_SWITCH,
     ),
 )
 BY_NAME = {key.name: key for key in KEYS}

@@ -80,6 +80,7 @@ def _dry_run(brief: Brief, ahead: Status, *, as_json: bool) -> None:
     # The prose is not a setting, and the notify address may hold a secret.
     settings = {key.name: getattr(brief.guardrails, key.name) for key in KEYS if key.name != "notify"}
     settings["setup"] = brief.guardrails.setup
+    settings["final_checks"] = brief.guardrails.final_checks
     print_json(whole | {"workspace": brief.workspace, "guardrails": settings})
 
 

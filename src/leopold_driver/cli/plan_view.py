@@ -42,10 +42,14 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
     yield "Workspace", str(brief.workspace)
     yield "Items", f"{len(open_items)} open, {ticked} ticked"
     yield "Checks", "\n".join(checks) or "none, so items are ticked as unverified"
+    if rules.final_checks:
+        yield "Final", "\n".join(rules.final_checks)
     if rules.setup and not rules.in_place:
         yield "Setup", "\n".join(rules.setup)
     yield "Model", rules.model or "Claude Code's default"
     yield "Review", f"on, by {rules.review_model or 'the same model'}" if rules.review else "off"
+    if rules.final_review:
+        yield "Mission", "a final review judges the whole change against it"
     yield (
         "Caps",
         (
@@ -60,7 +64,10 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
             f" and {duration(rules.item_timeout)}; {duration(rules.check_timeout)} a check"
         ),
     )
-    yield "Rules", f"on_escalation: {rules.on_escalation}; overage: {rules.overage}; lock: {rules.lock}"
+    yield (
+        "Rules",
+        f"on_escalation: {rules.on_escalation}; overage: {rules.overage}; lock: {rules.lock}; proof: {rules.proof}",
+    )
     if rules.jobs > 1:
         yield "Jobs", f"up to {rules.jobs} items at once"
     yield "Git", _git_terms(brief)

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Protocol
 
 from leopold_driver.errors import BriefError, LeopoldError
-from leopold_driver.interview.branch import starting_branch
 from leopold_driver.interview.desk import Desk, HandIn, Overtaken
 from leopold_driver.interview.papers import GUARDRAILS, Papers
 from leopold_driver.interview.proposal import proposal
 from leopold_driver.interview.record import Record, Remark
+from leopold_driver.interview.starting import starting_branch, starting_final_review
 from leopold_driver.interview.template import DEFAULTS
 from leopold_driver.interview.withheld import Interviewing
 from leopold_driver.person import Person, PersonLeft
@@ -130,12 +130,18 @@ class Debate:
         tool = OwnTool("hand_in", description, HandIn, self._take_draft)
         places = {"workspace": self._workspace, "folder": self._papers.folder}
         branch = starting_branch(self._papers) or "off"
+        final_review = starting_final_review(self._papers)
         return SessionOptions(
             self._workspace,
             Interviewing(self._workspace, self._papers.paths[GUARDRAILS]),
             model=self._model,
             system_prompt=render(
-                "interview_system", keys=DEFAULTS, branch=branch, tool=tool.full_name, **places
+                "interview_system",
+                keys=DEFAULTS,
+                branch=branch,
+                final_review=final_review,
+                tool=tool.full_name,
+                **places,
             ),
             tools=(*_LOOKING, "AskUserQuestion"),
             own_tools=[tool],

@@ -11,8 +11,8 @@ from leopold_driver.brief.markdown import MAX_BYTES, normalise, parse_blocks
 from leopold_driver.brief.markers import read_markers
 from leopold_driver.brief.plan import boxes_by_key
 from leopold_driver.errors import BriefError
-from leopold_driver.interview.branch import with_branch
 from leopold_driver.interview.papers import CHARTER, GUARDRAILS, NAMES, PLAN, Papers
+from leopold_driver.interview.starting import with_branch, with_final_review
 from leopold_driver.interview.withheld import STAND_IN, restore, withhold
 
 
@@ -41,6 +41,7 @@ def revise(papers: Papers, drafted: Mapping[str, str]) -> Revision:
     texts[PLAN] = _with_true_ticks(texts[PLAN], before[PLAN])
     plan = parse_plan(texts[PLAN], Path(PLAN))
     parse_blocks(texts[CHARTER], Path(CHARTER))
+    texts[GUARDRAILS] = with_final_review(texts[GUARDRAILS], papers)
     texts[GUARDRAILS] = with_branch(texts[GUARDRAILS], papers)
     guardrails = parse_guardrails(texts[GUARDRAILS], Path(GUARDRAILS))
     shown = {name: text for name, text in texts.items() if text != before[name]}

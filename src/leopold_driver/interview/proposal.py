@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from leopold_driver.brief import Guardrails
-from leopold_driver.interview.branch import starting_branch
 from leopold_driver.interview.draft import Revision, lost_ticks
 from leopold_driver.interview.papers import PLAN
+from leopold_driver.interview.starting import starting_branch, starting_final_review
 from leopold_driver.interview.template import setting
 from leopold_driver.text import counted, fenced, one_line
 
@@ -21,8 +21,16 @@ _CAPS = (
     "max_iterations",
     "max_turns",
 )
-_LOOSE = {"auto_commit": True, "review": False, "overage": "allow", "on_escalation": "park", "in_place": True}
+_LOOSE = {
+    "auto_commit": True,
+    "review": False,
+    "final_review": False,
+    "overage": "allow",
+    "on_escalation": "park",
+    "in_place": True,
+}
 _LOCKS = ("hooks", "auto", "kernel")
+_PROOFS = ("off", "on", "require")
 
 
 def proposal(revision: Revision) -> str:
@@ -33,10 +41,14 @@ def proposal(revision: Revision) -> str:
         shown = fenced(_diff(before[name], text), "diff") if before[name] else fenced(text, "markdown")
         parts.append(f"## {name}{' (changed)' if before[name] else ''}\n\n{shown}")
     items = [item for item in revision.plan.items if not item.ticked]
-    commands = [*rules.setup, *rules.verification]
+    commands = [*rules.setup, *rules.verification, *rules.final_checks]
     commands += [command for item in items for command in (item.tool, *item.checks) if command]
     parts += _section("Commands that a drive will run", dict.fromkeys(commands))
-    old = replace(revision.papers.guardrails, branch=starting_branch(revision.papers, rules))
+    old = replace(
+        revision.papers.guardrails,
+        branch=starting_branch(revision.papers, rules),
+        final_review=starting_final_review(revision.papers),
+    )
     parts += _section("Guardrails that this loosens", loosened(old, rules))
     gone = lost_ticks(revision.shown.get(PLAN, before[PLAN]), before[PLAN])
     parts += _section("Finished items that this removes", gone)
@@ -52,6 +64,8 @@ def loosened(old: Guardrails, new: Guardrails) -> Iterator[str]:
     changed += [name for name, loose in _LOOSE.items() if getattr(old, name) != getattr(new, name) == loose]
     if _LOCKS.index(new.lock) < _LOCKS.index(old.lock):
         changed.append("lock")
+    if _PROOFS.index(new.proof) < _PROOFS.index(old.proof):
+        changed.append("proof")
     if old.wants_branch and not new.wants_branch:
         changed.append("branch")
     if old.until not in (None, new.until):
@@ -63,7 +77,7 @@ def loosened(old: Guardrails, new: Guardrails) -> Iterator[str]:
     if new.notify and not old.notify:
         yield f"notify: news of the run goes to {new.notify}"
     yield from (f"allow: the gate lets through {prefix}" for prefix in new.allow if prefix not in old.allow)
-    for name in ("deny", "protect", "verification"):
+    for name in ("deny", "protect", "verification", "final_checks"):
         dropped = (entry for entry in getattr(old, name) if entry not in getattr(new, name))
         yield from (f"{name}: no longer has {one_line(entry)}" for entry in dropped)
 

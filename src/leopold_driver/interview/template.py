@@ -6,8 +6,8 @@ from pathlib import Path
 from leopold_driver.brief import KEYS, Guardrails
 from leopold_driver.brief.keys import BY_NAME
 from leopold_driver.files import naming
-from leopold_driver.interview.branch import starting_branch
 from leopold_driver.interview.papers import CHARTER, GUARDRAILS, MISSION, PLAN, Papers, paths_in
+from leopold_driver.interview.starting import starting_branch
 from leopold_driver.text import duration
 
 _MISSION = """\
@@ -44,7 +44,7 @@ Write one rule to a bullet, each a whole sentence that says which side wins. -->
 _GUARDRAILS = """\
 # Guardrails
 
-{branch}
+{starting}
 
 <!-- These are the defaults. To change one, move its line below this comment. Start with budget_usd.
 
@@ -57,6 +57,8 @@ _GUARDRAILS = """\
 
 - `make test`
 
+With none listed, the project's own test command is used. To have none at all, write `- none`.
+Commands under a heading "Final checks", for suites too slow to run each time, run once after the last item.
 Commands under a heading "Setup commands", such as `npm ci`, run once in each new copy of the project.
 -->
 
@@ -87,9 +89,10 @@ def write_template(folder: Path) -> dict[Path, bool]:
     # Only which files exist matters, and one that cannot be read must not stop the rest from being made.
     papers = Papers(folder, paths, {name: "" for name, path in paths.items() if os.path.lexists(path)})
     values = dict(DEFAULTS) | {BY_NAME["branch"]: starting_branch(papers) or "off"}
+    values[BY_NAME["final_review"]] = "on" if papers.is_new else "off"
     lines = {key.name: f"{f'- {key.name}: {value}':<26}# {key.help}" for key, value in values.items()}
-    branch = lines.pop("branch")
-    guardrails = _GUARDRAILS.format(branch=branch, settings="\n".join(lines.values()))
+    starting = "\n".join([lines.pop("branch"), lines.pop("final_review")])
+    guardrails = _GUARDRAILS.format(starting=starting, settings="\n".join(lines.values()))
     texts = {MISSION: _MISSION, CHARTER: _CHARTER, GUARDRAILS: guardrails, PLAN: _PLAN}
     folder.mkdir(parents=True, exist_ok=True)
     made = {}

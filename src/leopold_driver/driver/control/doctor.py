@@ -203,7 +203,8 @@ def _brief(brief: Brief) -> Iterator[Finding]:
         detail = f"{counted(len(unchecked), 'item')} would be ticked unverified, for want of a check."
         remedy = "Add `@check` lines to the plan, or `## Verification commands` to GUARDRAILS.md."
         yield Finding("Checks", Level.WARNING, detail, remedy)
-    commands = [*rules.verification, *(line for item in todo for line in (*item.checks, item.tool) if line)]
+    commands = [*rules.verification, *rules.final_checks]
+    commands += [line for item in todo for line in (*item.checks, item.tool) if line]
     yield from _programs(brief.workspace, list(dict.fromkeys(commands)))
 
 

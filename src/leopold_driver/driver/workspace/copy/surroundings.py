@@ -105,4 +105,4 @@ class Surroundings:
 
 def _commands_of(brief: Brief) -> list[str]:
     own = [command for item in brief.plan.items for command in (*item.checks, item.tool or "")]
-    return [*brief.guardrails.verification, *own]
+    return [*brief.guardrails.verification, *brief.guardrails.final_checks, *own]

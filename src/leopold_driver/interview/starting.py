@@ -1,4 +1,4 @@
-"""The `branch` line of a brief that is being written."""
+"""The settings that a new brief starts with, where they differ from the defaults."""
 
 import re
 from pathlib import Path
@@ -36,7 +36,23 @@ def with_branch(text: str, papers: Papers) -> str:
         start = "off"
     if start not in ("on", "off"):
         start = f"`{start}`"
+    return _with_setting(text, f"- branch: {start}")
+
+
+def starting_final_review(papers: Papers) -> bool:
+    return papers.is_new or papers.guardrails.final_review
+
+
+def with_final_review(text: str, papers: Papers) -> str:
+    """Drafted guardrails, with `final_review` put in if it starts as on and the drafter left it out."""
+    rules = parse_guardrails(text, Path(GUARDRAILS))
+    if "final_review" in rules.lines or not starting_final_review(papers):
+        return text
+    return _with_setting(text, "- final_review: on")
+
+
+def _with_setting(text: str, line: str) -> str:
     title = re.match(r"# .*\n+", text)
     at = title.end() if title else 0
     gap = "" if text.startswith("- ", at) else "\n"
-    return f"{text[:at]}- branch: {start}\n{gap}{text[at:]}"
+    return f"{text[:at]}{line}\n{gap}{text[at:]}"
