@@ -29,11 +29,26 @@ def test_every_way_to_name_a_brief_loads_all_of_it(folder, path):
     assert brief.files == tuple(folder / name for name in names.split())
 
 
-def test_a_lone_checklist_is_read_alone_and_says_so(folder):
+def test_a_lone_checklist_keeps_to_the_guardrails_and_charter_beside_it_but_not_the_mission(folder):
     (folder / "todo.md").write_text("- [ ] Other\n")
+    (folder / "MISSION.md").write_text("Ship the other plan.")
+    (folder / "guardrails.md").write_text("- budget_usd: 5\n- protect: a\n## Verification commands\n- b")
     brief = Brief.load(folder / "todo.md")
-    assert (brief.plan.items[0].text, brief.charter, brief.guardrails.budget_usd) == ("Other", "", None)
-    assert "guardrails.md" in brief.notices[0]
+    rules = brief.guardrails
+    assert (rules.budget_usd, rules.protect, rules.verification) == (5, ("a",), ("b",))
+    assert (brief.plan.items[0].text, brief.charter, brief.mission) == ("Other", "Be plain.\n", "")
+    names = "todo.md Charter.MD guardrails.md DECISIONS.md REPORT.md STOP ALLOW_GIT"
+    assert brief.files == tuple(folder / name for name in names.split())
+    assert brief.notices[0].endswith("so MISSION.md beside it is not read")
+
+
+def test_with_no_guardrails_a_lone_checklist_has_no_charter_and_the_agent_may_write_none(folder):
+    (folder / "todo.md").write_text("- [ ] Other\n")
+    (folder / "guardrails.md").unlink()
+    brief = Brief.load(folder / "todo.md")
+    assert (brief.charter, brief.charter_path) == ("", None)
+    assert "Charter.MD" in brief.notices[0]
+    assert folder / "GUARDRAILS.md" in brief.files
 
 
 def test_the_plan_of_a_broken_brief_can_be_located(folder):

@@ -34,6 +34,32 @@ _PREFIX = re.compile(r"^(?:\[[ xX]\]\s+)?(?:@check\s+)?(?:\$\s+)?")
 _NEEDS_NEXT_LINE = re.compile(r"(?:cd|export|source|\.)\s[^&;]*|(?:.*;\s*)?(?:do|then)|.*[{(]")
 _NEARLY_BULLET = re.compile(r"[•◦–]|-[^-]|[*+]\s")
 _LABEL = re.compile(r"[*_]*\w[\w ]*[*_]*:[*_]*(?:\s+(?=`)|$)")
+_NONE = (
+    r"[*_`\"'(\[ ]*(?:none(?: yet| needed| required| for now)?|n/a|nothing|no (?:commands|checks|tests))"
+    r"[*_`\"')\].! ]*(?:(?:[,;:.]\s|[–—(]|(?<=\s)[-#]).*)?"
+)
+_SAYS_NONE = re.compile(_NONE, re.IGNORECASE | re.DOTALL)
+_TITLE_SAYS_NONE = re.compile(rf"[*_`]*verification(?:[ _]commands?)?[*_`]* *[:=(–—-]{_NONE}", re.IGNORECASE)
+
+
+def says_none(text: str) -> bool:
+    """Whether it is "none" in one of its spellings, with or without a remark."""
+    return _SAYS_NONE.fullmatch(strip_comments(text).strip()) is not None
+
+
+def declines_verification(blocks: list[Block]) -> bool:
+    """Whether the verification commands are given as none, under their heading or on one line with it."""
+    for block, listing in _with_lists(blocks):
+        if block.kind == "html":
+            continue
+        is_inside = listing is not None and listing.field == "verification"
+        for line in strip_comments(block.text).split("\n"):
+            entry = _PREFIX.sub("", line.strip().removeprefix("- "))
+            if is_inside and says_none(entry):
+                return True
+            if block.kind != "fence" and _TITLE_SAYS_NONE.fullmatch(entry):
+                return True
+    return False
 
 
 def read_command_lists(blocks: list[Block], path: Path) -> dict[str, tuple[str, ...]]:
@@ -107,6 +133,8 @@ def _lists_commands(block: Block) -> bool:
 def _commands(block: Block) -> Iterator[str]:
     if block.quoted or block.kind in ("heading", "html"):
         return
+    if says_none(block.text):
+        return
     if block.kind != "paragraph":
         written = _script_lines(block.text)
     elif block.opens_bullet:
@@ -117,7 +145,7 @@ def _commands(block: Block) -> Iterator[str]:
         # Outside a bullet, only a line that is one code span is surely a command.
         written = re.findall(r"^ *(`[^`\n]+`) *$", block.text, re.MULTILINE)
     for entry in written:
-        if entry.lower() not in ("", "none", "...", "…"):
+        if entry not in ("", "...", "…") and not says_none(entry):
             yield read_command(entry)
 
 

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -11,9 +11,10 @@ from .branch_names import as_branch_part
 from .guardrails import Guardrails, parse_guardrails, with_overrides
 from .markdown import normalise, parse_blocks, read_text
 from .plan import Plan, read_plan
+from .project_tests import with_project_tests
 
 _PLAN = "PLAN.md"
-_COMPANIONS = ("MISSION.md", "CHARTER.md", "GUARDRAILS.md")
+_COMPANIONS = _MISSION, _CHARTER, _GUARDRAILS = ("MISSION.md", "CHARTER.md", "GUARDRAILS.md")
 DEFAULT_FOLDER = ".leopold"
 
 
@@ -41,52 +42,58 @@ class Brief:
         """Read a brief's folder or a lone checklist; with no path, the nearest `.leopold/` upward.
 
         `overrides` are guardrail keys that beat the file, as in `budget_usd=20` or `time_budget="90m"`.
+        `verification` and `final_checks` take a command, a list of them, or "none".
         Raises `BriefError`, which names the file, the line and the cause.
         """
         plan_path = locate_plan(path)
         folder = plan_path.parent
         plan = read_plan(plan_path)
-        companions = [file_named(folder, name) for name in _COMPANIONS]
         notices = list(plan.notices)
         notices += (
             f"{plan_path}:{item.line}: your answer alone ticks a @human item, so its @check is not run"
             for item in plan.items
             if item.human and item.checks and not item.ticked
         )
-        if plan_path.name.lower() != _PLAN.lower():
-            if unread := [file.name for file in companions if file.exists()]:
-                notices.append(
-                    f"{plan_path} is a lone checklist, so {', '.join(unread)} beside it is not read"
-                )
-            companions = []
-        mission, charter, rules = [_read_optional(file) for file in companions] or ["", "", ""]
-        charter_path, rules_path = companions[1:] or (plan_path, plan_path)
+        companions = _companions_of(plan_path)
+        if unread := _unread_beside(plan_path, companions):
+            notices.append(f"{plan_path} is a lone checklist, so {', '.join(unread)} beside it is not read")
+        texts = {name: _read_optional(file) for name, file in companions.items()}
+        mission, charter, rules = (texts.get(name, "") for name in _COMPANIONS)
+        charter_path, rules_path = companions.get(_CHARTER), companions[_GUARDRAILS]
         # A charter that cannot be parsed must be refused now, not at the night's first fork.
-        parse_blocks(charter, charter_path)
+        parse_blocks(charter, charter_path or plan_path)
         guardrails = with_overrides(parse_guardrails(rules, rules_path), overrides)
         decisions, report, stop, allow_git = (
             file_named(folder, name) for name in ("DECISIONS.md", "REPORT.md", "STOP", "ALLOW_GIT")
         )
         if plan_path in (decisions, report):
             raise BriefError("the driver writes a file of this name; give the plan another", plan_path)
-        return cls(
+        workspace = find_workspace(guardrails, rules_path, overridden=overrides.get("workspace") is not None)
+        brief = cls(
             folder=folder,
             plan_path=plan_path,
-            charter_path=charter_path if companions else None,
+            charter_path=charter_path,
             decisions_path=decisions,
             report_path=report,
             stop_path=stop,
             allow_git_path=allow_git,
-            workspace=find_workspace(
-                guardrails, rules_path, overridden=overrides.get("workspace") is not None
-            ),
+            workspace=workspace,
             mission=mission,
             charter=charter,
             guardrails=guardrails,
             plan=plan,
             notices=(*notices, *guardrails.notices),
-            files=(plan_path, *companions, decisions, report, stop, allow_git),
+            files=(plan_path, *companions.values(), decisions, report, stop, allow_git),
         )
+        return brief.working_in(workspace)
+
+    def working_in(self, workspace: Path) -> Self:
+        """The brief for this workspace, whose test command it takes if it lists none of its own."""
+        guardrails = with_project_tests(self.guardrails, workspace)
+        notices = [notice for notice in self.notices if notice != self.guardrails.verification_notice]
+        if guardrails.verification_notice:
+            notices.append(guardrails.verification_notice)
+        return replace(self, workspace=workspace, guardrails=guardrails, notices=tuple(notices))
 
     @property
     def commits_each_item(self) -> bool:
@@ -151,6 +158,25 @@ def file_named(folder: Path, name: str) -> Path:
     if len(found) > 1 and name.endswith(".md"):
         raise BriefError(f"holds both {found[0].name} and {found[1].name}; keep one of the two", folder)
     return found[0] if found else folder / name
+
+
+def _companions_of(plan_path: Path) -> dict[str, Path]:
+    """The other files that the owner writes for this plan, by their usual names. They need not exist.
+
+    Limits hold for any checklist beside them. A mission says when PLAN.md is done, so it fits no other.
+    """
+    names: tuple[str, ...] = _COMPANIONS
+    if plan_path.name.lower() != _PLAN.lower():
+        names = (_GUARDRAILS,)
+        # With no guardrails beside it, a CHARTER.md is as likely to be about the project's governance.
+        if os.path.lexists(file_named(plan_path.parent, _GUARDRAILS)):
+            names = (_CHARTER, _GUARDRAILS)
+    return {name: file_named(plan_path.parent, name) for name in names}
+
+
+def _unread_beside(plan_path: Path, companions: dict[str, Path]) -> list[str]:
+    others = (file_named(plan_path.parent, name) for name in _COMPANIONS if name not in companions)
+    return [file.name for file in others if file.exists()]
 
 
 def _read_optional(path: Path) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..errors import BriefError
-from .command_lists import check_titles, read_command_lists
+from .command_lists import check_titles, declines_verification, read_command_lists, says_none
 from .keys import BY_NAME, Key, nearest_key, one_of, parse_value, unknown_key
 from .markdown import BULLET, INVISIBLE, Block, is_unclosed, normalise, parse_blocks, squeeze, strip_comments
 from .skills import Route, read_routes
@@ -76,6 +76,11 @@ class Guardrails:
     proof: Literal["on", "off", "require"] = "on"
     final_review: bool = False
     verification: tuple[str, ...] = ()
+    # The list says none, so the project's test command is not wanted either.
+    verification_is_none: bool = False
+    # Where the brief lists no command: the project's file that named one, and what to tell the owner.
+    verification_source: str | None = None
+    verification_notice: str | None = None
     final_checks: tuple[str, ...] = ()
     setup: tuple[str, ...] = ()
     skills: tuple[Route, ...] = ()
@@ -150,6 +155,7 @@ def parse_guardrails(text: str, path: Path) -> Guardrails:
     blocks = [block for block in blocks if block.line not in taken]
     notices = (*_notices(entries, path), *check_titles(blocks, path))
     values |= read_command_lists(blocks, path)
+    values["verification_is_none"] = not values["verification"] and declines_verification(blocks)
     guardrails = Guardrails(
         **values,
         skills=routes,
@@ -163,8 +169,12 @@ def parse_guardrails(text: str, path: Path) -> Guardrails:
 
 def with_overrides(guardrails: Guardrails, overrides: Mapping[str, object]) -> Guardrails:
     """The guardrails with these values in place of the file's. None means that none was given."""
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in overrides.items():
+        if name in ("verification", "final_checks"):
+            if value is not None:
+                values[name] = _given_commands(name, value)
+            continue
         if name not in BY_NAME:
             raise BriefError(unknown_key(name))
         try:
@@ -172,9 +182,21 @@ def with_overrides(guardrails: Guardrails, overrides: Mapping[str, object]) -> G
                 values[name] = parse_value(BY_NAME[name], value)
         except ValueError as error:
             raise BriefError(str(error)) from None
+    if "verification" in values:
+        values["verification_is_none"] = not values["verification"]
     overridden = replace(guardrails, **values)
     _refuse_in_place_clash(overridden)
     return overridden
+
+
+def _given_commands(name: str, value: object) -> tuple[str, ...]:
+    if value is False:
+        return ()
+    if isinstance(value, str):
+        value = [value]
+    if not isinstance(value, list | tuple) or not all(isinstance(one, str) and one.strip() for one in value):
+        raise BriefError(f'bad value for "{name}"; expected a command, a list of commands, or "none"')
+    return tuple(dict.fromkeys(command.strip() for command in value if not says_none(command)))
 
 
 def _refuse_in_place_clash(guardrails: Guardrails, path: Path | None = None, line: int | None = None) -> None:

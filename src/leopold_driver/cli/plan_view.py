@@ -35,7 +35,13 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
     attempts = rules.max_iterations or rules.max_attempts * len(open_items)
     ticked = sum(item.ticked and not item.inside for item in brief.plan.items)
     own_checks = sum(len(item.checks) for item in open_items)
-    checks = [*rules.verification, *([f"{own_checks} more on single items"] if own_checks else [])]
+    checks = list(rules.verification)
+    if rules.verification_source:
+        checks.append(
+            f'(from {rules.verification_source}; "- none" under "## Verification commands" turns it off)'
+        )
+    if own_checks:
+        checks.append(f"{own_checks} more on single items")
     budget = "no budget" if rules.budget_usd is None else f"${rules.budget_usd:.2f}"
     ends = "no time limit" if ends_at is None else f"until {datetime.fromtimestamp(ends_at):%a %H:%M}"
     yield "Plan", str(brief.plan_path)
@@ -64,10 +70,8 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
             f" and {duration(rules.item_timeout)}; {duration(rules.check_timeout)} a check"
         ),
     )
-    yield (
-        "Rules",
-        f"on_escalation: {rules.on_escalation}; overage: {rules.overage}; lock: {rules.lock}; proof: {rules.proof}",
-    )
+    yield "Proof", rules.proof
+    yield "Rules", f"on_escalation: {rules.on_escalation}; overage: {rules.overage}; lock: {rules.lock}"
     if rules.jobs > 1:
         yield "Jobs", f"up to {rules.jobs} items at once"
     yield "Git", _git_terms(brief)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from leopold_driver.brief import Guardrails
+from leopold_driver.brief.project_tests import with_project_tests
 from leopold_driver.interview.draft import Revision, lost_ticks
 from leopold_driver.interview.papers import PLAN
 from leopold_driver.interview.starting import starting_branch, starting_final_review
@@ -35,7 +36,8 @@ _PROOFS = ("off", "on", "require")
 
 def proposal(revision: Revision) -> str:
     """Markdown. The drafter's words are all in code blocks, where nothing can hide or pose as ours."""
-    before, rules = revision.papers.shown, revision.guardrails
+    before = revision.papers.shown
+    rules = with_project_tests(revision.guardrails, revision.workspace)
     parts = []
     for name, text in revision.shown.items():
         shown = fenced(_diff(before[name], text), "diff") if before[name] else fenced(text, "markdown")
@@ -52,7 +54,9 @@ def proposal(revision: Revision) -> str:
     parts += _section("Guardrails that this loosens", loosened(old, rules))
     gone = lost_ticks(revision.shown.get(PLAN, before[PLAN]), before[PLAN])
     parts += _section("Finished items that this removes", gone)
-    parts += _section("Notices", (*revision.plan.notices, *rules.notices))
+    parts += _section(
+        "Notices", filter(None, (*revision.plan.notices, *rules.notices, rules.verification_notice))
+    )
     unchecked = sum(not (item.checks or item.tool or item.human) for item in items)
     budget = "No budget." if rules.budget_usd is None else f"A budget of ${rules.budget_usd:.2f}."
     parts.append(f"{counted(len(items), 'open item')}, {unchecked} with no check of its own. {budget}")
@@ -74,6 +78,8 @@ def loosened(old: Guardrails, new: Guardrails) -> Iterator[str]:
         changed.append("workspace")
     for name in changed:
         yield f"{name}: {setting(new, name)} (was {setting(old, name)})"
+    if new.verification_is_none and not old.verification_is_none:
+        yield "verification: none, so not even the project's own test command runs"
     if new.notify and not old.notify:
         yield f"notify: news of the run goes to {new.notify}"
     yield from (f"allow: the gate lets through {prefix}" for prefix in new.allow if prefix not in old.allow)
