@@ -172,7 +172,8 @@ def test_the_template_overwrites_nothing_and_cannot_be_driven_until_it_has_an_it
         plan.write("- [ ] Mine\n")
     brief = Brief.load(tmp_path)
     assert (brief.mission, len(brief.plan.items), brief.notices) == ("Mine.", 1, ())
-    assert (brief.guardrails.lines, brief.guardrails.verification) == ({"branch": 3}, ())
+    assert brief.guardrails.lines == {"branch": 3, "final_review": 4}
+    assert (brief.guardrails.verification, brief.guardrails.verification_is_none) == ((), False)
 
 
 def test_the_templates_settings_are_the_real_defaults(tmp_path):
@@ -180,7 +181,7 @@ def test_the_templates_settings_are_the_real_defaults(tmp_path):
     text = (tmp_path / "GUARDRAILS.md").read_text()
     settings = "\n".join(line for line in text.split("\n") if line.startswith("- ") and "#" in line)
     rules = parse_guardrails(settings, tmp_path)
-    assert rules == Guardrails(branch="off", text=rules.text)
+    assert rules == Guardrails(branch="off", final_review=True, text=rules.text)
     assert not withhold(text)[1]
 
 

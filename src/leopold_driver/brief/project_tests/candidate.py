@@ -13,7 +13,7 @@ _WATCHER = re.compile(
     r"|(?<![\w./-])(?:nodemon|watchexec|entr|ptw|pytest-watch(?:er)?"
     r"|(?:cargo|dotnet|vitest)[ -]watch)(?![\w./-])"
 )
-_ONLY_TALKS = re.compile(r"[\s@-]*(?:(?:echo|printf|exit)\b.*|#.*|true|false|:)?\s*")
+_ONLY_TALKS = re.compile(r"[\s@-]*(?:(?:echo|printf)\b.*|exit(?: \d+)?|#.*|true|false|:)?\s*")
 
 
 @dataclass(frozen=True)
