@@ -54,9 +54,9 @@ _REASON = re.compile(r"E   |\s*AssertionError\b|thread .* panicked at |panic: |-
 _ERROR = re.compile(r".*(?:[Ee]rror(?::|\[| TS\d)|Exception:|\bFAIL|\bERROR\b)")
 _SIGNS = (
     _Sign(_NAME_HINTS, _NAMING, 0, 0, 0.25),
-    _Sign(("E   ", "AssertionError", "panic", "FAIL", " failing"), _REASON, 200, 400, 0.55),
+    _Sign(("E   ", "AssertionError", "panic", "--- FAIL", " failing"), _REASON, 200, 400, 0.55),
     _Sign(_NAME_HINTS, _NAMING, 200, 800, 0.85),
-    _Sign(("rror", "Exception:", "FAIL", "ERROR"), _ERROR, 300, 400, 1),
+    _Sign(("rror:", "rror[", "rror TS", "Exception:", "FAIL", "ERROR"), _ERROR, 300, 400, 1),
 )
 
 _Span = tuple[int, int]

@@ -8,12 +8,11 @@ import tracemalloc
 import anyio
 import psutil
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from processes.jobs import Sleepers, either_wrapper
 
+from leopold_driver.check_output import GAP
 from leopold_driver.processes import Confinement, keeper, run_command
-from leopold_driver.processes.output import HEAD_BYTES, TAIL_BYTES, Excerpt
+from leopold_driver.processes.output import MOST_CHARACTERS, Excerpt
 
 pytestmark = pytest.mark.anyio
 
@@ -71,22 +70,33 @@ async def test_a_gigabyte_of_output_takes_little_memory(run):
         tracemalloc.stop()
     assert result.output.startswith("first\n")
     assert result.output.endswith("last\n")
-    assert f"{1_000_000_011 - HEAD_BYTES - TAIL_BYTES:,} bytes left out" in result.output
+    assert result.output.count(GAP) == 1
     assert peak < 20_000_000
 
 
-@given(st.lists(st.integers(0, 9000), max_size=6))
-def test_an_excerpt_is_the_same_however_the_output_arrives(sizes):
-    chunks = [bytes([ord("a") + n]) * size for n, size in enumerate(sizes)]
+def excerpt_of(output):
     excerpt = Excerpt()
-    for chunk in chunks:
-        excerpt.add(chunk)
-    whole = b"".join(chunks).decode()
-    if len(whole) <= HEAD_BYTES + TAIL_BYTES:
-        assert str(excerpt) == whole
-    else:
-        head, _, tail = str(excerpt).split("\n")
-        assert (head, tail) == (whole[:HEAD_BYTES], whole[-TAIL_BYTES:])
+    stream = output.encode()
+    for at in range(0, len(stream), 65_521):
+        excerpt.add(stream[at : at + 65_521])
+    return str(excerpt)
+
+
+def test_escapes_and_progress_do_not_count_towards_the_limit():
+    colours = "\x1b[38;5;196mé\x1b[0m\n" * 5000
+    progress = "\r\x1b[Kdownloading 50%" * 150_000
+    assert excerpt_of(f"{colours}{progress}\rdone\r\nend") == "é\n" * 5000 + "done\nend"
+
+
+def test_a_failure_in_the_middle_is_kept_and_no_line_is_split():
+    usual = "this went well, and there is no more to say about it\n"
+    noise = usual * 400_000
+    failure = "not ok 7 - adds tax\n  expected: 2\n"
+    output = excerpt_of(f"first\n{noise}{failure}{noise}last\n")
+    assert failure in output
+    assert len(output) <= MOST_CHARACTERS
+    rare = [line for line in output.splitlines(keepends=True) if line != usual]
+    assert "".join(rare) == f"first\n{GAP}{failure}{GAP}last\n"
 
 
 @either_wrapper

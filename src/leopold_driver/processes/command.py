@@ -25,7 +25,7 @@ class CommandResult:
 
     timed_out: bool
     output: str
-    """Head and tail of stdout and stderr together."""
+    """Stdout and stderr together, as plain text. Of a long one: its start, its failures and its end."""
 
     seconds: float
 
