@@ -18,6 +18,7 @@ from leopold_driver.driver.workspace.snapshots import LeftOut, Snapshots
 from leopold_driver.gate import Gate, git_objection
 from leopold_driver.gate.environment import SHELL_ENVIRONMENT
 from leopold_driver.gate.lock import Barrier, Findings
+from leopold_driver.gate.shell.pipes import exposing_failures
 from leopold_driver.processes import Confinement, run_command
 from leopold_driver.text import duration
 
@@ -133,6 +134,7 @@ class Place(ABC):
         script = self._script(command)
         if objection := git_objection(self.gate, script):
             return Check(command, False, "not run, since git is locked", objection)
+        script = exposing_failures(script)
         ran = await run_command(script, cwd=self.cwd, timeout=timeout, confinement=self.confinement)
         result = f"exit {ran.exit_code}"
         if ran.timed_out:
