@@ -93,7 +93,8 @@ def _fork_lines(fork: "Fork") -> str:
     if fork.judgement is None:
         lines.append("would park: the judge gave no verdict")
     elif fork.parks:
-        lines.append("would park: it cannot be undone, and the charter does not settle it")
+        why = fork.judgement.why_parked
+        lines.append(f"would park: {why[0].lower()}{why[1:]}")
     else:
         ruling, clause = fork.judgement.ruling, fork.judgement.clause
         doubt = ", marked for your review" if _outcome(fork) == "decide_for_review" else ""

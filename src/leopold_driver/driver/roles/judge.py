@@ -1,6 +1,7 @@
 """Forks: the judge rules, the driver checks the clause, and the table says what follows."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -33,9 +34,19 @@ class Judgement:
     clause: str
     course: Course
 
+    @property
+    def why_parked(self) -> str:
+        if not self.ruling.ask_owner:
+            return "This cannot be undone, and the charter does not settle it"
+        if self.clause:
+            return f'The charter keeps this for you ("{one_line(self.clause)}")'
+        return "The judge leaves this to you"
+
 
 def weigh(ruling: Ruling, charter: str) -> Judgement:
     clause = ruling.clause if has_clause(charter, ruling.clause) else ""
+    if ruling.ask_owner:
+        return Judgement(ruling, clause, Course.PARK)
     clear = ruling.charter_clear and bool(clause)
     if clear and ruling.reversible:
         return Judgement(ruling, clause, Course.DECIDE)
@@ -51,7 +62,7 @@ async def judge(
     timeout = min(_JUDGE_SECONDS, brief.guardrails.item_timeout)
     reply = await conversations.ask(JUDGE, place, item, briefing.for_judge(item, question), timeout)
     ruling = JUDGE.answer_in(reply)
-    if ruling is None or not ruling.choice.strip():
+    if ruling is None or not (ruling.choice.strip() or ruling.ask_owner):
         return None
     return weigh(ruling, brief.charter)
 
@@ -70,8 +81,10 @@ async def settle_fork(
     if judgement is None:
         return Held(State.PARKED, f"The judge gave no verdict on: {fork}", fork=fork, options=labels)
     if judgement.course is Course.PARK:
-        why = f"This cannot be undone, and the charter does not settle it: {fork}"
-        return Held(State.PARKED, why, fork=fork, options=labels)
+        answer = _owners_answer(question, decisions.values())
+        if answer and judgement.ruling.ask_owner:
+            return answer
+        return Held(State.PARKED, f"{judgement.why_parked}: {fork}", fork=fork, options=labels)
     ruling = judgement.ruling
     invented = ruling.clause.strip() and not judgement.clause
     decision = Decision(
@@ -90,3 +103,13 @@ async def settle_fork(
     )
     await ledger.enact(Decided(decision), item)
     return decision
+
+
+def _owners_answer(question: Question, decisions: Iterable[Decision]) -> Decision | None:
+    """The worker that takes a parked item up may ask the same question with other options."""
+    answers = [
+        decision
+        for decision in decisions
+        if decision.by == "owner" and decision.fork.startswith(f"{question.text} (")
+    ]
+    return max(answers, key=lambda decision: decision.number, default=None)

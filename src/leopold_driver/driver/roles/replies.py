@@ -22,6 +22,11 @@ class WorkerReport(BaseModel):
         description="Done: the message for the commit of all your work on this item. A subject, a blank line,"
         " and a body that says why.",
     )
+    refactoring: bool | None = Field(
+        default=None,
+        description="Done: true only if the item changes no behaviour, so that no test could fail"
+        " without it.",
+    )
     notes: str | list[str] | None = Field(
         default=None, description="What the workers of later items should know and could not easily find."
     )
@@ -41,6 +46,11 @@ class Ruling(BaseModel):
     reversible: bool
     charter_clear: bool = Field(description="Whether the clause settles this very fork.")
     reversal: str | None = Field(default=None, description="How the owner would undo the choice.")
+    ask_owner: bool | None = Field(
+        default=None,
+        description="True if the owner keeps this fork for themselves and has not yet answered it."
+        " The item then waits for them.",
+    )
 
 
 class Review(BaseModel):

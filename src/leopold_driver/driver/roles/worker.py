@@ -79,7 +79,7 @@ class Worker:
         # An earlier drive did not live to prove this claim, whose work has come back with the item.
         standing = self._progress.claim
         if standing and standing.whole and standing.terms == self._item.fingerprint:
-            return await self._claim(standing.summary, standing.notes, standing.commit_message)
+            return await self._claim_again(standing)
         return await self._go_on("")
 
     async def try_also(self, text: str, claim: Claim) -> Claim:
@@ -89,7 +89,7 @@ class Worker:
         self._held = None
         if isinstance(ending, Claim):
             return ending
-        return await self._claim(claim.summary, claim.notes, claim.commit_message)
+        return await self._claim_again(claim)
 
     async def on_question(self, question: Question) -> str | None:
         self._forks += 1
@@ -144,7 +144,8 @@ class Worker:
         if report.status == "done":
             notes = " ".join(report.notes) if isinstance(report.notes, list) else report.notes
             message = self._place.for_owner(report.commit_message or "")
-            return await self._claim(summary, self._place.for_owner(notes or ""), message)
+            notes = self._place.for_owner(notes or "")
+            return await self._claim(summary, notes, message, refactoring=bool(report.refactoring))
         self._ledger.record(Reported(report.status, summary), self._item)
         if report.status == "blocked":
             return self._blocked(summary, report.needs or [])
@@ -158,13 +159,24 @@ class Worker:
         decision = unjudged(number, self._item, "worker", own.fork, own.decision, own.why)
         await self._ledger.enact(Decided(decision), self._item)
 
-    async def _claim(self, summary: str, notes: str, commit_message: str) -> Claim:
+    async def _claim_again(self, claim: Claim) -> Claim:
+        return await self._claim(
+            claim.summary, claim.notes, claim.commit_message, refactoring=claim.refactoring
+        )
+
+    async def _claim(self, summary: str, notes: str, commit_message: str, *, refactoring: bool) -> Claim:
         if self.conversation.session:
             await self.conversation.session.settle(min(_GRACE_SECONDS, self._time_left()))
         tree = await self._place.snapshot(self._progress.base)
         unheld = await to_thread.run_sync(self._place.made_outside_snapshots)
         claim = Claim(
-            summary, notes, tree, self._item.fingerprint, whole=not unheld, commit_message=commit_message
+            summary,
+            notes,
+            tree,
+            self._item.fingerprint,
+            whole=not unheld,
+            commit_message=commit_message,
+            refactoring=refactoring,
         )
         self._ledger.record(Reported("done", summary, claim), self._item)
         return claim
