@@ -74,3 +74,11 @@ def test_a_value_is_redacted_whole_though_another_begins_it():
     assert known.redact(f"{RANDOM}{HEX}, {RANDOM}.") == "[redacted B_KEY], [redacted A_KEY]."
     assert known.without([RANDOM]).redact(RANDOM) == RANDOM
     assert RANDOM not in repr(known)
+
+
+def test_what_a_cut_leaves_of_a_value_is_redacted_but_a_mere_likeness_is_not():
+    known = dotenv(f"KEY={RANDOM}")
+    cut = f"a {RANDOM[:20]}\n[... 9 bytes left out ...]\n{RANDOM[5:]} b"
+
+    assert known.redact(cut) == "a [redacted KEY]\n[... 9 bytes left out ...]\n[redacted KEY] b"
+    assert known.redact(f"{RANDOM[:12]}\n") == f"{RANDOM[:12]}\n"

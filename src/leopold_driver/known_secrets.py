@@ -47,6 +47,10 @@ class Secret:
     source: str
     value: str = field(repr=False)
 
+    @property
+    def stand_in(self) -> str:
+        return f"[redacted {self.variable}]"
+
 
 @dataclass(frozen=True)
 class KnownSecrets:
@@ -80,16 +84,39 @@ class KnownSecrets:
         return sorted({f"{secret.variable} in {secret.source}" for secret in found})
 
     def redact(self, text: str) -> str:
-        variables = {secret.value: secret.variable for secret in self._found(lambda value: value in text)}
-        if not variables:
+        """It may block, the first time that a value turns up."""
+        stand_ins = {}
+        for secret in self._found(lambda value: value in text or bool(_cut_ends(value, text))):
+            stand_ins[secret.value] = secret.stand_in
+            for piece in _cut_ends(secret.value, text):
+                stand_ins.setdefault(piece, secret.stand_in)
+        if not stand_ins:
             return text
-        longest_first = sorted(variables, key=len, reverse=True)
+        longest_first = sorted(stand_ins, key=len, reverse=True)
         pattern = "|".join(map(re.escape, longest_first))
-        return re.sub(pattern, lambda match: f"[redacted {variables[match[0]]}]", text)
+        return re.sub(pattern, lambda match: stand_ins[match[0]], text)
+
+    def redact_at_once(self, text: str) -> str:
+        """It never blocks, and so hides the public values too."""
+        return replace(self, public=frozenset).redact(text)
+
+    def stand_ins_in(self, content: bytes) -> set[str]:
+        stand_ins = {secret.stand_in for secret in self.secrets}
+        return {text for text in stand_ins if text.encode(errors="surrogateescape") in content}
 
     def _found(self, is_there: Callable[[str], bool]) -> list[Secret]:
         there = [secret for secret in self.secrets if is_there(secret.value)]
         return [secret for secret in there if secret.value not in self.public()]
+
+
+def _cut_ends(value: str, text: str) -> list[str]:
+    """What is left of the value where a long text was cut, which a line in square brackets marks."""
+    if value[:_SHORTEST] not in text and value[-_SHORTEST:] not in text:
+        return []
+    sizes = range(_SHORTEST, len(value))
+    starts = [value[:size] for size in sizes if f"{value[:size]}\n[" in text]
+    ends = [value[-size:] for size in sizes if f"]\n{value[-size:]}" in text]
+    return starts + ends
 
 
 def _in_dotenv(name: str, content: bytes) -> Iterator[Secret]:

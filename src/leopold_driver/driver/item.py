@@ -42,7 +42,7 @@ class _Life:
         self._item = item
         self._guardrails = run.ledger.brief.guardrails
         self._progress = run.ledger.history.items[item.key]
-        self._examination = Examination(run.ledger, place, item, run.secrets)
+        self._examination = Examination(run.ledger, place, item)
         self._landings_at_start = len(run.ledger.history.landings)
         self._conflicts = 0
 

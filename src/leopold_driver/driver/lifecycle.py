@@ -9,7 +9,6 @@ from anyio import to_thread
 
 from leopold_driver.driver.caps import Caps
 from leopold_driver.driver.evidence.checks import run_checks, take_baseline
-from leopold_driver.driver.evidence.leaks import secrets_of
 from leopold_driver.driver.journal.records import DriveEnded, DriveStarted, Notice, RunStarted
 from leopold_driver.driver.landing import settle_pending
 from leopold_driver.driver.notify import Notifier
@@ -53,8 +52,7 @@ async def begin(ledger: Ledger, new_run: bool) -> Run:
         ledger.record(RunStarted(str(brief.plan_path), str(brief.workspace)))
     if opening:
         await ledger.enact(opening)
-    secrets = await to_thread.run_sync(secrets_of, places.root, brief.workspace)
-    await places.prepare_commits(secrets)
+    await places.prepare_commits()
     started = DriveStarted(
         lock=places.lock.summary,
         has_git=bool(places.lock.repositories),
@@ -67,7 +65,7 @@ async def begin(ledger: Ledger, new_run: bool) -> Run:
     for notice in (*unreported, *brief.notices):
         ledger.notice(notice)
     conversations = Conversations(ledger, Budget(brief.guardrails.budget_usd, history))
-    return Run(ledger, plan, places, conversations, Briefing(ledger, plan), Caps(brief.guardrails), secrets)
+    return Run(ledger, plan, places, conversations, Briefing(ledger, plan), Caps(brief.guardrails))
 
 
 async def retry_pending(run: Run) -> None:

@@ -11,7 +11,6 @@ from leopold_driver.driver.roles.conversation import Conversations
 from leopold_driver.driver.states import Stop, StopReason
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.places import Places
-from leopold_driver.known_secrets import KnownSecrets
 
 
 @dataclass
@@ -22,7 +21,6 @@ class Run:
     conversations: Conversations
     briefing: Briefing
     caps: Caps
-    secrets: KnownSecrets
     scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
     stop: Stop | None = None
 

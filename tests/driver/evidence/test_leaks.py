@@ -3,8 +3,9 @@ import os
 import pytest
 from driver.snapshot_rig import commit, repository, write
 
-from leopold_driver.driver.evidence.leaks import leaks_in, secrets_of
+from leopold_driver.driver.evidence.leaks import leaks_in, stand_ins_in
 from leopold_driver.driver.journal.values import Work
+from leopold_driver.driver.workspace.secrets import secrets_of
 from leopold_driver.driver.workspace.snapshots import Snapshots
 from leopold_driver.known_secrets import KnownSecrets
 from leopold_driver.prompts import render
@@ -56,3 +57,13 @@ def test_a_leak_is_a_secret_that_a_file_which_git_sees_did_not_hold(tmp_path, ha
 
 def test_nothing_is_read_when_no_secret_is_known(tmp_path):
     assert leaks_in(Snapshots(tmp_path, tmp_path / "no store"), Work("a", "b"), KnownSecrets()) == []
+
+
+def test_a_stand_in_counts_where_it_is_new_even_in_an_ignored_file(tmp_path):
+    root = repository(tmp_path / "project")
+    write(root, {".gitignore": ".env", ".env": f"A_KEY={ONE}", "manual": "[redacted A_KEY]"})
+    snapshots, known = Snapshots(root, tmp_path / "store"), secrets_of(root, root)
+    base = snapshots.take()
+    write(root, {".env": "A_KEY=[redacted A_KEY]", "manual": "[redacted A_KEY]!", "new": "[redacted NAME]"})
+
+    assert stand_ins_in(snapshots, Work(base, snapshots.take(base)), known) == [(".env", "[redacted A_KEY]")]

@@ -10,6 +10,7 @@ from leopold_driver.driver.workspace.hooks import Hooks, HookVerdict
 from leopold_driver.driver.workspace.sources import snapshots_of
 from leopold_driver.gate.lock import kernel_obstacle, prepare_lock
 from leopold_driver.git import git
+from leopold_driver.known_secrets import KnownSecrets
 
 pytestmark = pytest.mark.anyio
 
@@ -44,7 +45,7 @@ def lock_of(repo, mode):
 def find(repo, mode="hooks", branch="", **overrides):
     brief = Brief.load(repo.brief, **overrides)
     state, lock = lock_of(repo, mode)
-    return Hooks.find(brief, state, lock, repo.root, snapshots_of(brief, state), branch)
+    return Hooks.find(brief, state, lock, repo.root, snapshots_of(brief, state), KnownSecrets(), branch)
 
 
 def head(repo):

@@ -10,7 +10,7 @@ from leopold_driver.brief import Item
 from leopold_driver.driver.endings import Setback
 from leopold_driver.driver.evidence.checks import commands_for, run_checks
 from leopold_driver.driver.evidence.goalposts import moved_goalposts
-from leopold_driver.driver.evidence.leaks import leaks_in
+from leopold_driver.driver.evidence.leaks import leaks_in, stand_ins_in
 from leopold_driver.driver.evidence.unseen import hidden_sources, unseen_changes
 from leopold_driver.driver.evidence.verdict import Earned, earned_by, excused_commands, failures
 from leopold_driver.driver.journal.records import Flagged
@@ -20,7 +20,6 @@ from leopold_driver.driver.workspace.place import Merged, Place
 from leopold_driver.driver.workspace.snapshots import FileChange
 from leopold_driver.driver.workspace.sources import store_command, wanted_patterns
 from leopold_driver.gate import protected
-from leopold_driver.known_secrets import KnownSecrets
 from leopold_driver.prompts import render
 from leopold_driver.text import listed
 
@@ -35,8 +34,7 @@ class Inspection:
 
 
 class Examination:
-    def __init__(self, ledger: Ledger, place: Place, item: Item, secrets: KnownSecrets) -> None:
-        self._secrets = secrets
+    def __init__(self, ledger: Ledger, place: Place, item: Item) -> None:
         self._ledger = ledger
         self._place = place
         self._item = item
@@ -101,10 +99,13 @@ class Examination:
         own = [change for change in changes if change.path not in self._written_by_checks]
         if objection := await to_thread.run_sync(self._place.objection, work):
             return objection
-        if leaks := await to_thread.run_sync(leaks_in, snapshots, work, self._secrets):
+        if leaks := await to_thread.run_sync(leaks_in, snapshots, work, self._ledger.secrets):
             why = "it put a secret in " + listed([f"{path} ({name})" for path, name in leaks])
             return Setback(why, render("leak", leaks=leaks))
         if not self._item.tool:
+            if copied := await to_thread.run_sync(stand_ins_in, snapshots, work, self._ledger.secrets):
+                why = "it wrote " + listed([f"{stand_in} into {path}" for path, stand_in in copied])
+                return Setback(why, render("stand_in", copied=copied))
             wanted = wanted_patterns(self._ledger.brief)
             hidden = await to_thread.run_sync(hidden_sources, snapshots, tree, own, wanted)
             if hidden:

@@ -12,7 +12,9 @@ from leopold_driver.driver.journal.trail import Span
 from leopold_driver.driver.journal.values import Work
 from leopold_driver.driver.report import wording
 from leopold_driver.driver.report.values import Receipt, Report
+from leopold_driver.driver.workspace.secrets import secrets_of
 from leopold_driver.driver.workspace.snapshots import Snapshots
+from leopold_driver.driver.workspace.sources import checkout_root
 from leopold_driver.text import duration, printable
 
 _DIFF_BYTES, _ALL_DIFF_BYTES = 100_000, 2_000_000
@@ -79,7 +81,10 @@ def _chart(report: Report, drive: Span) -> Chart:
 def _diffs(report: Report, snapshots: Snapshots) -> dict[Work, list[tuple[str, str]]]:
     works = {change.work for receipt in report.receipts for change in receipt.changes if change.files}
     limit = min(_DIFF_BYTES, _ALL_DIFF_BYTES // max(len(works), 1))
-    return {work: list(_lines(snapshots.diff(work.base, work.tree, limit=limit))) for work in works}
+    # Work that was set aside may hold the very secret that it was sent back for.
+    secrets = secrets_of(checkout_root(snapshots.folder), snapshots.folder)
+    patches = {work: snapshots.diff(work.base, work.tree, limit=limit) for work in works}
+    return {work: list(_lines(secrets.redact(patch))) for work, patch in patches.items()}
 
 
 def _lines(patch: str) -> Iterator[tuple[str, str]]:

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import anyio
+from anyio import to_thread
 
 from leopold_driver import session
 from leopold_driver.brief import Item
@@ -16,6 +17,7 @@ from leopold_driver.driver.journal.activity import Tool
 from leopold_driver.driver.journal.records import Denied, Spent, TurnEnded, TurnStarted, Waiting
 from leopold_driver.driver.roles.budget import Budget
 from leopold_driver.driver.roles.process_pool import Process, ProcessPool
+from leopold_driver.driver.roles.redaction import redacted_question, redacted_reply
 from leopold_driver.driver.roles.role import Role
 from leopold_driver.driver.states import Stop, StopReason
 from leopold_driver.driver.workspace.ledger import Ledger
@@ -141,7 +143,8 @@ class Conversation:
             resume=resume,
             allow_overage=guardrails.overage == "allow",
             on_activity=self._on_activity,
-            on_question=self._on_question,
+            on_question=self._pass_on if self._on_question else None,
+            # Not the owner's other secrets: a worker that read a file redacted would write it back so.
             redact=_withholding(guardrails.notify),
             may_continue=self._budget.has_room,
         )
@@ -179,7 +182,12 @@ class Conversation:
         reply = await live.turn(text, timeout=max(deadline - self.clock(), 0))
         self._answered = reply.outcome is Outcome.ANSWERED
         self._ledger.record(TurnEnded(self._role.name, reply.outcome.value, reply.cost_known), self._item)
-        return reply
+        return await to_thread.run_sync(redacted_reply, reply, self._ledger.secrets)
+
+    async def _pass_on(self, question: Question) -> str | None:
+        assert self._on_question is not None
+        redacted = await to_thread.run_sync(redacted_question, question, self._ledger.secrets)
+        return await self._on_question(redacted)
 
     def _on_activity(self, activity: Activity) -> None:
         match activity:
@@ -189,14 +197,17 @@ class Conversation:
             case session.ToolCall(tool=tool, input=tool_input):
                 self._ledger.tell(Tool(tool, self._subject(tool_input)), self._item)
             case session.Denied(tool=tool, input=tool_input, reason=reason):
-                denial = Denied(tool, self._subject(tool_input), self._place.for_owner(reason))
+                denial = Denied(tool, self._subject(tool_input), self._for_owner(reason))
                 self._ledger.record(denial, self._item)
 
     def _subject(self, tool_input: Mapping[str, Any]) -> str:
         for name in _SUBJECTS:
             if name in tool_input:
-                return one_line(self._place.for_owner(str(tool_input[name])), 300)
+                return one_line(self._for_owner(str(tool_input[name])), 300)
         return ""
+
+    def _for_owner(self, text: str) -> str:
+        return self._place.for_owner(self._ledger.secrets.redact_at_once(text))
 
 
 def _withholding(notify: str | None) -> Callable[[str], str] | None:

@@ -14,17 +14,13 @@ from leopold_driver.driver.workspace.hooks import Hooks
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.new_commit import Draft, tree_with
 from leopold_driver.driver.workspace.repository import Repository
-from leopold_driver.known_secrets import KnownSecrets
 from leopold_driver.prompts import render
 
 
 class Drafter:
     """Make it in a worker thread."""
 
-    def __init__(
-        self, ledger: Ledger, destination: Destination, hooks: Hooks | None, secrets: KnownSecrets
-    ) -> None:
-        self._secrets = secrets
+    def __init__(self, ledger: Ledger, destination: Destination, hooks: Hooks | None) -> None:
         self._ledger = ledger
         self._destination = destination
         self.hooks = hooks
@@ -72,4 +68,4 @@ class Drafter:
         )
         if tree == repository.tree_of(parent):
             return None
-        return Draft(parent, tree, self._secrets.redact(message_of(landing)))
+        return Draft(parent, tree, self._ledger.secrets.redact(message_of(landing)))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TypeVar
 
 import anyio
@@ -17,7 +18,9 @@ from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.journal.records import Applied, Event, Notice, Record
 from leopold_driver.driver.journal.values import Edits
 from leopold_driver.driver.workspace.branch.refs import Refs
-from leopold_driver.driver.workspace.sources import snapshots_of
+from leopold_driver.driver.workspace.secrets import secrets_of
+from leopold_driver.driver.workspace.sources import checkout_root, snapshots_of
+from leopold_driver.known_secrets import KnownSecrets
 from leopold_driver.text import listed
 
 log = logging.getLogger("leopold_driver")
@@ -34,7 +37,7 @@ class Ledger:
         self.brief = brief
         self.folder = folder
         self.plan_file = PlanFile(brief.plan_path)
-        self.snapshots = snapshots_of(brief, folder)
+        self.snapshots = snapshots_of(brief, folder, self._redact)
         self.history = folder.history()
         self._journal = Journal(folder.journal) if keep else None
         self._listeners = listeners
@@ -48,6 +51,15 @@ class Ledger:
     def has_plan(self) -> bool:
         """A checkout or a stash may have taken the brief away. It is brought up to date when it is back."""
         return not self.brief_is_elsewhere and self.brief.plan_path.exists()
+
+    @cached_property
+    def secrets(self) -> KnownSecrets:
+        """As they are when first asked for. That blocks, and so may their use."""
+        workspace = self.brief.workspace
+        return secrets_of(checkout_root(workspace), workspace)
+
+    async def redact(self, text: str) -> str:
+        return await to_thread.run_sync(self._redact, text)
 
     def tell(self, event: Event, item: Item | None = None) -> None:
         """Pass on what is of no use tomorrow."""
@@ -95,6 +107,9 @@ class Ledger:
             self._write(Applied())
         if left_alone:
             self.notice(f"Left as they are, since something else changed them: {listed(left_alone)}")
+
+    def _redact(self, text: str) -> str:
+        return self.secrets.redact(text)
 
     def _apply(self, edits: Edits) -> Sequence[str]:
         left_alone: Sequence[str] = ()

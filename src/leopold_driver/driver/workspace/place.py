@@ -139,7 +139,9 @@ class Place(ABC):
         result = f"exit {ran.exit_code}"
         if ran.timed_out:
             result = f"timed out after {duration(timeout)}"
-        return Check(command, ran.passed, result, ran.output, round(ran.seconds, 2))
+        return Check(
+            command, ran.passed, result, await self._ledger.redact(ran.output), round(ran.seconds, 2)
+        )
 
     def _script(self, command: str) -> str:
         return command

@@ -30,7 +30,6 @@ from leopold_driver.driver.workspace.snapshots import LeftOut
 from leopold_driver.driver.workspace.sources import checkout_root, is_wanted, lock_of
 from leopold_driver.files import remove_tree
 from leopold_driver.gate.lock import Audit, Findings, brief_places
-from leopold_driver.known_secrets import KnownSecrets
 from leopold_driver.text import listed
 
 
@@ -38,6 +37,8 @@ class Places:
     def __init__(self, ledger: Ledger) -> None:
         brief, state = ledger.brief, ledger.folder
         self._ledger = ledger
+        # Read now, before any command or worker can change a dotenv file.
+        self._secrets = ledger.secrets
         self._in_place = brief.guardrails.in_place
         self.root = checkout_root(brief.workspace)
         self.lock = lock_of(brief, state, self.root)
@@ -64,9 +65,9 @@ class Places:
         """It may raise to refuse the drive."""
         return await to_thread.run_sync(cls, ledger)
 
-    async def prepare_commits(self, secrets: KnownSecrets) -> None:
+    async def prepare_commits(self) -> None:
         """Call it once the run has its branch. The owner's hooks are taken as they are now."""
-        self.drafter = await to_thread.run_sync(self._new_drafter, secrets)
+        self.drafter = await to_thread.run_sync(self._new_drafter)
 
     @asynccontextmanager
     async def borrow(self, item: Item | None = None) -> AsyncIterator[Place]:
@@ -196,12 +197,14 @@ class Places:
             return item
         return None
 
-    def _new_drafter(self, secrets: KnownSecrets) -> Drafter | None:
+    def _new_drafter(self) -> Drafter | None:
         ledger, branch = self._ledger, self.destination.branch
         if not (branch or (ledger.brief.commits_each_item and (self.root / ".git").exists())):
             return None
-        hooks = Hooks.find(ledger.brief, ledger.folder, self.lock, self.root, ledger.snapshots, branch=branch)
-        return Drafter(ledger, self.destination, hooks, secrets) if branch or hooks else None
+        hooks = Hooks.find(
+            ledger.brief, ledger.folder, self.lock, self.root, ledger.snapshots, self._secrets, branch=branch
+        )
+        return Drafter(ledger, self.destination, hooks) if branch or hooks else None
 
     def _new_place(self) -> Place:
         if self._in_place:

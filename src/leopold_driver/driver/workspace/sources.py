@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 
 from leopold_driver.brief import Brief
@@ -12,10 +13,10 @@ from leopold_driver.gate.lock import Lock, prepare_lock
 from leopold_driver.git import git
 
 
-def snapshots_of(brief: Brief, folder: StateFolder) -> Snapshots:
+def snapshots_of(brief: Brief, folder: StateFolder, redact: Callable[[str], str] = str) -> Snapshots:
     store = folder.snapshots(brief.workspace)
     exclude = (*brief.files, folder.root)
-    return Snapshots(brief.workspace, store, exclude, include=wanted_patterns(brief))
+    return Snapshots(brief.workspace, store, exclude, include=wanted_patterns(brief), redact=redact)
 
 
 def lock_of(brief: Brief, folder: StateFolder, root: Path) -> Lock:

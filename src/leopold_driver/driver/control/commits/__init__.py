@@ -12,7 +12,6 @@ from anyio.from_thread import check_cancelled
 from leopold_driver.driver.control.commits.drafts import Draft, draft
 from leopold_driver.driver.control.commits.publish import Intent, publish, recover
 from leopold_driver.driver.control.commits.vetting import Judge, refuse_secrets
-from leopold_driver.driver.evidence.leaks import secrets_of
 from leopold_driver.driver.journal.progress import Landing
 from leopold_driver.driver.journal.records import Committed, Notice
 from leopold_driver.driver.messages import message_of, revert_message, subject_of
@@ -20,6 +19,7 @@ from leopold_driver.driver.states import EARNED
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.repository import CannotCommit, Repository
 from leopold_driver.driver.workspace.sealing import seal
+from leopold_driver.driver.workspace.secrets import secrets_of
 from leopold_driver.driver.workspace.snapshots import SnapshotError
 from leopold_driver.driver.workspace.snapshots.store import Store
 from leopold_driver.git import GitError

@@ -56,4 +56,4 @@ async def owners_hooks(ledger: Ledger) -> AsyncIterator[Judge | None]:
 def _find_hooks(ledger: Ledger) -> Hooks | None:
     brief, folder = ledger.brief, ledger.folder
     root = checkout_root(brief.workspace)
-    return Hooks.find(brief, folder, lock_of(brief, folder, root), root, ledger.snapshots)
+    return Hooks.find(brief, folder, lock_of(brief, folder, root), root, ledger.snapshots, ledger.secrets)

@@ -13,9 +13,9 @@ from leopold_driver.driver.control.pr import gh
 from leopold_driver.driver.control.pr.branch import Branch, read_branch
 from leopold_driver.driver.control.pr.push import push
 from leopold_driver.driver.control.pr.route import Route, find_route
-from leopold_driver.driver.evidence.leaks import secrets_of
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.report.pull_request import Description, describe
+from leopold_driver.driver.workspace.secrets import secrets_of
 from leopold_driver.errors import LeopoldError, UsageError
 from leopold_driver.files import replace_file
 from leopold_driver.text import counted, listed

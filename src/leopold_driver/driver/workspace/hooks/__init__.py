@@ -16,6 +16,7 @@ from leopold_driver.driver.workspace.hooks.scratch import Scratch
 from leopold_driver.driver.workspace.snapshots import Snapshots
 from leopold_driver.gate.lock import Lock
 from leopold_driver.git import git
+from leopold_driver.known_secrets import KnownSecrets
 from leopold_driver.processes import CommandResult
 from leopold_driver.text import duration, one_line
 
@@ -60,7 +61,14 @@ class Hooks:
 
     @classmethod
     def find(
-        cls, brief: Brief, folder: StateFolder, lock: Lock, root: Path, snapshots: Snapshots, branch: str = ""
+        cls,
+        brief: Brief,
+        folder: StateFolder,
+        lock: Lock,
+        root: Path,
+        snapshots: Snapshots,
+        secrets: KnownSecrets,
+        branch: str = "",
     ) -> "Hooks | None":
         """Save the hooks as they are now. They will see `branch`, or else the one that is checked out."""
         repository = next((one for one in lock.repositories if one.root == root), None)
@@ -69,7 +77,7 @@ class Hooks:
         saved = SavedHooks(repository)
         if not saved.hooks:
             return None
-        new_scratch = partial(Scratch, brief, folder, lock, root, snapshots)
+        new_scratch = partial(Scratch, brief, folder, lock, root, snapshots, secrets)
         return cls(saved, new_scratch, root, branch or read_head(root).branch, brief.guardrails.check_timeout)
 
     async def judge(self, parent: str, tree: str, message: str) -> HookVerdict:
@@ -85,7 +93,7 @@ class Hooks:
                     return HookVerdict(hook.event, await self._refusal(scratch, ran, tree), message)
                 said.append(ran.output)
                 if hook.event == COMMIT_MSG:
-                    message = _read_message(scratch)
+                    message = await scratch.redact(_read_message(scratch))
             if not message.strip():
                 return HookVerdict(COMMIT_MSG, "It left the message empty.", message)
             diff = await to_thread.run_sync(partial(scratch.changes_since, tree, staged=True))

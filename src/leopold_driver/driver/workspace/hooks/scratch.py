@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from anyio import to_thread
@@ -18,6 +19,7 @@ from leopold_driver.driver.workspace.snapshots import Snapshots
 from leopold_driver.files import remove_tree
 from leopold_driver.gate.lock import Lock, brief_places
 from leopold_driver.git import git, split_paths
+from leopold_driver.known_secrets import KnownSecrets
 from leopold_driver.processes import CommandResult, Confinement, run_command
 
 # The owner may be in the middle of one of these, and a hook would take it for this commit's.
@@ -30,11 +32,18 @@ class Scratch:
     """Its methods block, unless they are async."""
 
     def __init__(
-        self, brief: Brief, state: StateFolder, lock: Lock, root: Path, snapshots: Snapshots
+        self,
+        brief: Brief,
+        state: StateFolder,
+        lock: Lock,
+        root: Path,
+        snapshots: Snapshots,
+        secrets: KnownSecrets,
     ) -> None:
         self._brief = brief
         self._lock = lock
         self._snapshots = snapshots
+        self._secrets = secrets
         self._layout = Layout.new(state, root, brief.workspace)
         self._copy = Copy(self._layout, brief, state, snapshots, mounted=lock.kernel)
         self._surroundings = Surroundings(self._layout, brief, state, lock)
@@ -78,7 +87,11 @@ class Scratch:
         options = ["--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules"]
         if staged:
             options.append("--cached")
-        return self._git("diff-index", "--patch", *options, tree, "--").decode(errors="replace")
+        patch = self._git("diff-index", "--patch", *options, tree, "--")
+        return self._secrets.redact(patch.decode(errors="replace"))
+
+    async def redact(self, text: str) -> str:
+        return await to_thread.run_sync(self._secrets.redact, text)
 
     def for_owner(self, text: str) -> str:
         return self._surroundings.for_owner(text)
@@ -140,7 +153,8 @@ class Scratch:
     async def _run(self, command: str, cwd: Path) -> CommandResult:
         script = self._surroundings.redirected(command)
         timeout = self._brief.guardrails.check_timeout
-        return await run_command(script, cwd=cwd, timeout=timeout, confinement=self._confinement)
+        ran = await run_command(script, cwd=cwd, timeout=timeout, confinement=self._confinement)
+        return replace(ran, output=await self.redact(ran.output))
 
     def _git(self, *args: str, stdin: bytes = b"") -> bytes:
         # The clone has no LFS objects, and must not go to the network for them.

@@ -1,7 +1,7 @@
 """Snapshots of a folder: how files reach a copy and come back, with no write to the user's .git."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -61,6 +61,7 @@ class Snapshots:
     A `private` folder is a copy that nobody else writes to during a restore. Git looks for its repository no
     higher than `ceiling`, which for a copy is by default the copy itself. Ignored files that match `include`,
     the lines of a gitignore file, are held even in a cache or past the limits on folders.
+    `redact` is applied to what `diff` shows, and to nothing else.
     """
 
     def __init__(
@@ -72,7 +73,9 @@ class Snapshots:
         private: bool = False,
         include: Sequence[str] = (),
         ceiling: Path | None = None,
+        redact: Callable[[str], str] = str,
     ) -> None:
+        self._redact = redact
         self.store = store if isinstance(store, Store) else Store(store)
         self.folder = workspace.resolve()
         self._private = private
@@ -120,7 +123,7 @@ class Snapshots:
         """For reading: valid UTF-8 of at most `limit` bytes, with a note at each cut and no ignored file."""
         self.store.require(a, b)
         with closing(compare.patch(self.store, a, b, paths, binary=False)) as pieces:
-            return shorten(pieces, limit)
+            return self._redact(shorten(pieces, limit))
 
     def patch(self, a: str, b: str) -> Iterator[bytes]:
         """For `git apply`, in small pieces, with no ignored file."""
