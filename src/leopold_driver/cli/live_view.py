@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from datetime import datetime
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -13,9 +12,10 @@ from rich.rule import Rule
 from rich.spinner import Spinner
 from rich.text import Text
 
-from leopold_driver.cli.plan_view import LOOKS, item_row
+from leopold_driver.cli.event_log import PASSING, EventLog
+from leopold_driver.cli.plan_view import item_row
 from leopold_driver.driver.journal import records
-from leopold_driver.driver.journal.activity import Checking, Copying, Listener, Tool
+from leopold_driver.driver.journal.activity import Copying, Listener
 from leopold_driver.driver.journal.records import Event
 from leopold_driver.driver.report.status import ItemStatus, Status, tally
 from leopold_driver.driver.states import State
@@ -23,39 +23,13 @@ from leopold_driver.text import duration
 
 _ROWS = 9
 _BAR_WIDTH = 40
-_STYLES: dict[type[Event], str] = {
-    records.ItemStarted: "bold",
-    records.Denied: "yellow",
-    records.Flagged: "yellow",
-    records.AttemptFailed: "red",
-    records.Decided: "cyan",
-    records.Answered: "cyan",
-    records.Waiting: "yellow",
-    records.Notice: "yellow",
-    records.GitChanged: "yellow",
-    records.ItemReset: "yellow",
-    records.BoxesReopened: "yellow",
-    records.BoxesRestored: "yellow",
-}
-# These show in the line under the plan, or in the summary, and would only clutter the log.
-_PASSING = (Tool, Checking, Copying, records.TurnStarted)
-_QUIET = (
-    records.BoxesAdded,
-    records.CheckoutLeft,
-    records.Delivering,
-    records.DriveEnded,
-    records.FilesMoved,
-    records.RunStarted,
-    records.Spent,
-    records.TakenBack,
-    records.TurnEnded,
-)
 
 
 @contextmanager
 def watching(console: Console, status: Status) -> Iterator[Listener]:
+    log = EventLog(console)
     if not console.is_terminal:
-        yield lambda event: _log(console, event)
+        yield log.take
         return
     # Events do not say when an item stops waiting, so on the board it is simply open.
     items = (
@@ -65,7 +39,7 @@ def watching(console: Console, status: Status) -> Iterator[Listener]:
 
     def listen(event: Event) -> None:
         board.take(event)
-        _log(console, event)
+        log.take(event)
 
     live = Live(board, console=console, refresh_per_second=6, transient=True)
     live.start()
@@ -77,18 +51,6 @@ def watching(console: Console, status: Status) -> Iterator[Listener]:
             live.stop()
 
 
-def _log(console: Console, event: Event) -> None:
-    if isinstance(event, (*_PASSING, *_QUIET)):
-        return
-    if isinstance(event, records.AttemptStarted) and event.attempt == 1:
-        return
-    style = _STYLES.get(type(event), "")
-    if isinstance(event, records.StateChange):
-        style = LOOKS[event.state][1]
-    line = Text.assemble((f"{datetime.fromtimestamp(event.time):%H:%M:%S} ", "dim"), (str(event), style))
-    console.print(line)
-
-
 def _state_after(event: Event) -> State | None:
     match event:
         case records.StateChange():
@@ -97,7 +59,7 @@ def _state_after(event: Event) -> State | None:
             return State.RUNNING
         case records.Answered() if event.boxes:
             return State.DONE
-        case records.Answered() | records.ItemReset() | records.ItemPaused():
+        case records.Answered() | records.ItemReset() | records.ItemPaused() | records.SentBack():
             return State.OPEN
     return None
 
@@ -116,7 +78,7 @@ class _Board:
     def take(self, event: Event) -> None:
         status = self._status
         self._copying = event if isinstance(event, Copying) else None
-        if isinstance(event, (*_PASSING, records.Waiting)):
+        if isinstance(event, (*PASSING, records.Waiting)):
             self._doing = str(event)
         if isinstance(event, records.Spent):
             self._status = replace(status, cost_usd=status.cost_usd + event.usd)

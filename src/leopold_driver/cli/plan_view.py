@@ -11,9 +11,10 @@ from rich.text import Text
 from leopold_driver.brief import Brief
 from leopold_driver.driver.caps import end_of_night
 from leopold_driver.driver.journal.folder import StateFolder
+from leopold_driver.driver.report.ending import Ending, ending_of, outcome_line
 from leopold_driver.driver.report.status import ItemStatus, Status, money, next_step, tally
 from leopold_driver.driver.states import State, StopReason
-from leopold_driver.text import counted, duration, one_line, printable
+from leopold_driver.text import counted, duration, listed, one_line, printable
 
 LOOKS = {
     State.VERIFIED: ("✓", "green"),
@@ -124,6 +125,10 @@ def item_row(item: ItemStatus, *notes: str) -> tuple[Text, Text, Text]:
     text = Text(one_line(item.text, 200), "dim" if item.state is State.DONE else "")
     if item.commit:
         text.append(f"  {item.commit[:7]}", "dim")
+    if item.proof:
+        text.append(f"  {item.proof}", "dim")
+    if item.flaky:
+        text.append(f"  flaky: {one_line(listed(item.flaky), 200)}", "yellow")
     for note in filter(None, notes):
         text.append("\n" + one_line(note, 500), "dim")
     return Text(f"{item.number:>3}", "dim"), Text(f"{mark} {item.state}", style), text
@@ -151,6 +156,15 @@ def show_status(console: Console, brief: Brief, folder: StateFolder, status: Sta
     show_summary(console, brief, folder, status)
 
 
+def _show_ending(console: Console, ending: Ending) -> None:
+    for criterion in ending.unmet:
+        console.print(one_line(f"Not met: {criterion.criterion}", 500), style="red")
+        console.print(f"  {one_line(criterion.evidence, 500)}", style="dim")
+    for outcome in ending.failed:
+        console.print(one_line(outcome_line(outcome)), style="red" if outcome.blocks else "yellow")
+        console.print(f"  {one_line(outcome.why, 500)}", style="dim")
+
+
 def show_summary(console: Console, brief: Brief, folder: StateFolder, status: Status) -> None:
     console.print()
     console.print(tally(status), style="bold")
@@ -159,13 +173,15 @@ def show_summary(console: Console, brief: Brief, folder: StateFolder, status: St
         return
     style = {StopReason.FINISHED: "green", StopReason.ERROR: "red", StopReason.BREACH: "red"}
     console.print(printable(status.detail), style=style.get(status.stop_reason, "yellow"), soft_wrap=True)
+    history = folder.history()
+    _show_ending(console, ending_of(history))
     if stuck := [(item, step) for item in status.items if (step := next_step(brief, item))]:
         console.print("\nNeeds you", style="bold")
         show_items(console, (item_row(item, item.why, step) for item, step in stuck))
     from leopold_driver.driver.report.file import current_report, is_ours
     from leopold_driver.driver.report.next_steps import next_steps
 
-    steps = next_steps(brief, folder.history())
+    steps = next_steps(brief, history)
     if steps:
         console.print(f"\nThe work is on {status.branch}" if status.branch else "\nNext", style="bold")
     for next_one in steps:

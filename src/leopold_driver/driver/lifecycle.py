@@ -131,7 +131,8 @@ async def end(run: Run, notifier: Notifier) -> Status:
     with _tolerated(run):
         ledger.record(DriveEnded(stop.reason, stop.detail, plan_was_away=not ledger.has_plan))
     status = status_of(run.plan.plan, ledger.history, running=False)
-    status = replace(status, stop_reason=stop.reason, detail=stop.detail)
+    verification = ledger.brief.guardrails.verification
+    status = replace(status, stop_reason=stop.reason, detail=stop.detail, verification=verification)
     with _tolerated(run):
         await to_thread.run_sync(_report, run, status)
     await notifier.close(status, patience=2 if hurried else 30)

@@ -111,9 +111,8 @@ def _add(history: History, item: Progress, record: r.Record) -> None:
             trail.last.flags = record.flags
         case r.Reviewed():
             item.refused = not record.approved
-            trail.reviews.append(Verdict(record.approved, record.findings))
-            verdict = "approved" if record.approved else "not approved"
-            trail.last.review = ": ".join(filter(None, (verdict, "; ".join(record.findings))))
+            trail.last.review = Verdict(record.approved, record.findings)
+            trail.reviews.append(trail.last.review)
         case r.Delivering():
             history.delivering = record
         case r.TakenBack():
@@ -261,6 +260,8 @@ def _start_item(history: History, item: Progress, record: r.ItemStarted) -> None
     item.needs = ()
     item.red = set(history.red)
     item.trail.begin(record.time)
+    if not item.broken:
+        item.trail.earlier_proof = None
     history.checkout_left = None
 
 
@@ -289,6 +290,7 @@ def _send_back(history: History, item: Progress, record: r.SentBack) -> None:
     item.become(State.OPEN, record.why)
     item.feedback = record.feedback
     item.broken = record.broken
+    item.trail.earlier_proof = item.trail.proof
     failed = tuple(outcome.check for outcome in history.outcomes if outcome.check.command in record.broken)
     item.trail.setbacks.append(Failure(record.why, failed))
     history.unearned.update(record.boxes)
@@ -439,6 +441,7 @@ def _reopen(history: History, item: Progress, record: r.ItemReopened) -> None:
     item.broken = ()
     _forget_ending(history)
     item.trail.last = Attempt()
+    item.trail.earlier_proof = None
     item.trail.reopened = True
     item.trail.undone |= bool(record.undone) or record.move is not None
     _count_commit(history, record.revert)

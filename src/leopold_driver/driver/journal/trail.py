@@ -13,13 +13,24 @@ class Span:
     wait: str = ""
 
 
+@dataclass(frozen=True)
+class Verdict:
+    """One review."""
+
+    approved: bool
+    findings: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return "approved" if self.approved else "not approved"
+
+
 @dataclass
 class Attempt:
     """What one attempt has to show."""
 
     summary: str = ""
     checks: dict[str, Check] = field(default_factory=dict)
-    review: str = ""
+    review: Verdict | None = None
     blind: tuple[str, ...] = ()
     flags: tuple[Flag, ...] = ()
     proof: Proof | None = None
@@ -32,14 +43,6 @@ class Failure:
     why: str
     # Those that had failed, with their output.
     checks: tuple[Check, ...] = ()
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """One review."""
-
-    approved: bool
-    findings: tuple[str, ...]
 
 
 @dataclass
@@ -56,12 +59,21 @@ class Trail:
     reviews: list[Verdict] = field(default_factory=list)
     # The commands that failed and then passed on the same code, with the failure's output.
     flaky: dict[str, str] = field(default_factory=dict)
+    # Of the work that it had landed when it was sent back.
+    earlier_proof: Proof | None = None
     denied: list[tuple[str, str]] = field(default_factory=list)
     sessions: list[str] = field(default_factory=list)
     work: list[Span] = field(default_factory=list)
     waits: list[Span] = field(default_factory=list)
     at_work: bool = False
     waiting_until: float | None = None
+
+    @property
+    def proof(self) -> Proof | None:
+        """A mend that has no verdict of its own leaves the earlier one standing."""
+        if self.last.proof and self.last.proof.verdict:
+            return self.last.proof
+        return self.earlier_proof or self.last.proof
 
     def begin(self, moment: float) -> None:
         if not self.at_work:

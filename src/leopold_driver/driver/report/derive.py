@@ -1,6 +1,5 @@
 """From the history to the report: the latest run, with all of its drives."""
 
-import shlex
 import time
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -9,10 +8,12 @@ from leopold_driver.brief import Brief, Decision, Plan
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.journal.history import History
 from leopold_driver.driver.journal.trail import Span
+from leopold_driver.driver.report.ending import Ending, criteria, ending_of
+from leopold_driver.driver.report.needs import what_needs_owner
 from leopold_driver.driver.report.next_steps import next_steps
 from leopold_driver.driver.report.receipts import receipts_of
-from leopold_driver.driver.report.status import ItemStatus, Status, money, status_of
-from leopold_driver.driver.report.values import Doubt, Need, Report, Step
+from leopold_driver.driver.report.status import Status, money, status_of
+from leopold_driver.driver.report.values import Doubt, Report, Step
 from leopold_driver.driver.states import State, StopReason
 from leopold_driver.errors import UsageError
 from leopold_driver.text import counted, duration
@@ -48,15 +49,17 @@ def derive(brief: Brief, folder: StateFolder, plan: Plan, status: Status, histor
     doubtful = [one for one in history.decisions if one.review and one.number not in history.overruled]
     receipts = receipts_of(brief, folder, items, history, status.running)
     begun = {receipt.item for receipt in receipts}
+    ending = ending_of(history)
     return Report(
         workspace=brief.workspace,
         status=status,
-        headline=_headline(status, len(doubtful), git_outcome(history, running=status.running)),
+        headline=_headline(status, ending, len(doubtful), git_outcome(history, running=status.running)),
         facts=tuple(_facts(brief, status, drives, history)),
         next_steps=tuple(next_steps(brief, history)),
-        needs=tuple(_needs(brief, plan, status, history)),
+        needs=tuple(what_needs_owner(brief, plan, status, history)),
         doubts=tuple(_doubt(brief, decision) for decision in doubtful),
         notices=tuple(dict.fromkeys(_notices(history, status))),
+        ending=ending,
         receipts=receipts,
         not_begun=tuple(item for item in status.items if item not in begun and item.state is not State.DONE),
         drives=tuple(drives),
@@ -81,13 +84,17 @@ def git_outcome(history: History, *, running: bool) -> str:
     return ", ".join(parts) or ("git untouched so far" if running else "git untouched")
 
 
-def _headline(status: Status, doubts: int, git: str) -> str:
+def _headline(status: Status, ending: Ending, doubts: int, git: str) -> str:
     counts = status.counts()
     parts = [
         counted(counts[state], word) if state is State.PARKED else f"{counts[state]} {word}"
         for state, word in _COUNTED_AS.items()
         if counts[state]
     ]
+    if ending.unmet:
+        parts.insert(0, f"{criteria(len(ending.unmet))} not met")
+    if ending.blocking:
+        parts.append(f"{counted(len(ending.blocking), 'check')} failing on the final code")
     if doubts:
         parts.append(f"{counted(doubts, 'decision')} to review")
     return f"{', '.join(parts)}; {money(status)}; {git}"
@@ -110,42 +117,6 @@ def _facts(
         )
     for lock in dict.fromkeys(drive.lock for drive in history.drives):
         yield "Lock", lock
-
-
-def _needs(brief: Brief, plan: Plan, status: Status, history: History) -> Iterator[Need]:
-    drive = brief.command("drive")
-    stuck = [
-        _item_need(brief, state, human=item.human, has_work=item.key in history.aside)
-        for item, state in zip(plan.items, status.items, strict=True)
-        if state.state in (State.PARKED, State.FAILED, State.PENDING)
-    ]
-    match status.stop_reason:
-        case None:
-            pass
-        case StopReason.FINISHED | StopReason.NEEDS_OWNER:
-            if ready := sum(item.state is State.OPEN for item in status.items):
-                yield Need("Ready to go on", f"{counted(ready, 'item')} can start.", (Step("Go on", drive),))
-        case reason:
-            steps = [Step("Go on", f"{drive} --budget-usd …" if reason is StopReason.BUDGET else drive)]
-            if brief.stop_path.exists():
-                steps.insert(0, Step("Clear the kill switch", f"rm {shlex.quote(str(brief.stop_path))}"))
-            yield Need(f"The run stopped early ({reason})", status.detail, tuple(steps))
-    yield from stuck
-
-
-def _item_need(brief: Brief, item: ItemStatus, *, human: bool, has_work: bool) -> Need:
-    answer, drive = brief.command("answer", item.number, '"…"'), brief.command("drive")
-    look = [Step("See its set-aside work", brief.command("diff", item.number))] if has_work else []
-    if item.state is State.FAILED:
-        title = "failed"
-        steps = [*look, Step("Give the next worker a hint", answer), Step("Try it again", drive)]
-    elif item.state is State.PENDING:
-        title, steps = "is pending", [Step("Make that pass, then", drive)]
-    elif human:
-        title, steps = "is yours", [Step("When it is done, tick it", answer)]
-    else:
-        title, steps = "has a question", [Step("Answer it", answer), *look]
-    return Need(f"Item {item.number} {title}: {item.text}", item.why, tuple(steps), item)
 
 
 def _doubt(brief: Brief, decision: Decision) -> Doubt:

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from leopold_driver.driver.report.values import Doubt, FileStat, Receipt, Report, Step
-from leopold_driver.driver.report.wording import MOST_LISTED, diffstat, lost, runs, tail
+from leopold_driver.driver.journal.values import Check, Criterion
+from leopold_driver.driver.report.ending import Ending, outcome_line
+from leopold_driver.driver.report.values import Doubt, Entry, FileStat, Receipt, Report, Step
+from leopold_driver.driver.report.wording import MOST_LISTED, diffstat, excerpt, failing, lost, runs
 from leopold_driver.text import at_most, fenced, one_line, printable
 
 # An underscore within a word is no markup, and a path reads better without the backslash.
@@ -27,6 +29,9 @@ def as_markdown(report: Report) -> str:
 
 def blocks(report: Report) -> Iterator[str | Command]:
     yield f"# {report.headline}"
+    if report.ending.unmet:
+        yield "## Not met"
+        yield _criteria(report.ending.unmet)
     yield from _steps(report.next_steps)
     yield "\n".join(_field(label, value) for label, value in report.facts)
     if report.needs:
@@ -34,16 +39,21 @@ def blocks(report: Report) -> Iterator[str | Command]:
     for need in report.needs:
         yield f"### {literal(need.title)}"
         yield literal(need.why)
+        if need.check:
+            yield from _failure(need.check)
         yield from _steps(need.steps)
     if report.doubts:
         yield "## Decisions to review"
     for doubt in report.doubts:
         yield from _doubt(doubt)
+    yield from _ending(report.ending)
     if report.notices:
         yield "## Notices"
         yield "\n".join(f"- {literal(notice)}" for notice in report.notices)
     if report.receipts:
         yield "## Receipts"
+    if len(report.receipts) > 1:
+        yield "The weakest evidence comes first."
     for receipt in report.receipts:
         yield from _receipt(receipt)
     if report.not_begun:
@@ -79,6 +89,45 @@ def _list(label: str, entries: Sequence[str], about: str = "") -> Iterator[str]:
         yield from (f"  - {entry}" for entry in at_most(entries, MOST_LISTED))
 
 
+def _entries(entries: Iterable[Entry]) -> Iterator[str]:
+    for entry in entries:
+        yield _field(entry.label, entry.text).rstrip()
+        yield from (f"  - {literal(detail)}" for detail in entry.details)
+
+
+def _criteria(criteria: Iterable[Criterion]) -> str:
+    return "\n".join(f"- {literal(one.criterion)}\n  - {literal(one.evidence)}" for one in criteria)
+
+
+def _failure(check: Check) -> Iterator[str]:
+    if tests := failing(check.output):
+        yield literal(f"Failing: {tests}")
+    if output := excerpt(check.output):
+        yield fenced(output)
+
+
+def _ending(ending: Ending) -> Iterator[str]:
+    if ending.outcomes:
+        yield "## The final code"
+        yield ending.held
+    if ending.named:
+        yield "\n".join(f"- {literal(outcome_line(outcome))}" for outcome in ending.named)
+    for outcome in ending.tolerated:
+        yield f"### {code_span(outcome.check.command)} does not hold up the run"
+        yield literal(outcome.why)
+        yield from _failure(outcome.check)
+    if ending.review is None:
+        return
+    yield "## The final review"
+    yield ending.verdict
+    if ending.met:
+        yield "Met:"
+        yield _criteria(ending.met)
+    if ending.review.found:
+        yield "It also found:"
+        yield "\n".join(f"- {literal(finding)}" for finding in ending.review.found)
+
+
 def _steps(steps: Iterable[Step]) -> Iterator[str | Command]:
     for step in steps:
         yield f"{literal(step.purpose)}:"
@@ -102,10 +151,9 @@ def _doubt(doubt: Doubt) -> Iterator[str | Command]:
 def _receipt(receipt: Receipt) -> Iterator[str | Command]:
     yield f"### Item {receipt.item.number}: {literal(receipt.item.text)}"
     yield "\n".join(_receipt_lines(receipt))
-    for check in receipt.checks:
-        if output := tail(check.output):
-            yield f"The end of the output of {code_span(check.command)}:"
-            yield fenced(output)
+    for output in receipt.outputs:
+        yield f"{literal(output.caption)}:"
+        yield fenced(output.text)
     yield from _steps(receipt.conversations)
     if receipt.lost_conversations:
         yield lost(receipt.lost_conversations)
@@ -118,6 +166,8 @@ def _file_line(file: FileStat) -> str:
 
 
 def _receipt_lines(receipt: Receipt) -> Iterator[str]:
+    yield _field("Evidence", str(receipt.strength))
+    yield from _entries(receipt.evidence)
     yield _field("State", receipt.standing)
     yield _field("Took", receipt.effort)
     if receipt.summary:
@@ -131,8 +181,8 @@ def _receipt_lines(receipt: Receipt) -> Iterator[str]:
     for check in receipt.checks:
         yield f"  - {code_span(check.command)} {'passed' if check.passed else '**failed**'} ({check.result})"
     yield from _list("Blind, so not counted", [code_span(command) for command in receipt.blind])
-    yield _field("Review", receipt.review)
+    yield from _entries(receipt.reviews)
     yield from _list("Flagged edits", [f"{code_span(path)} {literal(why)}" for path, why in receipt.flags])
     yield from _list("Denied", [f"{code_span(call)}: {literal(why)}" for call, why in receipt.denied])
-    yield from _list("Failed attempts", [literal(why) for why in receipt.setbacks])
+    yield from _entries(receipt.setbacks)
     yield from _list("Decisions", [literal(decision) for decision in receipt.decisions])

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from leopold_driver.driver.journal.trail import Span
 from leopold_driver.driver.journal.values import Work
 from leopold_driver.driver.report import wording
+from leopold_driver.driver.report.ending import outcome_line
 from leopold_driver.driver.report.values import Receipt, Report
 from leopold_driver.driver.workspace.secrets import secrets_of
 from leopold_driver.driver.workspace.snapshots import Snapshots
@@ -52,9 +53,8 @@ def as_html(report: Report, snapshots: Snapshots) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        runs=wording.runs, diffstat=wording.diffstat, tail=wording.tail, lost=wording.lost
-    )
+    environment.filters.update(runs=wording.runs, diffstat=wording.diffstat, lost=wording.lost)
+    environment.filters.update(excerpt=wording.excerpt, failing=wording.failing, outcome_line=outcome_line)
     environment.filters.update(clock=_clock, duration=duration)
     page = environment.get_template("page.html.j2").render(
         report=report,

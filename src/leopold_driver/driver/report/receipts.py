@@ -11,14 +11,14 @@ from leopold_driver.driver.journal.history import History
 from leopold_driver.driver.journal.progress import Progress
 from leopold_driver.driver.journal.trail import Trail
 from leopold_driver.driver.journal.values import Work
+from leopold_driver.driver.report import explanations
 from leopold_driver.driver.report.lookups import diffstats, transcripts
-from leopold_driver.driver.report.status import ItemStatus
+from leopold_driver.driver.report.status import ItemStatus, with_evidence
+from leopold_driver.driver.report.strength import strength_of
 from leopold_driver.driver.report.values import Diffstat, Receipt, Step
 from leopold_driver.driver.states import State
 from leopold_driver.session.binary import claude_command
 from leopold_driver.text import counted, duration
-
-_SINCE_REOPENED = "none since it was reopened"
 
 
 def receipts_of(
@@ -26,7 +26,7 @@ def receipts_of(
 ) -> tuple[Receipt, ...]:
     worked = {key: progress for key, progress in history.items.items() if progress.trail.work}
     begun = {key: item for key, item in items.items() if key in worked}
-    begun |= {key: _dropped(progress) for key, progress in worked.items() if key not in items}
+    begun |= {key: _dropped(progress, history) for key, progress in worked.items() if key not in items}
     works = {key: _works(history, key) for key in begun}
     stats = diffstats(folder.snapshots(brief.workspace), {work for own in works.values() for _, work in own})
     kept = transcripts()
@@ -40,6 +40,8 @@ def receipts_of(
         receipts.append(
             Receipt(
                 item=item,
+                strength=strength_of(item, trail, history.outcomes),
+                evidence=tuple(explanations.evidence(item, trail)),
                 standing=_standing(item, trail),
                 effort=_effort(item, trail, in_turn=running and trail.at_work),
                 summary=trail.last.summary,
@@ -47,18 +49,19 @@ def receipts_of(
                 checks=tuple(trail.last.checks.values()),
                 blind=trail.last.blind,
                 no_change="undone" if trail.undone else "none on record",
-                no_checks=_SINCE_REOPENED if trail.reopened else "none ran",
-                review=trail.last.review or (_SINCE_REOPENED if trail.reopened else "none"),
+                no_checks=explanations.SINCE_REOPENED if trail.reopened else "none ran",
+                reviews=tuple(explanations.reviews(trail)),
                 flags=tuple((flag.path, flag.why) for flag in trail.last.flags),
                 denied=tuple(dict.fromkeys(trail.denied)),
-                setbacks=tuple(failure.why for failure in trail.setbacks),
+                setbacks=tuple(explanations.setbacks(trail)),
+                outputs=tuple(explanations.outputs(trail)),
                 decisions=tuple(_decided(decision, history) for decision in decisions),
                 conversations=conversations,
                 lost_conversations=len(trail.sessions) - len(conversations),
                 spans=(*trail.work, *trail.waits),
             )
         )
-    return tuple(receipts)
+    return tuple(sorted(receipts, key=lambda receipt: receipt.strength.rank))
 
 
 def _until_now(trail: Trail) -> Trail:
@@ -67,10 +70,11 @@ def _until_now(trail: Trail) -> Trail:
     return later
 
 
-def _dropped(progress: Progress) -> ItemStatus:
+def _dropped(progress: Progress, history: History) -> ItemStatus:
     """An item that was reworded or deleted still cost money, and its work may still be there."""
     why = "no longer in the plan"
-    return ItemStatus(progress.number, progress.text, progress.state, why, progress.trail.cost_usd)
+    item = ItemStatus(progress.number, progress.text, progress.state, why, progress.trail.cost_usd)
+    return with_evidence(item, progress, history)
 
 
 def _works(history: History, key: str) -> list[tuple[str, Work]]:

@@ -12,7 +12,7 @@ from leopold_driver.driver.journal.history import History
 from leopold_driver.driver.journal.moved import find_state
 from leopold_driver.driver.journal.progress import Progress
 from leopold_driver.driver.plan.schedule import item_states, needs_of, unmet
-from leopold_driver.driver.states import SATISFYING, State, StopReason
+from leopold_driver.driver.states import SATISFYING, TICKED, State, StopReason
 from leopold_driver.errors import UsageError
 
 _ORDER = (
@@ -23,7 +23,7 @@ _ORDER = (
 
 @dataclass(frozen=True)
 class ItemStatus:
-    """`number`, `text` and `state` are public."""
+    """`number`, `text`, `state`, `commit`, `after`, `proof` and `flaky` are public."""
 
     number: int
     text: str
@@ -33,11 +33,21 @@ class ItemStatus:
     # A box that was ticked as part of another. It is no item of its own.
     inner: bool = False
     commit: str | None = None
+    after: tuple[int, ...] = ()
+    proof: str | None = None
+    flaky: tuple[str, ...] = ()
+    # The commands that its landed work has broken, if it was sent back for that.
+    broken: tuple[str, ...] = ()
+
+    @property
+    def has_lost_tick(self) -> bool:
+        """Whether it was sent back, and nobody is mending it."""
+        return bool(self.broken) and self.state not in (*TICKED, State.RUNNING)
 
 
 @dataclass(frozen=True)
 class Status:
-    """`stop_reason`, `items`, `cost_usd` and `detail` (the reason in words) are public."""
+    """`stop_reason`, `items`, `cost_usd`, `verification` and `detail` (the reason in words) are public."""
 
     stop_reason: StopReason | None
     items: tuple[ItemStatus, ...]
@@ -47,6 +57,7 @@ class Status:
     # False if a turn was killed: its last request may be missing from `cost_usd`.
     cost_known: bool = True
     branch: str | None = None
+    verification: tuple[str, ...] = ()
 
     def counts(self) -> Counter[State]:
         return Counter(item.state for item in self.items if not item.inner)
@@ -60,6 +71,7 @@ def status_of(plan: Plan, history: History, *, running: bool) -> Status:
     commits = {
         landing.key: None if landing.undone else landing.commit or None for landing in history.landings
     }
+    numbers = {item.key: item.number for item in plan.items}
     items = []
     for item in plan.items:
         state, progress = states[item.key], history.items.get(item.key, Progress())
@@ -72,7 +84,9 @@ def status_of(plan: Plan, history: History, *, running: bool) -> Status:
         cost = round(progress.trail.cost_usd, 6)
         inner = item.inside and state is State.DONE
         commit = commits.get(item.key) if state in SATISFYING else None
-        items.append(ItemStatus(item.number, item.text, state, why, cost, inner, commit))
+        after = tuple(sorted({numbers[key] for key in needs_of(item, history) if key in numbers}))
+        status = ItemStatus(item.number, item.text, state, why, cost, inner, commit, after)
+        items.append(with_evidence(status, progress, history))
     reason, detail = history.stop_reason, history.detail
     if history.workspace and reason is None and not running:
         reason, detail = StopReason.INTERRUPTED, "The driver was killed. Drive again to go on."
@@ -92,6 +106,15 @@ def status_of(plan: Plan, history: History, *, running: bool) -> Status:
     )
 
 
+def with_evidence(item: ItemStatus, progress: Progress, history: History) -> ItemStatus:
+    trail = progress.trail
+    proof = trail.proof.verdict if trail.proof else None
+    at_end = [one.check for one in history.outcomes if one.check.command in progress.checks]
+    flaky = [check.command for check in (*trail.last.checks.values(), *at_end) if check.flaky]
+    flaky_commands = tuple(dict.fromkeys((*trail.flaky, *flaky)))
+    return replace(item, proof=proof, flaky=flaky_commands, broken=progress.broken)
+
+
 def money(status: Status) -> str:
     return f"${status.cost_usd:.2f}" + ("" if status.cost_known else " and a killed turn of unknown cost")
 
@@ -103,11 +126,15 @@ def tally(status: Status) -> str:
 
 def next_step(brief: Brief, item: ItemStatus) -> str | None:
     """What the owner can do for an item that needs them."""
+    if item.has_lost_tick and item.state is not State.PARKED:
+        undo = brief.command("undo", item.number)
+        return f"It has lost its tick, but its work is still landed. Drive again to mend it, or: {undo}"
     match item.state:
         case State.PARKED:
             return brief.command("answer", item.number, '"…"')
         case State.FAILED:
-            return f"See its work: {brief.command('diff', item.number)}. Driving again retries it."
+            diff = brief.command("diff", item.number)
+            return f"The report has the details. See its work: {diff}. Driving again retries it."
         case State.PENDING:
             return f"Make that pass, then: {brief.command('drive')}"
     return None
@@ -125,7 +152,8 @@ def load_as_driven(path: Path | None, root: Path | None = None) -> tuple[Brief, 
 def read_status(brief: Brief, folder: StateFolder) -> Status:
     claimed = folder.is_claimed()
     history = folder.history()
-    return status_of(brief.plan, history, running=claimed and history.stop_reason is None)
+    status = status_of(brief.plan, history, running=claimed and history.stop_reason is None)
+    return replace(status, verification=brief.guardrails.verification)
 
 
 def starts_afresh(brief: Brief, history: History, new_run: bool) -> bool:
@@ -180,4 +208,5 @@ def preview(brief: Brief, history: History, *, new_run: bool) -> Status:
         status.cost_usd,
         cost_known=status.cost_known,
         branch=status.branch or brief.branch_name,
+        verification=brief.guardrails.verification,
     )

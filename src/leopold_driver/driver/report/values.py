@@ -6,7 +6,9 @@ from pathlib import Path
 from leopold_driver.brief import Decision
 from leopold_driver.driver.journal.trail import Span
 from leopold_driver.driver.journal.values import Check, Work
+from leopold_driver.driver.report.ending import Ending
 from leopold_driver.driver.report.status import ItemStatus, Status
+from leopold_driver.driver.report.strength import Strength
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,23 @@ class Need:
     why: str
     steps: tuple[Step, ...]
     item: ItemStatus | None = None
+    # The check whose output explains it.
+    check: Check | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A line of a receipt, with the lines that belong under it."""
+
+    label: str
+    text: str
+    details: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Output:
+    caption: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -51,9 +70,12 @@ class Diffstat:
 
 @dataclass(frozen=True)
 class Receipt:
-    """The summary, checks, review and flags are the last attempt's. The rest covers the whole run."""
+    """The summary, checks and flags are the last attempt's. The rest covers the whole run."""
 
     item: ItemStatus
+    strength: Strength
+    # The proof, and the commands that were flaky.
+    evidence: tuple[Entry, ...]
     standing: str
     effort: str
     summary: str
@@ -63,10 +85,11 @@ class Receipt:
     # What to say in place of the changes and of the checks, if there are none.
     no_change: str
     no_checks: str
-    review: str
+    reviews: tuple[Entry, ...]
     flags: tuple[tuple[str, str], ...]
     denied: tuple[tuple[str, str], ...]
-    setbacks: tuple[str, ...]
+    setbacks: tuple[Entry, ...]
+    outputs: tuple[Output, ...]
     decisions: tuple[str, ...]
     conversations: tuple[Step, ...]
     lost_conversations: int
@@ -85,6 +108,8 @@ class Report:
     needs: tuple[Need, ...]
     doubts: tuple[Doubt, ...]
     notices: tuple[str, ...]
+    ending: Ending
+    # The weakest first.
     receipts: tuple[Receipt, ...]
     not_begun: tuple[ItemStatus, ...]
     drives: tuple[Span, ...]

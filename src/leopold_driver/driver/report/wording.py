@@ -2,12 +2,13 @@
 
 import re
 
+from leopold_driver.check_output import failing_tests, failure_excerpt
 from leopold_driver.driver.report.values import Diffstat
-from leopold_driver.text import counted, one_line, printable
+from leopold_driver.text import counted, listed, one_line, printable
 
 MOST_LISTED = 20
 _LONGEST_TEXT = 2_000
-_OUTPUT_LINES, _OUTPUT_CHARACTERS = 15, 1_500
+_OUTPUT_CHARACTERS = 1_500
 _CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
@@ -27,9 +28,13 @@ def diffstat(change: Diffstat) -> str:
     return f"{counted(len(change.files), 'file')}, +{added} −{removed}, {change.where}"
 
 
-def tail(output: str) -> str:
-    lines = printable(_COLOURS.sub("", output)).rstrip().split("\n")
-    return "\n".join(lines[-_OUTPUT_LINES:])[-_OUTPUT_CHARACTERS:]
+def excerpt(output: str, limit: int = _OUTPUT_CHARACTERS) -> str:
+    return printable(failure_excerpt(_COLOURS.sub("", output), limit)).strip("\n").rstrip()
+
+
+def failing(output: str, most: int = MOST_LISTED) -> str:
+    """The failing tests' names; empty if the output gives none."""
+    return listed([f"`{name}`" for name in failing_tests(_COLOURS.sub("", output))], most)
 
 
 def lost(conversations: int) -> str:

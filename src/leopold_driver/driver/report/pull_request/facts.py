@@ -1,13 +1,15 @@
 """What the history can vouch for on the run's branch."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from leopold_driver.brief import Decision, Plan
 from leopold_driver.driver.journal.history import History
-from leopold_driver.driver.journal.progress import Landing
-from leopold_driver.driver.journal.trail import Attempt
+from leopold_driver.driver.journal.progress import Landing, Progress
+from leopold_driver.driver.journal.trail import Attempt, Trail
+from leopold_driver.driver.journal.values import Proof
+from leopold_driver.driver.report.ending import Ending, ending_of
 from leopold_driver.driver.report.pull_request.mission import Mission, read_mission
 from leopold_driver.driver.report.status import ItemStatus, status_of
 from leopold_driver.driver.states import TICKED, State
@@ -35,9 +37,17 @@ class Change:
     blind: tuple[str, ...]
     # None if the history no longer has it.
     attempt: Attempt | None
+    proof: Proof | None
+    flaky: tuple[str, ...]
+    # The commands that it broke, if it has lost its tick for that.
+    broken: tuple[str, ...]
+    # Those that passed with it, and fail on the final code.
+    lapsed: tuple[str, ...]
 
     @property
     def is_verified(self) -> bool:
+        if self.broken or self.lapsed:
+            return False
         return self.state is State.VERIFIED and not self.displaced and bool(self.passed or self.red)
 
     @property
@@ -46,7 +56,9 @@ class Change:
 
     @property
     def needs_reader(self) -> bool:
-        return not self.is_verified or self.is_flagged or bool(self.blind)
+        if self.proof and self.proof.verdict == "always_green":
+            return True
+        return not self.is_verified or self.is_flagged or bool(self.blind or self.flaky)
 
 
 @dataclass(frozen=True)
@@ -57,11 +69,15 @@ class Facts:
     other_commits: dict[str, str]
     decisions: list[Decision]
     not_done: list[ItemStatus]
+    # Why a reviewer refused the last attempt, by the item's number.
+    refusals: Mapping[int, tuple[str, ...]]
+    ending: Ending
     running: bool
 
     @property
     def longest_list(self) -> int:
-        return max(1, *map(len, (self.changes, self.other_commits, self.decisions, self.not_done)))
+        lists = (self.changes, self.other_commits, self.decisions, self.not_done, self.ending.unmet)
+        return max(1, *map(len, lists))
 
 
 def facts_of(
@@ -83,8 +99,17 @@ def facts_of(
         not_done=[
             item for item in status_of(plan, history, running=running).items if item.state not in TICKED
         ],
+        refusals=dict(_refusals(plan, history)),
+        ending=ending_of(history),
         running=running,
     )
+
+
+def _refusals(plan: Plan, history: History) -> Iterator[tuple[int, tuple[str, ...]]]:
+    for item in plan.items:
+        review = history.items.get(item.key, Progress()).trail.last.review
+        if review and not review.approved:
+            yield item.number, review.findings
 
 
 def _standing(history: History, commits: Mapping[str, str]) -> list[Landing]:
@@ -106,10 +131,14 @@ def _change(number: int, landings: Sequence[Landing], history: History, commits:
     made = [landing.commit for landing in landings if landing.commit]
     present = tuple(sha for sha in made if sha in commits)
     green = [command for command in dict.fromkeys(last.verified_by) if command not in last.blind]
+    progress = history.items.get(last.key, Progress())
+    failing = {outcome.check.command for outcome in ending_of(history).failed}
     attempt = None
+    trail = Trail()
     # Once the item is taken up again, its last attempt is no longer the one that landed.
-    if _is_latest(last, history) and history.items[last.key].state is last.state:
-        attempt = history.items[last.key].trail.last
+    if _is_latest(last, history) and progress.state is last.state:
+        trail = progress.trail
+        attempt = trail.last
     return Change(
         number=number,
         text=last.text,
@@ -122,4 +151,8 @@ def _change(number: int, landings: Sequence[Landing], history: History, commits:
         red={command: command in green for command in last.red},
         blind=last.blind,
         attempt=attempt,
+        proof=trail.proof,
+        flaky=tuple(progress.trail.flaky),
+        broken=progress.broken,
+        lapsed=tuple(command for command in green if command in failing),
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from leopold_driver.brief import Decision
 from leopold_driver.brief.markdown import Block, strip_comments
+from leopold_driver.driver.report.ending import criteria
 from leopold_driver.driver.report.pull_request.facts import Change, Facts
 from leopold_driver.driver.report.pull_request.public import Public
 from leopold_driver.driver.report.status import ItemStatus
@@ -12,6 +13,11 @@ from leopold_driver.driver.states import State
 from leopold_driver.text import at_most, counted, listed
 
 _MOST_PARAGRAPHS = 6
+_PROOFS = {
+    "red_to_green": "Its checks fail without the change (`red_to_green`):",
+    "always_green": "**Its checks pass without the change too** (`always_green`):",
+    None: "Not shown to fail without the change:",
+}
 _NOT_DONE = {
     State.FAILED: "Tried, and given up",
     State.PARKED: "Waits for a person",
@@ -59,6 +65,11 @@ class Parts:
         )
         changes = self.facts.changes
         counts = [f"{sum(one.is_verified for one in changes)} of {counted(len(changes), 'change')} verified"]
+        ending = self.facts.ending
+        if ending.unmet:
+            counts.insert(0, f"{criteria(len(ending.unmet))} not met")
+        if ending.failed:
+            counts.append(f"{counted(len(ending.failed), 'check')} failing on the final code")
         if flagged := sum(change.is_flagged for change in changes):
             counts.append(f"{flagged} with edits to look at closely")
         if self.facts.other_commits:
@@ -91,6 +102,7 @@ class Parts:
         return "\n".join(lines)
 
     def _not_done(self) -> Iterator[str]:
+        yield from self._unmet()
         items = sorted(self.facts.not_done, key=lambda item: list(_NOT_DONE).index(item.state))
         if items:
             yield "\n".join(map(self._unfinished, items[: self.detail.entries]))
@@ -99,11 +111,23 @@ class Parts:
             yield "Left out on purpose:"
             yield from self._paragraphs(self.facts.mission.left_out)
 
+    def _unmet(self) -> Iterator[str]:
+        unmet = self.facts.ending.unmet
+        if not unmet:
+            return
+        yield "A second AI agent read the whole change, and found these goals not met:"
+        for one in unmet[: self.detail.entries]:
+            yield f"- **Not met:** {self._prose(one.criterion)}\n  - {self._prose(one.evidence)}"
+        yield from self._left_out(len(unmet), "goal")
+
     def _unfinished(self, item: ItemStatus) -> str:
+        if item.broken:
+            return f"- **Included, but it breaks {self._commands(item.broken)}:** {self._prose(item.text)}"
         line = f"- **{_NOT_DONE[item.state]}:** {self._prose(item.text)}"
         # The other reasons are advice to the owner, or count items as the plan does.
         if item.why and item.state in (State.FAILED, State.PARKED):
-            return f"{line}\n  - {self._prose(item.why)}"
+            reasons = at_most([item.why, *self.facts.refusals.get(item.number, ())], self.detail.names)
+            return line + "".join(f"\n  - {self._prose(reason)}" for reason in reasons)
         return line
 
     def _changes(self) -> Iterator[str]:
@@ -127,6 +151,7 @@ class Parts:
         if not shown:
             return
         yield "Verified means that the commands named passed with the change in place, and no more than that."
+        yield from self._final_code()
         lines = []
         for change in shown:
             name = self.public.prose(change.text, min(self.detail.width, 100))
@@ -135,10 +160,30 @@ class Parts:
         yield "\n".join(lines)
         yield from self._left_out(len(self.facts.changes), "change")
 
+    def _final_code(self) -> Iterator[str]:
+        """An outcome's `why` is left out, since it is advice to the owner, in the plan's numbers."""
+        ending = self.facts.ending
+        if not ending.outcomes:
+            return
+        checks = [outcome.check for outcome in ending.named]
+        groups = {
+            "**Failing:**": [check.command for check in checks if not check.passed],
+            "Passed only when run again:": [check.command for check in checks if check.flaky],
+            "Passed, and run only at the end:": [
+                one.command for one in checks if one.passed and not one.flaky
+            ],
+        }
+        named = [f"{label} {self._commands(commands)}." for label, commands in groups.items() if commands]
+        yield " ".join([ending.held, *named])
+
     def _findings(self, change: Change) -> Iterator[str]:
         if change.displaced:
             yield "The commit that was checked is not here. It was rewritten, dropped or merged already."
             return
+        if change.broken:
+            yield f"**It breaks** {self._commands(change.broken)}, and has not been mended."
+        if change.lapsed:
+            yield f"**Fails on the final code:** {self._commands(change.lapsed)}"
         if change.passed:
             yield f"Passed: {self._commands(change.passed)}"
         if still_red := [command for command, healed in change.red.items() if not healed]:
@@ -147,13 +192,21 @@ class Parts:
             yield f"Failed at this commit, as before it, and passed later: {self._commands(healed)}"
         if change.blind:
             yield f"Not counted, as it does not see the changed code: {self._commands(change.blind)}"
+        if change.flaky:
+            yield f"Flaky, as it passed only when run again: {self._commands(change.flaky)}"
+        if change.proof:
+            yield f"{_PROOFS[change.proof.verdict]} {self._prose(change.proof.why)}"
         if change.attempt is None:
-            yield "From an earlier run: its review and any edits to look at are not shown."
+            yield "From an earlier run or attempt: its proof, review and any edits to look at are not shown."
             return
         flags = [f"{self._code(flag.path)} ({self._prose(flag.why)})" for flag in change.attempt.flags]
         if flags:
             yield f"**Look closely at** {listed(flags, self.detail.names)}"
-        yield f"Review by a second AI agent: {self._prose(change.attempt.review) or 'none'}"
+        review = change.attempt.review
+        verdict = f"Review by a second AI agent: {review or 'none'}"
+        if review and review.findings:
+            verdict += f": {self._prose('; '.join(review.findings))}"
+        yield verdict
 
     def _most_pressing(self) -> list[Change]:
         ordered = sorted(self.facts.changes, key=lambda change: not change.needs_reader)
@@ -190,6 +243,10 @@ def _standing(change: Change) -> str:
         return "Verified"
     if change.displaced:
         return "Not verified as it stands"
+    if change.broken:
+        return "Not verified, it breaks a check"
+    if change.lapsed:
+        return "Not verified as it stands, a check no longer passes"
     if change.state is State.PENDING:
         return "Not verified, a check fails"
     return "Not verified, no check covers it"
