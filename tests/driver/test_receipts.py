@@ -3,7 +3,7 @@ import json
 import re
 
 import pytest
-from driver.journal_rig import about, drive_ended, set_aside, started
+from driver.journal_rig import about, drive_ended, started
 from driver.pr_rig import Night
 from rich.console import Console
 
@@ -52,7 +52,7 @@ def sent_back(item):
 
 def eventful_night(folder):
     night = Night(folder, PLAN, files={".leopold/GUARDRAILS.md": "## Verification commands\n- `pytest`\n"})
-    total, tax, tips, refunds, receipts, docs, rounding = night.items
+    total, tax, _, refunds, receipts, docs, _ = night.items
     failure = [
         r.Checked(red("pytest", "test_sum"), **about(total)),
         r.AttemptFailed("`pytest` failed (exit 1)", "", **about(total)),
@@ -67,7 +67,7 @@ def eventful_night(folder):
     night.record(started(receipts), *refusal(receipts, "It prints nothing."))
     night.record(r.ItemSetAside(State.FAILED, REFUSED, receipts.text, "", **about(receipts)))
     night.record(started(docs), r.Checked(red("make docs", "test_links"), **about(docs)))
-    night.record(set_aside(docs, State.FAILED))
+    night.record(r.ItemSetAside(State.FAILED, "`make docs` failed (exit 1)", docs.text, "", **about(docs)))
     night.land(7, green=("pytest", "test ! -f later"))
     night.record(*sent_back(refunds))
     outcomes = (

@@ -21,7 +21,7 @@ def what_needs_owner(brief: Brief, plan: Plan, status: Status, history: History)
         case None:
             pass
         case StopReason.FINISHED | StopReason.NEEDS_OWNER:
-            if ready := sum(item.state is State.OPEN for item in status.items):
+            if ready := sum(item.state is State.OPEN and not item.broken for item in status.items):
                 yield Need("Ready to go on", f"{counted(ready, 'item')} can start.", (Step("Go on", drive),))
         case reason:
             steps = [Step("Go on", f"{drive} --budget-usd …" if reason is StopReason.BUDGET else drive)]

@@ -10,7 +10,6 @@ MOST_LISTED = 20
 _LONGEST_TEXT = 2_000
 _OUTPUT_CHARACTERS = 1_500
 _CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
-_COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 def runs(text: str) -> list[tuple[str, bool]]:
@@ -29,12 +28,12 @@ def diffstat(change: Diffstat) -> str:
 
 
 def excerpt(output: str, limit: int = _OUTPUT_CHARACTERS) -> str:
-    return printable(failure_excerpt(_COLOURS.sub("", output), limit)).strip("\n").rstrip()
+    return printable(failure_excerpt(output, limit)).rstrip()
 
 
 def failing(output: str, most: int = MOST_LISTED) -> str:
     """The failing tests' names; empty if the output gives none."""
-    return listed([f"`{name}`" for name in failing_tests(_COLOURS.sub("", output))], most)
+    return listed([f"`{name}`" for name in failing_tests(output)], most)
 
 
 def lost(conversations: int) -> str:

@@ -209,7 +209,7 @@ class Parts:
         yield verdict
 
     def _most_pressing(self) -> list[Change]:
-        ordered = sorted(self.facts.changes, key=lambda change: not change.needs_reader)
+        ordered = sorted(self.facts.changes, key=lambda change: (change.is_verified, not change.needs_reader))
         return ordered[: self.detail.entries]
 
     def _left_out(self, total: int, noun: str) -> Iterator[str]:
