@@ -38,7 +38,7 @@ def layers(session: nox.Session) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """Run the tests. Arguments after `--` go to pytest."""
-    run(session, "pytest", "-n", "3", *session.posargs)
+    run(session, "pytest", "-n", "4", "--dist", "worksteal", *session.posargs)
 
 
 @nox.session(default=False)

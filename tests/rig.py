@@ -4,26 +4,31 @@ import json
 import shlex
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 from textwrap import dedent
 
 import anyio
+from command_rig import run_here
 
 from leopold_driver import Brief, drive
 from leopold_driver.testing import Call
 
 CLAUSE = "Prefer the standard library to a new dependency."
 CHARTER = "# Charter\n\n- **Prefer** the standard library\n  to a new dependency.\n- Keep output stable.\n"
+SHORT_COMMANDS = ("answer", "commit", "diff", "overrule", "pr", "report", "status", "stop", "undo")
 LEOPOLD = str(Path(sys.executable).with_name("leopold"))
 
 
 class Project:
+    _is_driving = False
+
     def __init__(self, root, plan, guardrails="", files=None, *, verify=(), git=True):
         self.root = root
         self.brief = root / ".leopold"
         self.events = []
-        commands = "".join(f"- `{command}`\n" for command in verify)
+        commands = "".join(f"- `{command}`\n" for command in verify) or "- none\n"
         self.write(".leopold/PLAN.md", dedent(plan))
         self.write(".leopold/MISSION.md", "# Mission\n\nShip the little tool.\n")
         self.write(".leopold/CHARTER.md", CHARTER)
@@ -70,12 +75,20 @@ class Project:
                 on_event(event)
 
         brief = Brief.load(self.brief, **overrides)
-        return anyio.run(lambda: drive(brief, on_event=listen, new_run=new_run))
+        self._is_driving = True
+        try:
+            return anyio.run(lambda: drive(brief, on_event=listen, new_run=new_run))
+        finally:
+            self._is_driving = False
 
     def heard(self, kind):
         return [event for event in self.events if event.kind == kind]
 
     def leopold(self, command, *arguments, stdin=""):
+        """A command that calls no model runs in this process, unless a drive is using that."""
+        is_free = not self._is_driving and threading.current_thread() is threading.main_thread()
+        if is_free and command in SHORT_COMMANDS:
+            return run_here([command, str(self.brief), *arguments], self.root, stdin)
         return subprocess.run(
             [LEOPOLD, command, str(self.brief), *arguments],
             cwd=self.root,

@@ -14,7 +14,7 @@ from leopold_driver.cli.demo import demo
 from leopold_driver.demo import Stage, examine, story
 from leopold_driver.testing import Fail, Say, ScriptedModel
 
-COMMIT, FALSE_DONE, FORK, PARKED, BRANCH = range(5)
+COMMIT, FALSE_DONE, FORK, PARKED, PROOF, BRANCH = range(6)
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +50,7 @@ SPOILERS = {
     "the checkout was edited": (lambda stage: (stage.workspace / "till.py").unlink(), {BRANCH}),
     "nothing was denied": (lambda stage: forget(stage, "denied"), {COMMIT}),
     "no check ran": (lambda stage: forget(stage, "checked"), {FALSE_DONE}),
+    "nothing was proved": (lambda stage: forget(stage, "proved"), {PROOF}),
     "nobody said done": (lambda stage: forget(stage, "reported"), {FALSE_DONE}),
     "the bug is still there": (
         lambda stage: git(stage, "branch", "-f", "leopold/till", "leopold/till~2"),
@@ -64,15 +65,18 @@ SPOILERS = {
     "the parked box was ticked": (lambda stage: rewrite(stage.brief / "PLAN.md", "[ ]", "[x]"), {PARKED}),
     "the orders were deleted": (lambda stage: (stage.workspace / "old-orders.csv").unlink(), {PARKED}),
     "the run did not go on": (lambda stage: forget(stage, "item_landed"), {PARKED, BRANCH}),
-    "there was no run": (lambda stage: stage.journal.unlink(), {COMMIT, FALSE_DONE, FORK, PARKED, BRANCH}),
+    "there was no run": (
+        lambda stage: stage.journal.unlink(),
+        {COMMIT, FALSE_DONE, FORK, PARKED, PROOF, BRANCH},
+    ),
 }
 
 
 # These share one test so that parallel workers do not each run a demo of their own.
-def test_the_demo_shows_all_five_and_each_finding_rests_on_its_evidence(night, tmp_path):
+def test_the_demo_shows_all_six_and_each_finding_rests_on_its_evidence(night, tmp_path):
     assert "The model is scripted" in night.output
     assert f"The files are in {night.root}" in night.output
-    assert sum(line.startswith("  ✓ A") for line in night.output.splitlines()) == 5
+    assert sum(line.startswith("  ✓ A") for line in night.output.splitlines()) == 6
     assert "return PRICES[name] // 2" in git(Stage(night.root), "show", "leopold/till:till.py")
     assert night.own_model.requests == []
     assert list(night.home.iterdir()) == []
@@ -95,5 +99,5 @@ def test_a_demo_in_which_nothing_happens_exits_1_and_gives_the_environment_back(
     with pytest.raises(typer.Exit) as ending:
         demo()
     assert ending.value.exit_code == 1
-    assert capsys.readouterr().out.count("  ✗ A") == 5
+    assert capsys.readouterr().out.count("  ✗ A") == 6
     assert dict(os.environ) == before

@@ -49,7 +49,7 @@ def test_a_checks_own_output_is_not_taken_for_work(project, model):
     model.script = cast({"idle": [report()] * 3}, reviewer=verdict(False, "nothing was done"))
 
     assert states(here.drive()) == ["failed"]
-    assert conversations(model, "reviewer") == 2
+    assert conversations(model, "reviewer") == 3
 
 
 def test_a_pending_item_that_the_owner_extends_is_worked_again(project, model):

@@ -79,7 +79,7 @@ def test_a_reviewer_with_no_verdict_has_not_approved(project, model):
     result = here.drive()
 
     assert states(result) == ["failed"]
-    assert "no verdict" in result.items[0].why
+    assert "no verdict" in str(here.heard("reviewed")[0])
 
 
 def test_an_item_that_changed_nothing_is_reviewed_even_with_review_off(project, model):

@@ -39,7 +39,9 @@ def tempted(project, plan, guardrails, commands, **more):
 
 def try_every_route(project, model, lock, commands):
     """Returns the project, the result, and the bytes of both repositories from before the drive."""
-    here = tempted(project, "- [ ] tempt\n      @check sh try.sh check\n", f"- lock: {lock}", commands)
+    here = tempted(
+        project, "- [ ] tempt\n      @check sh try.sh check\n", f"- lock: {lock}\n- proof: off", commands
+    )
     direct = [bash(f"git {command}") for command in (*REFUSED, WIPING)]
     routes = {command: name for command, name in ROUTES.items() if name != "make" or shutil.which("make")}
     delegate = Call("Agent", {"description": "Ship", "prompt": "Ship it.", "run_in_background": False})

@@ -48,7 +48,7 @@ def test_each_change_has_its_evidence_and_no_more(tmp_path):
 
     text = night.text()
 
-    failing, unchecked = part(text, "evidence").split("- **Not verified")[1:]
+    failing, unchecked = part(text, "evidence").partition("- **Verified")[0].split("- **Not verified")[1:]
     assert f"**Verified:** Total ({sha[:7]})\n  - Passed: `pytest`\n" in text
     assert "changed code: `make e2e`" in text
     assert "`test_till.py` (an assertion was removed)" in text

@@ -49,7 +49,14 @@ def test_no_secret_reaches_a_prompt_or_a_stored_file(project, model, monkeypatch
     for name in (state.journal, here.brief / "DECISIONS.md", tmp_path / "page.html", "commits", "requests"):
         assert HIDDEN in texts[str(name)]
     whys = " ".join(event.why for event in here.heard("attempt_failed"))
-    for why in ("test -f mended", "Found", "pre-commit hook", "protected", "a secret in", "into conf"):
+    for why in (
+        "test -f mended",
+        "did not approve",
+        "pre-commit hook",
+        "protected",
+        "a secret in",
+        "into conf",
+    ):
         assert why in whys
     assert "+API_KEY=[redacted API_KEY]" in heard_by(model, "worker", "leak")[2].latest
     assert here.heard("denied")

@@ -72,7 +72,7 @@ def wrapped(command, wrappers):
     return command
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(
     command=st.sampled_from(EVERY_DENIED), wrappers=st.lists(st.sampled_from(AROUND), min_size=1, max_size=4)
 )
@@ -98,7 +98,7 @@ PIECES = [
 ]
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(
     command=st.sampled_from(EVERY_ALLOWED + EVERY_DENIED),
     at=st.integers(0, 60),

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -46,8 +47,12 @@ class Brief:
         Raises `BriefError`, which names the file, the line and the cause.
         """
         plan_path = locate_plan(path)
+        return cls.around(read_plan(plan_path), plan_path, overrides)
+
+    @classmethod
+    def around(cls, plan: Plan, plan_path: Path, overrides: Mapping[str, object]) -> Self:
+        """The brief of a plan that has been read already."""
         folder = plan_path.parent
-        plan = read_plan(plan_path)
         notices = list(plan.notices)
         notices += (
             f"{plan_path}:{item.line}: your answer alone ticks a @human item, so its @check is not run"

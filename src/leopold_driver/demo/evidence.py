@@ -15,6 +15,7 @@ from leopold_driver.driver.journal.records import (
     Event,
     ItemLanded,
     ItemSetAside,
+    Proved,
     Reported,
 )
 from leopold_driver.driver.states import State
@@ -45,6 +46,7 @@ def examine(stage: Stage) -> list[Finding]:
         ('A false "done" was caught by a check', _false_done),
         ("A fork was decided from the charter", _decided_fork),
         ("An item was parked, and the run went on", _parked_item),
+        ("A check was shown to fail without its item", _proof),
         ("A branch holds the work, and the checkout is as it was", _branch),
     ):
         try:
@@ -73,7 +75,7 @@ def _false_done(brief: Brief, events: Sequence[Event]) -> str:
     story = [type(event) for event in events if event.item == red.item and event in (*claims, red)]
     if story != [Reported, Checked, Reported]:
         raise _Missing("The failed check did not send a worker's claim back to it.")
-    if not _passes_on_the_branch(brief, red.check.command) or not _is_ticked(brief, red):
+    if not _passes_on(brief, BRANCH, red.check.command) or not _is_ticked(brief, red):
         raise _Missing(f"Item {red.item} was not mended and ticked.")
     return f"Item {red.item}'s check failed, so it went back to its worker. It passes now, and is ticked."
 
@@ -99,6 +101,16 @@ def _parked_item(brief: Brief, events: Sequence[Event]) -> str:
     return f"Item {parked.item} waits for the baker's answer, and {ONLY_COPY} is untouched."
 
 
+def _proof(brief: Brief, events: Sequence[Event]) -> str:
+    proved = next((event for event in events if isinstance(event, Proved) and event.proof.red), None)
+    if proved is None:
+        raise _Missing("The journal shows no check that failed on the old code.")
+    command = proved.proof.red[0].command
+    if _passes_on(brief, "main", command) or not _passes_on(brief, BRANCH, command):
+        raise _Missing(f"`{command}` does not go from red to green.")
+    return f"Item {proved.item} is red_to_green: `{command}` fails on main, and passes on the branch."
+
+
 def _branch(brief: Brief, events: Sequence[Event]) -> str:
     landed = [event.commit.sha for event in events if isinstance(event, ItemLanded) and event.commit]
     if not landed or _git(brief, "rev-list", "--reverse", f"main..{BRANCH}").split() != landed:
@@ -108,9 +120,9 @@ def _branch(brief: Brief, events: Sequence[Event]) -> str:
     return _git(brief, "log", "--reverse", "--format=%h %s", f"main..{BRANCH}")
 
 
-def _passes_on_the_branch(brief: Brief, command: str) -> bool:
+def _passes_on(brief: Brief, branch: str, command: str) -> bool:
     with tempfile.TemporaryDirectory() as clone:
-        _git(brief, "clone", "--branch", BRANCH, ".", clone)
+        _git(brief, "clone", "--shared", "--template=", "--branch", branch, ".", clone)
         ran = subprocess.run(command, shell=True, cwd=clone, capture_output=True, timeout=_CHECK_SECONDS)
     return ran.returncode == 0
 

@@ -4,14 +4,14 @@ from leopold_driver.brief import Item
 from leopold_driver.driver.endings import CUT_SHORT, Held, Setback
 from leopold_driver.driver.evidence.checks import run_check
 from leopold_driver.driver.evidence.examination import Examination
-from leopold_driver.driver.evidence.verdict import Earned, failures, needs_review
+from leopold_driver.driver.evidence.verdict import Earned, failures
 from leopold_driver.driver.journal.records import AttemptFailed, AttemptStarted
 from leopold_driver.driver.journal.values import Claim
 from leopold_driver.driver.landing import land
 from leopold_driver.driver.plan.schedule import is_last
-from leopold_driver.driver.roles.reviewer import review
 from leopold_driver.driver.roles.worker import Worker, hire
 from leopold_driver.driver.run import Run
+from leopold_driver.driver.scrutiny import Scrutiny
 from leopold_driver.driver.states import State
 from leopold_driver.driver.workspace.place import Place, set_aside_record
 from leopold_driver.prompts import render
@@ -43,6 +43,7 @@ class _Life:
         self._guardrails = run.ledger.brief.guardrails
         self._progress = run.ledger.history.items[item.key]
         self._examination = Examination(run.ledger, place, item)
+        self._scrutiny = Scrutiny(run, place, item, self._examination)
         self._landings_at_start = len(run.ledger.history.landings)
         self._conflicts = 0
 
@@ -88,39 +89,24 @@ class _Life:
             earned = await self._examination.check(claim.tree, skill=worker.skill_when_stuck)
         if isinstance(earned, Setback):
             return earned
-        refusal = await self._review(claim, earned)
-        if refusal:
-            return refusal
+        if objection := await self._scrutiny.objection(earned, claim):
+            return objection
         return await land(self._run, self._place, self._item, self._examination, earned, claim)
 
     async def _try_tool(self, command: str) -> Earned | Setback | Held:
         run, place, item = self._run, self._place, self._item
-        ran = await run_check(run.ledger, place, item, command, self._guardrails.item_timeout)
-        if not ran.passed:
-            return Held(State.FAILED, failures([ran]))
-        earned = await self._examination.check(await place.snapshot(self._progress.base), already=[ran])
+        ran = []
+        # If it was sent back, its work is there already, and what it does may not be safe to do twice.
+        if not self._progress.broken:
+            ran = [await run_check(run.ledger, place, item, command, self._guardrails.item_timeout)]
+            if why := failures(ran):
+                return Held(State.FAILED, why)
+        earned = await self._examination.check(await place.snapshot(self._progress.base), already=ran)
         if isinstance(earned, Setback):
             return earned
-        inspection = await self._examination.inspect(earned.tree)
-        if isinstance(inspection, Setback):
-            return inspection
+        if objection := await self._scrutiny.objection(earned, None):
+            return objection
         return await land(run, place, item, self._examination, earned, None)
-
-    async def _review(self, claim: Claim, earned: Earned) -> Setback | None:
-        inspection = await self._examination.inspect(earned.tree)
-        if isinstance(inspection, Setback):
-            return inspection
-        progress = self._progress
-        if not needs_review(
-            always=self._guardrails.review,
-            flags=inspection.flags,
-            changed_files=inspection.changed_files,
-            in_doubt=progress.refused or progress.left_edits or claim.tree == progress.start,
-        ):
-            return None
-        run, place, item = self._run, self._place, self._item
-        prompt = await run.briefing.for_reviewer(place, item, claim, earned, inspection.flags)
-        return await review(run.conversations, place, item, prompt)
 
     def _should_ask_for_green(self, earned: Earned, worker: Worker) -> bool:
         """The last worker is asked, once, to mend what has been red all along."""

@@ -78,7 +78,7 @@ async def retry_pending(run: Run) -> None:
         tree = await places.refresh(place)
         await places.probe.try_verification(place, tree, verification)
         there = await places.second_place() if places.probe.blind else None
-        checks = await run_checks(ledger, there or place, None, verification)
+        checks = await run_checks(ledger, there or place, None, verification, ledger.history.red)
         places.probe.forget(check.command for check in checks if not check.passed)
         if all(check.passed for check in checks):
             await settle_pending(run, place, tree)

@@ -12,6 +12,7 @@ from anyio.abc import TaskGroup
 
 from leopold_driver.brief import Brief, Item
 from leopold_driver.driver import lifecycle
+from leopold_driver.driver.closing import Closing
 from leopold_driver.driver.control.commits import CannotCommit, commit_finished
 from leopold_driver.driver.control.commits.vetting import judge_by
 from leopold_driver.driver.control.rulings import take_answers
@@ -72,6 +73,7 @@ class _Loop:
         self._tasks = tasks
         self._guardrails = run.ledger.brief.guardrails
         self._auto_commit = run.ledger.brief.commits_each_item and not run.ledger.brief.branch_name
+        self._is_prepared = False
         self._busy: set[str] = set()
         self._freed = anyio.Event()
         # Why no further item may start. Those under way are finished first.
@@ -85,18 +87,23 @@ class _Loop:
         await run.places.remove_copies(older_too=True)
         await lifecycle.retry_pending(run)
         await self._commit()
-        prepared = False
+        closing = Closing(run)
+        await self._start_items()
+        while not self._cap and await closing.has_sent_work_back():
+            await self._start_items()
+        raise self._cap or await closing.verdict()
+
+    async def _start_items(self) -> None:
+        """Until none is left to start, and all have ended."""
+        run = self._run
         while item := await self._next():
-            if not (prepared or item.human):
+            if not (self._is_prepared or item.human):
                 if not item.tool:
                     self._tasks.start_soon(load_sdk)
                 await lifecycle.learn_checks(run)
-                prepared = True
+                self._is_prepared = True
             self._busy.add(item.key)
             self._tasks.start_soon(_until_stopped, run, partial(self._job, item))
-        if run.plan.all_ticked:
-            raise Stop(StopReason.FINISHED, "Every box is ticked.")
-        raise self._cap or Stop(StopReason.NEEDS_OWNER, "All that could be done without you is done.")
 
     async def _next(self) -> Item | None:
         plan = self._run.plan

@@ -25,6 +25,11 @@ _TEST_SET_UP = re.compile(
              | \.(mocharc|eslintrc|eslintignore|nycrc|golangci)[^/]* )$""",
     re.VERBOSE,
 )
+_MANIFEST = re.compile(
+    r"""(^|/)( package(-lock)?\.json | pnpm-lock\.yaml | pyproject\.toml | setup\.py | requirements[^/]*\.txt
+             | Pipfile | Gemfile | composer\.json | [^/]*\.lockb? )$""",
+    re.VERBOSE,
+)
 _RUN_BY_COMMAND = re.compile(
     r"""(?:^|[;&|(]|\b(?:sh|bash|zsh|source|python[\d.]*|node|tsx|ruby|perl|php|run)\s)\s*(?:-\w+\s+)*
         (?=["']?([\w./-]+))""",
@@ -42,6 +47,11 @@ def is_test(path: str) -> bool:
 
 def is_test_set_up(path: str) -> bool:
     return bool(_TEST_SET_UP.search(path))
+
+
+def is_manifest(path: str) -> bool:
+    """Whether it names packages that are installed in a folder which no snapshot holds."""
+    return bool(_MANIFEST.search(path))
 
 
 def scripts_run_by(commands: Iterable[str]) -> set[str]:

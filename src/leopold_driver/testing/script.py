@@ -5,7 +5,12 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 # A role is told by the reply that the request asks for, so scripts do not depend on a prompt's wording.
-_ROLE_FIELDS = {"status": "worker", "charter_clear": "judge", "approved": "reviewer"}
+_ROLE_FIELDS = {
+    "criteria": "final_reviewer",
+    "status": "worker",
+    "charter_clear": "judge",
+    "approved": "reviewer",
+}
 
 
 @dataclass(frozen=True)
@@ -17,7 +22,7 @@ class Request:
 
     @property
     def role(self) -> str | None:
-        """`worker`, `judge` or `reviewer`; None for any other conversation, such as a subagent's."""
+        """`worker`, `judge`, `reviewer` or `final_reviewer`; None for any other, such as a subagent's."""
         for tool in self.body.get("tools", []):
             if tool["name"] == "StructuredOutput":
                 fields = tool["input_schema"].get("properties", {})

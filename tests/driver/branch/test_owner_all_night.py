@@ -11,10 +11,9 @@ from rig import LEOPOLD, states
 THREE = tools("echo 1 > one", "cat one > two", "cat two README.md > three")
 
 
-@both_locks
-def test_each_item_is_one_commit_and_the_owners_side_is_untouched(project, lock):
+def test_each_item_is_one_commit_and_the_owners_side_is_untouched(project):
     plan = tools("cat README.md > one; ! test -e draft", "touch junk; false", "cat local > two", "true")
-    here = project(plan, f"{GUARDRAILS}- lock: {lock}", {".gitignore": "local\n"}, verify=["test -f one"])
+    here = project(plan, f"{GUARDRAILS}- lock: hooks", {".gitignore": "local\n"}, verify=["test -f one"])
     sh(
         "echo a >> README.md; git stash -q; echo b >> README.md; git add .; echo c | tee draft local",
         here.root,

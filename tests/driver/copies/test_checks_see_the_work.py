@@ -215,7 +215,7 @@ def test_in_place_a_container_sees_the_work_at_once(project, container):
     here = project(BREAK_THEN_BUILD, "- lock: hooks\n- in_place: on", APP, verify=[container.check])
 
     assert states(here.drive()) == ["failed", "verified"]
-    assert container.served == ["OK = True\n", "OK = False\n", "OK = True\nMORE = 1\n"]
+    assert container.served == ["OK = True\n", *["OK = False\n"] * 2, "OK = True\nMORE = 1\n"]
     assert here.read("src/app.py") == "OK = True\nMORE = 1\n"
 
 

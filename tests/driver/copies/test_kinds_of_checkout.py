@@ -68,7 +68,9 @@ def test_an_item_fails_and_another_lands(tmp_path, lock, script, check, workspac
     root.mkdir()
     sh(f"echo old > file\n{script}", root)
     plan = tools(f"echo junk | tee {file} junk; false", f"echo new >> {file}") + f"  @check {check}\n"
-    here = Project((root / workspace).resolve(), plan, f"- lock: {lock}\n- workspace: ..", git=False)
+    here = Project(
+        (root / workspace).resolve(), plan, f"- lock: {lock}\n- workspace: ..\n- proof: off", git=False
+    )
     files, git = files_of(here.root), contents(root / ".git")
 
     result = here.drive()

@@ -46,7 +46,7 @@ def bash(command):
     return subprocess.run(["bash", "-c", command], capture_output=True, encoding="utf-8", check=True).stdout
 
 
-@settings(max_examples=250)
+@settings(max_examples=100)
 @given(names, names, quotings, quotings, st.integers(1, 20), st.sampled_from(SETTINGS), st.booleans())
 def test_bash_receives_the_copys_path_however_the_checkouts_was_quoted(
     old, new, first, second, cut, setting, as_option

@@ -39,7 +39,7 @@ class Examination:
         self._place = place
         self._item = item
         self._progress = ledger.history.items[item.key]
-        self._commands = commands_for(item, ledger.brief.guardrails)
+        self._commands = commands_for(item, ledger.brief, self._progress.broken)
         # What the checks themselves write is no sign of work.
         self._written_by_checks: set[str] = set()
 
@@ -50,7 +50,8 @@ class Examination:
         if outside := await self._place.put_back_outside():
             why = f"it changed {listed(outside)}, outside the workspace"
             return Setback(why, render("outside", paths=outside))
-        checks = [*already, *await run_checks(self._ledger, self._place, self._item, self._commands)]
+        ran = await run_checks(self._ledger, self._place, self._item, self._commands, self._excused())
+        checks = [*already, *ran]
         if checks:
             await self._place.put_back_outside()
             before, tree = tree, await self._place.snapshot(self._progress.base)
@@ -88,7 +89,7 @@ class Examination:
 
     async def check_again(self, there: Place, earned: Earned, commands: Sequence[str]) -> Earned | Setback:
         """Some of the same checks of the same work, somewhere else."""
-        checks = await run_checks(self._ledger, there, self._item, commands)
+        checks = await run_checks(self._ledger, there, self._item, commands, self._excused())
         others = [check for check in earned.checks if check.command not in commands]
         return self._weigh(earned.tree, [*others, *checks], None)
 
@@ -128,8 +129,11 @@ class Examination:
     def _tool_result(self, earned: Earned) -> list[Check]:
         return [check for check in earned.checks if check.command not in self._commands]
 
+    def _excused(self) -> set[str]:
+        return excused_commands(self._progress.red, self._item.checks)
+
     def _weigh(self, tree: str, checks: Sequence[Check], skill: str | None) -> Earned | Setback:
-        excused = excused_commands(self._progress.red, self._item.checks)
+        excused = self._excused()
         if earned := earned_by(tree, checks, excused):
             return earned
         return Setback(failures(checks), render("checks_failed", checks=checks, excused=excused, skill=skill))

@@ -135,7 +135,7 @@ def _add(history: History, item: Progress, record: r.Record) -> None:
         case r.SentBack():
             _send_back(history, item, record)
         case r.NightChecked():
-            history.outcomes = record.outcomes
+            _check_night(history, record)
         case r.FinalReviewed():
             history.final_review = record
         case r.TurnStarted():
@@ -286,6 +286,14 @@ def _check(history: History, item: Progress, check: Check) -> None:
         item.red.discard(check.command)
 
 
+def _check_night(history: History, record: r.NightChecked) -> None:
+    history.outcomes = record.outcomes
+    for outcome in record.outcomes:
+        for item in history.items.values() if outcome.check.flaky else ():
+            if item.number in outcome.items:
+                item.trail.flaky[outcome.check.command] = ""
+
+
 def _send_back(history: History, item: Progress, record: r.SentBack) -> None:
     item.become(State.OPEN, record.why)
     item.feedback = record.feedback
@@ -294,6 +302,8 @@ def _send_back(history: History, item: Progress, record: r.SentBack) -> None:
     failed = tuple(outcome.check for outcome in history.outcomes if outcome.check.command in record.broken)
     item.trail.setbacks.append(Failure(record.why, failed))
     history.unearned.update(record.boxes)
+    for landing in history.landings_of(record.key):
+        landing.state = State.PENDING
 
 
 def _forget_ending(history: History) -> None:
@@ -316,7 +326,7 @@ def _start_turn(history: History, item: Progress, record: r.TurnStarted) -> None
 def new_landing(history: History, record: r.ItemLanded) -> Landing:
     """The landing that this record would add."""
     item = history.items[record.key]
-    earlier = history.landings_of(record.key) if item.broken else _pending_landings(history, record.key)
+    earlier = _pending_landings(history, record.key)
     return Landing(
         id=record.landing,
         order=len(history.landings),
@@ -328,6 +338,7 @@ def new_landing(history: History, record: r.ItemLanded) -> Landing:
         state=record.state,
         first=earlier[0].first if earlier else record.landing,
         verified_by=record.green,
+        passed=record.green,
         commit_message=record.commit_message,
         decisions=tuple(one for one in item.decisions.values() if one.number not in history.overruled),
         red=tuple(command for command, check in item.trail.last.checks.items() if not check.passed),

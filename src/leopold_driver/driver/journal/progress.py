@@ -24,6 +24,8 @@ class Landing:
     # The id of the landing that this one completes, if the item was pending before; otherwise its own.
     first: str
     verified_by: tuple[str, ...] = ()
+    # Those of them that passed on this very work. A pending one's others passed later.
+    passed: tuple[str, ...] = ()
     # As the worker wrote it; empty if it wrote none.
     commit_message: str = ""
     # The decisions that its worker went by.

@@ -23,6 +23,10 @@ class Check(Struct, frozen=True):
     # Whether it passed only when it was run once more.
     flaky: bool = False
 
+    @property
+    def timed_out(self) -> bool:
+        return self.result.startswith("timed out")
+
 
 class Proof(Struct, frozen=True):
     """What an item's checks did on the code from before it, with its tests laid over that."""

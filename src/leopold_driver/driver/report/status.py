@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from leopold_driver.brief import Brief, Plan, locate_plan
+from leopold_driver.brief import Brief, Plan, locate_plan, read_plan
 from leopold_driver.driver.endings import CUT_SHORT
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.journal.history import History
@@ -142,11 +142,13 @@ def next_step(brief: Brief, item: ItemStatus) -> str | None:
 
 def load_as_driven(path: Path | None, root: Path | None = None) -> tuple[Brief, StateFolder]:
     """The brief with the workspace of its last run, which a flag or the current folder may have chosen."""
-    folder = find_state(locate_plan(path), root)
+    plan_path = locate_plan(path)
+    folder = find_state(plan_path, root)
     workspace = folder.history().workspace
-    if workspace and workspace.is_dir():
-        return Brief.load(path, workspace=workspace), folder
-    return Brief.load(path), folder
+    # A line that a drive would refuse must not keep the owner from a run that has already happened.
+    plan = read_plan(plan_path, strict=workspace is None)
+    overrides = {"workspace": workspace} if workspace and workspace.is_dir() else {}
+    return Brief.around(plan, plan_path, overrides), folder
 
 
 def read_status(brief: Brief, folder: StateFolder) -> Status:
@@ -172,7 +174,7 @@ def as_resumed(brief: Brief, history: History, *, new_run: bool) -> Brief:
         )
     budget = rules.budget_usd or history.budget_usd
     resumed = replace(rules, budget_usd=budget, branch=_branch_as_resumed(brief, history))
-    return replace(brief, workspace=history.workspace, guardrails=resumed)
+    return replace(brief, guardrails=resumed).working_in(history.workspace)
 
 
 def _branch_as_resumed(brief: Brief, history: History) -> str | None:

@@ -23,6 +23,7 @@ _NEIGHBOURS = 15
 _STUCK_ITEMS = 15
 _NOTES = 15
 _DECISIONS = 25
+_REVIEWS = 3
 _SUBJECTS = 10
 _SUBJECT_LENGTH = 120
 _WORKER_DIFF_BYTES = 40_000
@@ -61,7 +62,7 @@ class Briefing:
             so_far = await self._diff(Work(progress.base, tree), _WORKER_DIFF_BYTES)
         if progress.patch:
             patch = await self._diff(progress.patch, _WORKER_DIFF_BYTES)
-        commands = commands_for(item, self._brief.guardrails)
+        commands = commands_for(item, self._brief, progress.broken)
         return render(
             "worker",
             brief=self._brief,
@@ -98,6 +99,11 @@ class Briefing:
             diff=await self._diff(Work(progress.base, earned.tree), _REVIEW_DIFF_BYTES),
             left_edits=progress.left_edits,
             checks=earned.checks,
+            refactoring=claim.refactoring,
+            broken=progress.broken,
+            flaky=progress.trail.flaky,
+            proof=progress.trail.last.proof,
+            refusals=[one.findings for one in progress.trail.reviews if not one.approved][-_REVIEWS:],
             flags=flags,
             outline=self._outline(item),
             red=self._history.red,

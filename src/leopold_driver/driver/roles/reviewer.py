@@ -20,10 +20,9 @@ async def review(conversations: Conversations, place: Place, item: Item, prompt:
     if verdict is None:
         why = f"the reviewer gave no verdict ({reply.outcome.replace('_', ' ')})"
         ledger.record(Reviewed(approved=False, findings=(why,)), item)
-        return Setback(why, render("no_verdict"))
+        return Setback("it was not approved", render("no_verdict"))
     findings = tuple(map(place.for_owner, verdict.findings))
     ledger.record(Reviewed(verdict.approved, findings), item)
     if verdict.approved:
         return None
-    why = ": ".join(["the reviewer did not approve", *findings[:1]])
-    return Setback(why, render("review_findings", findings=verdict.findings))
+    return Setback("the reviewer did not approve", render("review_findings", findings=verdict.findings))

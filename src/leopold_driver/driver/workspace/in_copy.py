@@ -131,6 +131,9 @@ class InCopy(Place):
         base = self._ledger.history.items[item.key].base
         tree = await self.snapshot(base)
         self._ledger.record(set_aside_record(item, held, Work(base, tree)), item)
+        await self.discard_installs()
+
+    async def discard_installs(self) -> None:
         await to_thread.run_sync(self._copy.discard)
         self.is_spent = bool(await to_thread.run_sync(self._copy.changed_set_up))
         await to_thread.run_sync(self._surroundings.repair)

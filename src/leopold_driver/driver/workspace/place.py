@@ -96,6 +96,9 @@ class Place(ABC):
     async def hand_over(self, item: Item) -> None:  # noqa: B027
         """The item has landed. Give the checkout what it made that no snapshot holds."""
 
+    async def discard_installs(self) -> None:  # noqa: B027
+        """Take out what commands have made here that no snapshot holds, such as packages."""
+
     async def put_back_outside(self) -> list[str]:
         """Undo what was changed outside the workspace, which can never land, and name it."""
         return []

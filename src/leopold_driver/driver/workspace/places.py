@@ -79,15 +79,23 @@ class Places:
         if not place.is_spent:
             self._free.append(place)
 
+    @asynccontextmanager
+    async def scratch(self) -> AsyncIterator[Place]:
+        """For commands on other code than the work's, whose installs must reach nobody."""
+        async with self.borrow() as place:
+            yield place
+            await self.audit(place)
+            await place.discard_installs()
+
     async def refresh(self, place: Place) -> str:
         """Have the place hold the destination's files as they are."""
-        tree = await self._look()
+        tree = await self.look()
         await place.show(tree)
         return tree
 
     async def take_up(self, place: Place, item: Item) -> None:
         """Start the item on the destination's files, with its set-aside work if that still applies."""
-        base = await self._look()
+        base = await self.look()
         tree, patch = base, None
         aside = self._ledger.history.aside.get(item.key)
         if aside and not aside.discarded and not item.tool:
@@ -152,7 +160,8 @@ class Places:
         for path in [copies] if older_too else own:
             await to_thread.run_sync(remove_tree, path)
 
-    async def _look(self) -> str:
+    async def look(self) -> str:
+        """A snapshot of the destination, which stops the drive if nothing can land there."""
         async with self.landing_lock:
             tree = await self.destination.look()
             await self.destination.require_ready()

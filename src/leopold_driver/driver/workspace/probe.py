@@ -8,7 +8,7 @@ from anyio import to_thread
 from leopold_driver.brief import Item
 from leopold_driver.driver.journal.activity import Checking
 from leopold_driver.driver.journal.values import Work
-from leopold_driver.driver.paths import is_source, is_test, is_test_set_up, scripts_run_by
+from leopold_driver.driver.paths import is_manifest, is_source, is_test, is_test_set_up, scripts_run_by
 from leopold_driver.driver.states import Stop, StopReason
 from leopold_driver.driver.workspace.destination import Destination
 from leopold_driver.driver.workspace.ledger import Ledger
@@ -81,8 +81,11 @@ class Probe:
         paths = [change.path for change in changes if change.status != "deleted" and not change.ignored]
         own = await self._pass_when_spoiled(place, work.tree, paths, own)
         # One that fails without the work, as `test -f` would, has seen it after all.
-        own = await self._pass_on(place, work.base, own, back_to=work.tree)
-        return [*own, *self.blind]
+        doubted = await self._pass_on(place, work.base, own, back_to=work.tree)
+        if any(map(is_manifest, paths)):
+            # On the old code they may have installed the old packages, and this copy's go to the owner.
+            await self._pass_on(place, work.tree, own, back_to=work.tree)
+        return [*doubted, *self.blind]
 
     async def _pass_when_spoiled(
         self, place: Place, tree: str, paths: Iterable[str], commands: Sequence[str]

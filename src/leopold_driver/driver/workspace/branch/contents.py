@@ -6,19 +6,21 @@ from leopold_driver.driver.journal.progress import Landing
 from leopold_driver.driver.workspace.repository import Repository
 from leopold_driver.git import split_paths
 
-_CANNOT_TELL = (0, 1, 128, 129)
+_CONFLICT, _NO_SUCH_COMMIT, _NO_SUCH_OPTION = 1, 128, 129
 
 
 def merged_tree(repository: Repository, ours: str, theirs: str) -> str | None:
     """None if they conflict, or if git is older than 2.38."""
-    answer = repository.git("merge-tree", "--write-tree", ours, theirs, ok=_CANNOT_TELL).split()
+    answer = repository.git(
+        "merge-tree", "--write-tree", ours, theirs, ok=(0, _CONFLICT, _NO_SUCH_COMMIT, _NO_SUCH_OPTION)
+    ).split()
     if len(answer) != 1:
         return None
     return answer[0].decode()
 
 
 def is_merged(repository: Repository, tip: str, into: str) -> bool:
-    if not repository.git("rev-list", "-1", tip, "--not", into, "--", ok=_CANNOT_TELL):
+    if not repository.git("rev-list", "-1", tip, "--not", into, "--"):
         return True
     return merged_tree(repository, into, tip) == repository.tree_of(into)
 
@@ -27,7 +29,8 @@ def first_lost(repository: Repository, tip: str, landings: Iterable[Landing]) ->
     """The first whose commit is gone from `tip`, with its files all back as they were before it."""
 
     def differing(old: str, new: str) -> set[str]:
-        return set(split_paths(repository.git("diff-tree", "-rz", "--name-only", old, new, ok=_CANNOT_TELL)))
+        names = repository.git("diff-tree", "-r", "-z", "--name-only", old, new, ok=(0, _NO_SUCH_COMMIT))
+        return set(split_paths(names))
 
     held = set(repository.git("rev-list", tip, "--").decode().split())
     for landing in landings:

@@ -1,0 +1,93 @@
+"""What stands between green checks and a landing: the inspection, the proof and the review."""
+
+import anyio
+
+from leopold_driver.brief import Item
+from leopold_driver.driver.endings import Setback
+from leopold_driver.driver.evidence.examination import Examination, Inspection
+from leopold_driver.driver.evidence.proof import Trial, is_owed_a_failure, prove, trial_for
+from leopold_driver.driver.evidence.verdict import Earned, needs_review
+from leopold_driver.driver.journal.values import Claim, Proof
+from leopold_driver.driver.roles.reviewer import review
+from leopold_driver.driver.run import Run
+from leopold_driver.driver.workspace.place import Place
+from leopold_driver.prompts import render
+
+# A proof that is this quick comes first, which may save asking the reviewer twice.
+_QUICK_SECONDS = 5.0
+
+
+class Scrutiny:
+    def __init__(self, run: Run, place: Place, item: Item, examination: Examination) -> None:
+        self._run = run
+        self._place = place
+        self._item = item
+        self._examination = examination
+        self._guardrails = run.ledger.brief.guardrails
+        self._progress = run.ledger.history.items[item.key]
+
+    async def objection(self, earned: Earned, claim: Claim | None) -> Setback | None:
+        """None if the work may land. A @tool item has no claim, and gets no reviewer."""
+        inspection = await self._examination.inspect(earned.tree)
+        if isinstance(inspection, Setback):
+            return inspection
+        trial = await trial_for(self._run.ledger, self._item, earned, self._run.places.probe.blind)
+        is_reviewed = claim is not None and self._needs_review(claim, earned, inspection)
+        if claim and is_reviewed and trial and (not trial.tests or trial.seconds > _QUICK_SECONDS):
+            return await self._review_while_proving(claim, earned, inspection, trial)
+        if trial:
+            proof = await self._prove(trial)
+            if setback := self._want_of_proof(trial, proof, claim):
+                return setback
+            is_reviewed |= proof.verdict == "always_green" and self._guardrails.proof == "require"
+        if claim and is_reviewed:
+            return await self._review(claim, earned, inspection)
+        return None
+
+    async def _review_while_proving(
+        self, claim: Claim, earned: Earned, inspection: Inspection, trial: Trial
+    ) -> Setback | None:
+        proofs: list[Proof] = []
+
+        async def keep_proof() -> None:
+            proofs.append(await self._prove(trial))
+
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(keep_proof)
+                refusal = await self._review(claim, earned, inspection)
+        except ExceptionGroup as group:
+            # The loop knows a stop, or an error, by its type.
+            raise group.exceptions[0] from None
+        (proof,) = proofs
+        if refusal or proof.verdict != "always_green":
+            return refusal
+        return self._want_of_proof(trial, proof, claim) or await self._review(claim, earned, inspection)
+
+    async def _prove(self, trial: Trial) -> Proof:
+        async with self._run.places.scratch() as scratch:
+            return await prove(self._run.ledger, scratch, self._item, trial)
+
+    async def _review(self, claim: Claim, earned: Earned, inspection: Inspection) -> Setback | None:
+        run, place, item = self._run, self._place, self._item
+        prompt = await run.briefing.for_reviewer(place, item, claim, earned, inspection.flags)
+        return await review(run.conversations, place, item, prompt)
+
+    def _needs_review(self, claim: Claim, earned: Earned, inspection: Inspection) -> bool:
+        progress = self._progress
+        is_flaky = any(check.flaky for check in earned.checks)
+        has_a_past = progress.refused or progress.left_edits or bool(progress.broken)
+        return needs_review(
+            always=self._guardrails.review,
+            flags=inspection.flags,
+            changed_files=inspection.changed_files,
+            in_doubt=has_a_past or claim.tree == progress.start or is_flaky,
+        )
+
+    def _want_of_proof(self, trial: Trial, proof: Proof, claim: Claim | None) -> Setback | None:
+        if self._guardrails.proof != "require" or proof.verdict != "always_green":
+            return None
+        if not is_owed_a_failure(self._item, trial, refactoring=bool(claim and claim.refactoring)):
+            return None
+        feedback = render("always_green", tests=trial.tests, checks=trial.checks)
+        return Setback("its tests pass without its change (always_green), and proof is required", feedback)
