@@ -72,7 +72,6 @@ def test_a_value_is_redacted_whole_though_another_begins_it():
     known = dotenv(f"A_KEY={RANDOM}\nB_KEY={RANDOM}{HEX}")
 
     assert known.redact(f"{RANDOM}{HEX}, {RANDOM}.") == "[redacted B_KEY], [redacted A_KEY]."
-    assert known.without([RANDOM]).redact(RANDOM) == RANDOM
     assert RANDOM not in repr(known)
 
 

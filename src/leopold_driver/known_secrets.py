@@ -75,9 +75,6 @@ class KnownSecrets:
     def __bool__(self) -> bool:
         return bool(self.secrets)
 
-    def without(self, values: Collection[str]) -> Self:
-        return replace(self, secrets=tuple(secret for secret in self.secrets if secret.value not in values))
-
     def names_in(self, content: bytes) -> list[str]:
         """Such as `API_KEY in .env`."""
         found = self._found(lambda value: value.encode(errors="surrogateescape") in content)

@@ -35,7 +35,7 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
     open_items = [item for item in brief.plan.items if not item.ticked]
     attempts = rules.max_iterations or rules.max_attempts * len(open_items)
     ticked = sum(item.ticked and not item.inside for item in brief.plan.items)
-    own_checks = sum(len(item.checks) for item in open_items)
+    own_checks = sum(len(item.checks) for item in brief.plan.items)
     checks = list(rules.verification)
     if rules.verification_source:
         checks.append(

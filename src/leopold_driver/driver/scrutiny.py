@@ -5,7 +5,14 @@ import anyio
 from leopold_driver.brief import Item
 from leopold_driver.driver.endings import Setback
 from leopold_driver.driver.evidence.examination import Examination, Inspection
-from leopold_driver.driver.evidence.proof import Trial, is_owed_a_failure, prove, trial_for
+from leopold_driver.driver.evidence.proof import (
+    GRACE_SECONDS,
+    Patience,
+    Trial,
+    is_owed_a_failure,
+    prove,
+    trial_for,
+)
 from leopold_driver.driver.evidence.verdict import Earned, needs_review
 from leopold_driver.driver.journal.values import Claim, Proof
 from leopold_driver.driver.roles.reviewer import review
@@ -35,8 +42,10 @@ class Scrutiny:
         is_reviewed = claim is not None and self._needs_review(claim, earned, inspection)
         if claim and is_reviewed and trial and (not trial.tests or trial.seconds > _QUICK_SECONDS):
             return await self._review_while_proving(claim, earned, inspection, trial)
-        if trial:
-            proof = await self._prove(trial)
+        if trial and (trial.tests or trial.seconds < GRACE_SECONDS):
+            patience = Patience()
+            patience.begin_waiting()
+            proof = await self._prove(trial, patience)
             if setback := self._want_of_proof(trial, proof, claim):
                 return setback
             is_reviewed |= proof.verdict == "always_green" and self._guardrails.proof == "require"
@@ -48,14 +57,16 @@ class Scrutiny:
         self, claim: Claim, earned: Earned, inspection: Inspection, trial: Trial
     ) -> Setback | None:
         proofs: list[Proof] = []
+        patience = Patience()
 
         async def keep_proof() -> None:
-            proofs.append(await self._prove(trial))
+            proofs.append(await self._prove(trial, patience))
 
         try:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(keep_proof)
                 refusal = await self._review(claim, earned, inspection)
+                patience.begin_waiting()
         except ExceptionGroup as group:
             # The loop knows a stop, or an error, by its type.
             raise group.exceptions[0] from None
@@ -64,9 +75,9 @@ class Scrutiny:
             return refusal
         return self._want_of_proof(trial, proof, claim) or await self._review(claim, earned, inspection)
 
-    async def _prove(self, trial: Trial) -> Proof:
+    async def _prove(self, trial: Trial, patience: Patience) -> Proof:
         async with self._run.places.scratch() as scratch:
-            return await prove(self._run.ledger, scratch, self._item, trial)
+            return await prove(self._run.ledger, scratch, self._item, trial, patience)
 
     async def _review(self, claim: Claim, earned: Earned, inspection: Inspection) -> Setback | None:
         run, place, item = self._run, self._place, self._item

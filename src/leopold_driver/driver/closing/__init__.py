@@ -55,5 +55,4 @@ def _tonights(history: History) -> list[Landing]:
     """The run's work that stands, oldest first, unless a drive has already finished with all of it."""
     if not history.has_unchecked_work:
         return []
-    keys = [key for key, progress in history.items.items() if progress.trail.landed]
-    return sorted((one for key in keys for one in history.landings_of(key)), key=lambda one: one.order)
+    return history.standing_work()

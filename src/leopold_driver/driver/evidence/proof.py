@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
+import anyio
 from anyio import to_thread
 
 from leopold_driver.brief import Item
@@ -20,6 +22,8 @@ _TEST_SUPPORT = re.compile(r"(^|/)(conftest\.py|(jest|vitest)\.setup\.\w+)$")
 # It is compiled only once a source file declares it.
 _RUST_MODULE = re.compile(r"(^|/)src/.*\.rs$")
 _REFACTORING = re.compile(r"\brefactor", re.IGNORECASE)
+# The longest that an item which touches no test waits for its own checks to end on the old code.
+GRACE_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -94,15 +98,39 @@ async def trial_for(ledger: Ledger, item: Item, earned: Earned, blind: Collectio
     return plan_trial(item, work, changed, sound)
 
 
-async def prove(ledger: Ledger, place: Place, item: Item, trial: Trial) -> Proof:
-    before = []
+class Patience:
+    """How long commands on the old code may go on: for ever, until the item waits for them alone."""
+
+    def __init__(self) -> None:
+        self._scope = anyio.CancelScope()
+        self._is_waiting = False
+
+    def begin_waiting(self) -> None:
+        self._is_waiting = True
+        self._scope.deadline = anyio.current_time() + GRACE_SECONDS
+
+    def limit(self) -> anyio.CancelScope:
+        if self._is_waiting:
+            # The time to make a second copy is not counted: that is spent once in a drive.
+            self.begin_waiting()
+        return self._scope
+
+
+async def prove(ledger: Ledger, place: Place, item: Item, trial: Trial, patience: Patience) -> Proof:
     if trial.checks:
         laid_over = () if trial.only_tests else trial.tests
         work = trial.work
         await place.show(await to_thread.run_sync(ledger.snapshots.overlay, work.base, work.tree, laid_over))
+    proof = Proof(None, "It changes no test file, and its own checks were too slow to try on the old code.")
+    with nullcontext() if trial.tests else patience.limit():
+        proof = weigh(trial, await _run_on_old_code(ledger, place, item, trial))
+    ledger.record(Proved(proof), item)
+    return proof
+
+
+async def _run_on_old_code(ledger: Ledger, place: Place, item: Item, trial: Trial) -> list[Check]:
+    before = []
     for check in trial.checks:
         ran = await run_twice_if_red(ledger, place, check.command, item, "on the old code, for proof")
         before.append(for_journal(ran, place))
-    proof = weigh(trial, before)
-    ledger.record(Proved(proof), item)
-    return proof
+    return before

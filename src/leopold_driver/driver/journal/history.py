@@ -108,6 +108,12 @@ class History:
         own = [landing for landing in self.landings if landing.key == key]
         return [landing for landing in own if landing.first == own[-1].first and not landing.undone]
 
+    def standing_work(self) -> list[Landing]:
+        """What the latest run has landed and not undone, oldest first."""
+        keys = [key for key, progress in self.items.items() if progress.trail.landed]
+        landings = [landing for key in keys for landing in self.landings_of(key)]
+        return sorted(landings, key=lambda landing: landing.order)
+
     def unlanded(self, key: str) -> list[tuple[str, Work]]:
         """The item's work that is set aside or half done, with where it is in words."""
         progress = self.items[key]

@@ -168,9 +168,7 @@ class Branch(Destination):
 
     def _built_on(self) -> list[Landing]:
         """The finished work that the plan's open items count on."""
-        history = self._ledger.history
-        keys = [key for key, progress in history.items.items() if progress.trail.landed]
-        return [one for key in keys for one in history.landings_of(key) if one.branch == self.branch]
+        return [one for one in self._ledger.history.standing_work() if one.branch == self.branch]
 
     def _commits_behind(self) -> int:
         tip = next(filter(None, reversed(self._refs.tips())), "") if self._refs else ""
