@@ -48,7 +48,7 @@ def run(command, folder):
         ("{ seq 100000; exit 3; } | tee log | head -5", 3),
         (f"{PYTHON} 'for n in range(50000): print(n)' | head -1", 0),
         (f"{PYTHON} 'while True: print(9999999 * \"x\")' | head -c 1", 0),
-        ("bad | cat <>log", 3),
+        ("(exit 3) | cat <>log", 3),
     ],
 )
 def test_a_pipeline_is_decided_by_its_last_stage_that_is_no_viewer(command, code, tmp_path):
