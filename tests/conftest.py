@@ -1,4 +1,5 @@
 import gc
+import itertools
 import os
 
 import pytest
@@ -27,10 +28,23 @@ def anyio_backend():
     return "asyncio"
 
 
+@pytest.fixture(scope="session")
+def new_folder(tmp_path_factory):
+    """Quicker than `mktemp`, which lists all the folders that it has made to number the next."""
+    parent, numbers = tmp_path_factory.mktemp("scratch"), itertools.count()
+
+    def make(name):
+        folder = parent / f"{name}{next(numbers)}"
+        folder.mkdir(mode=0o700)
+        return folder
+
+    return make
+
+
 @pytest.fixture
-def home(tmp_path_factory):
+def home(new_folder):
     """The scratch HOME of this test."""
-    folder = tmp_path_factory.mktemp("home")
+    folder = new_folder("home")
     (folder / ".gitconfig").write_text(
         "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
     )
@@ -38,7 +52,7 @@ def home(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def model(home, monkeypatch, tmp_path_factory):
+def model(home, monkeypatch, new_folder):
     """Every test runs in a scratch HOME, with Claude Code pointed at this model. Set `model.script`."""
     with ScriptedModel(lambda request: Say("This test has no script.")) as scripted:
         environment = scripted.environment(home)
@@ -50,7 +64,7 @@ def model(home, monkeypatch, tmp_path_factory):
             if os.environ.get(name) != value:
                 monkeypatch.setenv(name, value)
         # A brief with no repository takes the current folder as its workspace.
-        monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+        monkeypatch.chdir(new_folder("cwd"))
         yield scripted
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import anyio
 import yaml
+from command_rig import run_here
 
 from leopold_driver import run_task
 from leopold_driver.leo.config import load_config
@@ -70,9 +71,12 @@ class Leo:
         return anyio.run(lambda: run_task(name, config=self.path))
 
     def command(self, *arguments, stdin=""):
-        return subprocess.run(
-            [LEO, *arguments], cwd=self.workspace, input=stdin, capture_output=True, text=True
-        )
+        """In this process."""
+        return run_here(arguments, self.workspace, stdin, program="leo")
+
+    def command_apart(self, *arguments):
+        """In a process of its own, for a command whose children outlive it."""
+        return subprocess.run([LEO, *arguments], cwd=self.workspace, input="", capture_output=True, text=True)
 
     def start(self, *arguments):
         """`leo` in a process of its own. Use it in a `with`."""

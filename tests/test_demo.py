@@ -34,6 +34,16 @@ def git(stage, *arguments):
     return subprocess.check_output(["git", *arguments], cwd=stage.workspace, text=True)
 
 
+def evidence_from(stage, root):
+    """A copy of all that the findings may rest on."""
+    for folder in (stage.brief, stage.workspace):
+        shutil.copytree(folder, root / folder.name, symlinks=True)
+    journal = root / stage.journal.relative_to(stage.root)
+    journal.parent.mkdir(parents=True)
+    shutil.copy(stage.journal, journal)
+    return Stage(root)
+
+
 def rewrite(path, old, new):
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
@@ -73,7 +83,7 @@ SPOILERS = {
 
 
 # These share one test so that parallel workers do not each run a demo of their own.
-def test_the_demo_shows_all_six_and_each_finding_rests_on_its_evidence(night, tmp_path):
+def test_the_demo_shows_all_six_and_each_finding_rests_on_its_evidence(night, tmp_path, monkeypatch):
     assert "The model is scripted" in night.output
     assert f"The files are in {night.root}" in night.output
     assert sum(line.startswith("  ✓ A") for line in night.output.splitlines()) == 6
@@ -81,8 +91,11 @@ def test_the_demo_shows_all_six_and_each_finding_rests_on_its_evidence(night, tm
     assert night.own_model.requests == []
     assert list(night.home.iterdir()) == []
 
+    # The findings run checks, and the PATH's own python3 may be a slow shim.
+    (tmp_path / "python3").symlink_to(Path(sys.executable).resolve())
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     for name, (spoil, expected) in SPOILERS.items():
-        stage = Stage(shutil.copytree(night.root, tmp_path / name, symlinks=True))
+        stage = evidence_from(Stage(night.root), tmp_path / name)
         spoil(stage)
         missing = {number for number, finding in enumerate(examine(stage)) if not finding.happened}
         assert missing == expected, name

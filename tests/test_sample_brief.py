@@ -144,8 +144,6 @@ async def test_each_check_is_red_until_its_item_is_done_and_the_plan_can_be_fini
         if request.role == "judge":
             yield Call("StructuredOutput", RULING)
             return
-        (check,) = item.checks
-        assert not passes(brief, check), item.text
         if item.number == 3:
             yield Call("AskUserQuestion", {"questions": [FORK]})
         path, text = solved(brief, item)
@@ -157,9 +155,12 @@ async def test_each_check_is_red_until_its_item_is_done_and_the_plan_can_be_fini
     assert passes(brief, verification)
     model.script = script
     # A scripted reviewer would say nothing about the sample, and doubles the time.
-    result = await drive(Brief.load(brief.folder, review="off"))
+    events = []
+    result = await drive(Brief.load(brief.folder, review="off"), on_event=events.append)
 
     assert result.stop_reason == "finished", result.detail
     assert [item.state for item in result.items] == ["verified"] * 4
+    red_before = [[check.command for check in event.proof.red] for event in events if event.kind == "proved"]
+    assert red_before == [list(item.checks) for item in brief.plan.items]
     (decision,) = read_decisions(brief.decisions_path)
     assert (decision.clause, decision.review) == (RULING["clause"], False)

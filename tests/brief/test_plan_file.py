@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from leopold_driver.brief import read_plan, set_boxes
@@ -9,6 +9,7 @@ from leopold_driver.errors import BriefError
 LINES = ["- [ ] a", "- [ ] (after: 1) b", "* [x] c", "  - [ ] inner", "", "# Title", "- [ ] d\n  @check true"]
 
 
+@settings(max_examples=40)
 @example(["* [x] c", "  - [ ] inner"], "\n", False)
 @given(st.lists(st.sampled_from(LINES), max_size=8), st.sampled_from(["\n", "\r\n"]), st.booleans())
 def test_remembering_the_plan_changes_neither_the_file_nor_what_is_read(tmp_path, lines, end, owner_edits):

@@ -1,8 +1,9 @@
 import subprocess
 
 import pytest
+from command_rig import leopold_in
 
-from rig import LEOPOLD, states
+from rig import states
 
 LINES = "".join(f"line {n}\n" for n in range(20))
 
@@ -53,13 +54,13 @@ def test_an_undo_that_conflicts_names_the_later_item_and_changes_nothing(driven)
     assert driven.read("notes") == LINES.replace("line 1\n", "one\n") + "mine\n"
 
 
-def test_undo_finds_the_brief_by_itself_and_names_the_later_items_that_stand(driven):
-    last, first = (
-        subprocess.run([LEOPOLD, "undo", number], cwd=driven.root, capture_output=True, text=True)
-        for number in "31"
-    )
+def test_undo_finds_the_brief_by_itself_and_names_the_later_items_that_stand(project):
+    driven = project("".join(f"- [ ] @tool `touch {name}`\n" for name in "abc"))
+    driven.drive()
 
-    assert states(driven.status()) == ["open", "verified", "open", "failed"]
+    last, first = (leopold_in(driven, "undo", number) for number in "31")
+
+    assert states(driven.status()) == ["open", "verified", "open"]
     assert "came later" not in last.stdout
     [later] = first.stdout.partition("These came later, and may rest on it:\n")[2].splitlines()
     assert later.startswith("  2. @tool")

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 
 import pytest
+from command_rig import leopold_in
 
 from leopold_driver.driver.control.doctor import Level, examine, programs_of
 from rig import LEOPOLD
@@ -31,7 +32,9 @@ def test_a_sound_set_up_passes_with_no_model_call_no_secret_and_no_sdk(project, 
 
 
 def test_warnings_alone_exit_0(project):
-    ran = project("- [ ] a\n- [ ] b\n  @check true && nonesuch -q\n", "- lock: hooks").leopold("doctor")
+    here = project("- [ ] a\n- [ ] b\n  @check true && nonesuch -q\n", "- lock: hooks")
+
+    ran = leopold_in(here, "doctor")
 
     assert ran.returncode == 0
     for said in ("! Budget", "1 item would be ticked unverified", "`nonesuch` is not", "Set `lock: auto`"):
@@ -45,7 +48,7 @@ def test_each_thing_that_would_stop_a_run_has_its_remedy(project, monkeypatch, t
     for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
         monkeypatch.delenv(name, raising=False)
 
-    ran = here.leopold("doctor")
+    ran = leopold_in(here, "doctor")
 
     assert ran.returncode == 1
     for said in ("auth login", "point XDG_STATE_HOME", f"rm '{here.brief}/STOP'", "3 problems"):

@@ -4,6 +4,7 @@ import sys
 import threading
 
 import pytest
+from command_rig import leopold_in
 
 from rig import bash, cast, report, states
 
@@ -13,8 +14,8 @@ def test_a_dry_run_shows_all_that_would_be_used_and_calls_nothing(project, model
         "- [x] old\n- [ ] [bold]new\n      @check make it\n", "- budget_usd: 5", verify=["make test"]
     )
 
-    shown = here.leopold("drive", "--dry-run", "--budget-usd", "7")
-    whole = json.loads(here.leopold("drive", "--dry-run", "--json").stdout)
+    shown = leopold_in(here, "drive", "--dry-run", "--budget-usd", "7")
+    whole = json.loads(leopold_in(here, "drive", "--dry-run", "--json").stdout)
 
     assert shown.returncode == 0
     assert all(
@@ -37,7 +38,7 @@ def test_a_dry_run_shows_all_that_would_be_used_and_calls_nothing(project, model
     ],
 )
 def test_exit_codes(project, model, plan, flags, code, message):
-    ran = project(plan).leopold("drive", *flags)
+    ran = leopold_in(project(plan), "drive", *flags)
 
     assert ran.returncode == code
     assert message in ran.stdout + ran.stderr
@@ -49,7 +50,7 @@ def test_no_login_ends_the_run_with_what_to_do(project, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     here = project("- [ ] one\n- [ ] two\n")
 
-    ran = here.leopold("drive")
+    ran = leopold_in(here, "drive")
 
     assert ran.returncode == 1
     assert "ANTHROPIC_API_KEY" in ran.stdout
@@ -69,7 +70,7 @@ def test_status_shows_a_run_from_another_terminal_and_a_second_drive_is_refused(
     model.script = cast({"one": worker})
     with here.start() as first:
         assert working.wait(60)
-        during, second = here.status(), here.leopold("drive")
+        during, second = here.status(), leopold_in(here, "drive")
         may_finish.set()
         output = first.communicate()[0]
 
@@ -103,7 +104,7 @@ def test_commands_that_call_no_model_load_nothing_heavy(project, arguments):
 def test_inner_boxes_are_not_counted_as_items(project):
     here = project("- [x] old\n  - [x] its part\n- [ ] @tool true\n  - [ ] a part\n  - [ ] another\n")
 
-    ran = here.leopold("drive")
+    ran = leopold_in(here, "drive")
 
     assert here.plan.count("[x]") == 5
     assert "1 verified, 1 done; $0.00" in ran.stdout

@@ -1,12 +1,12 @@
 import json
-import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from command_rig import leopold_in
 
 from leopold_driver.brief import has_clause, read_decisions
-from rig import LEOPOLD, ask, bash, cast, heard_by, in_turn, report, ruling, states, wait_for
+from rig import ask, bash, cast, heard_by, in_turn, report, ruling, states, wait_for
 
 UNSETTLED = ruling(clause="", reversible=False, clear=False)
 
@@ -37,12 +37,14 @@ def test_an_answer_after_the_run_lets_the_item_go_on_from_its_work(project, mode
 
 
 def test_an_answer_during_the_run_is_taken_up_by_it(project, model, tmp_path):
-    go = tmp_path / "go"
-    here = project(f"- [ ] stuck\n- [ ] @tool `until test -f {go}; do sleep 0.05; done`\n", "- review: off")
+    begun, go = tmp_path / "begun", tmp_path / "go"
+    waits = f"touch {begun}; until test -f {go}; do sleep 0.05; done"
+    here = project(f"- [ ] stuck\n- [ ] @tool `{waits}`\n", "- review: off")
     model.script = cast({"stuck": in_turn([report("blocked", "Which?")], [bash("touch a"), report()])})
 
     with here.start() as driver:
-        wait_for(lambda: states(here.status()) == ["parked", "running"])
+        wait_for(begun.exists)
+        assert states(here.status()) == ["parked", "running"]
         answered, refused = here.leopold("answer", "1", "That one"), here.leopold("undo", "1")
         go.touch()
         driver.communicate()
@@ -120,13 +122,10 @@ def test_answer_and_overrule_find_the_brief_by_themselves(project):
     here = project("- [ ] @human Choose a colour\n")
     here.drive()
 
-    def leopold(*words):
-        return subprocess.run([LEOPOLD, *words], cwd=here.root, input="", capture_output=True, text=True)
-
-    unquoted = leopold("answer", "1", "Dark", "sea", "green")
+    unquoted = leopold_in(here, "answer", "1", "Dark", "sea", "green")
     assert (unquoted.returncode, "quotation marks" in unquoted.stderr) == (2, True)
-    assert leopold("answer", "1", "Dark green").returncode == 0
+    assert leopold_in(here, "answer", "1", "Dark green").returncode == 0
     assert "[x]" in here.plan
-    assert leopold("overrule", "D1", "Light blue").returncode == 0
+    assert leopold_in(here, "overrule", "D1", "Light blue").returncode == 0
     assert "[x]" not in here.plan
     assert logged(here) == [("owner", "Dark green"), ("owner", "Light blue")]

@@ -1,6 +1,8 @@
 import shutil
 import subprocess
 
+from command_rig import leopold_in
+
 from leopold_driver import Brief
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.interview.record import Remark, open_record
@@ -79,10 +81,10 @@ def test_an_interrupted_interview_yields_a_brief_that_is_rehearsed_and_driven(pr
     fork = {"item": 1, "question": "Which parser?", "options": [{"label": "json"}, {"label": "orjson"}]}
     night = cast({"Greet": [bash("echo hello > greeting.txt"), report()]})
     model.script = lambda r: night(r) if r.role else Call("StructuredOutput", {"forks": [fork]})
-    rehearsal = made.leopold("rehearse")
+    rehearsal = leopold_in(made, "rehearse")
     assert rehearsal.returncode == 0, rehearsal
     assert CLAUSE in rehearsal.stdout
-    assert states(made.drive()) == ["verified", "verified"]
+    assert states(made.drive(review="off", final_review="off")) == ["verified", "verified"]
     assert made.read("copy.txt") == "hello\n"
 
 
@@ -146,7 +148,7 @@ def test_a_pipe_ends_cleanly_starts_afresh_and_loses_no_answer_to_a_lost_login(p
 def test_a_driven_brief_is_refused_and_a_template_calls_no_model(project, model):
     made = project("- [ ] One\n")
     with StateFolder(made.brief / "PLAN.md").claim(made.root, "drive"):
-        assert "A drive is running" in piped(made, "").stderr
-    assert piped(made, "", "night", "--template").returncode == 0
-    assert subprocess.run([LEOPOLD, "drive", made.root / "night"], capture_output=True).returncode == 2
+        assert "A drive is running" in leopold_in(made, "brief").stderr
+    assert leopold_in(made, "brief", "night", "--template").returncode == 0
+    assert leopold_in(made, "drive", "night").returncode == 2
     assert not model.requests

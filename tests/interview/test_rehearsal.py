@@ -1,6 +1,7 @@
 import json
 
 import anyio
+from command_rig import leopold_in
 
 from leopold_driver import Brief
 from leopold_driver.brief import has_clause
@@ -37,7 +38,7 @@ def test_a_rehearsal_reports_forks_and_weak_checks_and_changes_nothing(project, 
     )
     model.script = script()
 
-    ran = here.leopold("rehearse", "--json")
+    ran = leopold_in(here, "rehearse", "--json")
 
     found = json.loads(ran.stdout)
     assert ran.returncode == 3
@@ -57,7 +58,7 @@ def test_a_rehearsal_reports_forks_and_weak_checks_and_changes_nothing(project, 
 def test_a_scout_with_no_prediction_is_an_error_and_not_a_clear_night(project, model):
     model.script = lambda request: Say("No forks, surely.")
 
-    assert project(PLAN).leopold("rehearse").returncode == 1
+    assert leopold_in(project("- [ ] bare\n"), "rehearse").returncode == 1
 
 
 def test_what_the_owner_saves_during_the_checks_stays_and_a_spent_budget_keeps_what_it_bought(project, model):

@@ -275,8 +275,7 @@ def test_a_reply_to_a_drives_question_goes_to_the_drive_and_not_the_model(
     monkeypatch.setattr(drives.runs, "answer", lambda *words: release.wait(60) and answer(*words))
     here = project("- [ ] @human Choose the colour\n", "- notify: leo")
     receive_news_here(leo.config)
-    with here.start() as driver:
-        driver.communicate()
+    here.drive()
     with chatting(leo):
         telegram.say("Done", reply_to=telegram.wait_for_text("item 1 needs you"))
         telegram.say("/status")

@@ -1,10 +1,8 @@
 import os
-import subprocess
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
+from command_rig import run_here
 
 from fake_crontab import FakeCrontab
 from leopold_driver.leo import doctor
@@ -41,8 +39,7 @@ def assert_each(found, *wanted):
 
 def test_a_sound_leo_has_no_warning_and_nothing_is_sent(config, telegram):
     crontab.install(config)
-    leo = Path(sys.executable).with_name("leo")
-    done = subprocess.run([leo, "doctor", "-c", config.path], capture_output=True, text=True)
+    done = run_here(["doctor", "-c", config.path], ".", program="leo")
     assert (done.returncode, "0 warnings" in done.stdout) == (0, True), done.stdout + done.stderr
     assert [method for method, _ in telegram.calls] == ["getMe"]
     assert os.environ["ANTHROPIC_API_KEY"] not in done.stdout

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
+from command_rig import run_here
 
 from fake_crontab import FakeCrontab
 from leopold_driver.leo import runs
@@ -43,7 +44,7 @@ def configure(tmp_path, telegram):
 
 
 def leo(config, *arguments):
-    return subprocess.run([*LEO, *arguments, "-c", config.path], capture_output=True, text=True)
+    return run_here([*arguments, "-c", config.path], ".", program="leo")
 
 
 def wait_for_processes(config):

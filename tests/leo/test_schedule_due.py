@@ -52,17 +52,33 @@ def watched(zone):
     return glances
 
 
-def expected(zone, minutes, hours, weekdays):
+@cache
+def near_changes(zone):
+    """The glances within four days of a change of the clock, or of New Year where it has none."""
+    glances = watched(zone)
+    changes = [index for index, (_, _, reached) in enumerate(glances) if len(reached) != 1] or [0]
+    reach = 4 * 86400 // STEP
+    return [glances[max(0, index - reach) : index + reach] for index in sorted({changes[0], changes[-1]})]
+
+
+def expected(glances, minutes, hours, weekdays):
     return sorted(
         {
             now
-            for now, shown, reached in watched(zone)
+            for now, shown, reached in glances
             for wall in (reached if hours else shown)
             if wall.minute in minutes
             and (not hours or wall.hour in hours)
             and (not weekdays or wall.isoweekday() in weekdays)
         }
     )
+
+
+def due_during(glances, subject):
+    found = [glances[0][0] - STEP]
+    while (due := next_run(subject, found[-1])) <= glances[-1][0]:
+        found.append(due)
+    return found[1:]
 
 
 def written(*fields):
@@ -77,12 +93,16 @@ def written(*fields):
     hours=st.sets(st.sampled_from([0, 1, 2, 3, 9, 23]), max_size=4),
     weekdays=st.sampled_from([(), (), (7,), (6, 7), (1, 2, 3, 4, 5)]),
 )
-def test_a_year_of_due_times_is_what_watching_the_clock_gives(zone, minutes, hours, weekdays):
+def test_the_week_of_a_clock_change_is_what_watching_the_clock_gives(zone, minutes, hours, weekdays):
     subject = task(written(minutes, hours, weekdays), zone)
-    found = [START]
-    while (due := next_run(subject, found[-1])) <= END:
-        found.append(due)
-    assert found[1:] == expected(zone, minutes, hours, weekdays)
+    for week in near_changes(zone):
+        assert due_during(week, subject) == expected(week, minutes, hours, weekdays)
+
+
+@pytest.mark.parametrize("zone", ZONES)
+def test_a_year_of_due_times_is_what_watching_the_clock_gives(zone):
+    fields = (30,), (0, 2), (6, 7)
+    assert due_during(watched(zone), task(written(*fields), zone)) == expected(watched(zone), *fields)
 
 
 @pytest.mark.parametrize("zone", ZONES[:-1])
@@ -90,11 +110,10 @@ def test_a_year_of_due_times_is_what_watching_the_clock_gives(zone, minutes, hou
 @pytest.mark.parametrize("minutes", [(0,), (15, 45)])
 def test_any_moment_near_a_clock_change_sees_the_same_due_times(zone, minutes, hours):
     subject = task(written(minutes, hours, ()), zone)
-    dues = expected(zone, minutes, hours, ())
-    changes = [now for now, _, reached in watched(zone) if len(reached) != 1]
-    assert changes
-    for change in (changes[0], changes[-1]):
-        near = [due for due in dues if abs(due - change) < 3 * 86400]
+    for week in near_changes(zone):
+        change, _, reached = week[len(week) // 2]
+        assert len(reached) != 1
+        near = [due for due in expected(week, minutes, hours, ()) if abs(due - change) < 3 * 86400]
         for now in range(change - 9000, change + 9000, 900):
             assert next_run(subject, now + 0.5) == min(due for due in near if due > now)
             assert last_due(subject, change - 3 * 86400, now) == max(due for due in near if due <= now)

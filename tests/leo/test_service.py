@@ -32,11 +32,11 @@ def leo(home, telegram):
 
 def test_start_detaches_one_chat_that_is_started_again_after_a_kill_until_stop(leo, telegram):
     config = leo.config
-    started = leo.command("chat", "start")
+    started = leo.command_apart("chat", "start")
     assert (started.returncode, "running in the background" in started.stdout) == (0, True), started
     first = holder(config, "chat")
     assert control.start(config).chat == first
-    second = leo.command("chat")
+    second = leo.command_apart("chat")
     assert (second.returncode, "already running" in second.stderr) == (1, True)
 
     os.kill(first.pid, signal.SIGKILL)

@@ -71,7 +71,7 @@ def awkward(leo, home):
 def test_a_unit_replaces_the_go_leos_and_runs_with_no_secret_in_it(leo, home, telegram):
     unit = leo.write(home / ".config/systemd/user/leo-leo.service", f"Environment=TOKEN={telegram.token}\n")
 
-    started = leo.command("chat", "start", "--daemon")
+    started = leo.command_apart("chat", "start", "--daemon")
 
     assert (started.returncode, "running as a service" in started.stdout) == (0, True), started
     assert "loginctl enable-linger" in started.stdout

@@ -2,16 +2,18 @@
 
     python cut.py WORKSPACE
 
-Each drive is a fork, so that the imports are paid for once. After each kill a second drive finishes the run,
-and a line of JSON says how things ended.
+Each drive is a fork, so that the imports are paid for once, by a first drive that nobody kills. After each
+kill a second drive finishes the run, and a line of JSON says how things ended.
 """
 
+import gc
 import itertools
 import json
 import os
 import shutil
 import signal
 import sys
+import threading
 from pathlib import Path
 
 import anyio
@@ -21,6 +23,18 @@ from leopold_driver.driver.journal.file import Journal
 from leopold_driver.driver.journal.folder import state_root
 
 WORKSPACE = Path(sys.argv[1])
+
+
+def drive_to_the_end():
+    result = anyio.run(drive, Brief.load(WORKSPACE / ".leopold", workspace=WORKSPACE))
+    files = {path.name: path.read_text() for path in WORKSPACE.iterdir() if path.is_file()}
+    return [[item.state for item in result.items], (WORKSPACE / ".leopold/PLAN.md").read_text(), files]
+
+
+def start_again():
+    shutil.rmtree(state_root())
+    shutil.rmtree(WORKSPACE)
+    shutil.copytree(start, WORKSPACE)
 
 
 def drive_in_a_fork(last_record=None):
@@ -35,19 +49,19 @@ def drive_in_a_fork(last_record=None):
             os.kill(os.getpid(), signal.SIGKILL)
 
     Journal.append = append_then_die
-    result = anyio.run(drive, Brief.load(WORKSPACE / ".leopold", workspace=WORKSPACE))
+    end = drive_to_the_end()
     if last_record is None:
-        files = {path.name: path.read_text() for path in WORKSPACE.iterdir() if path.is_file()}
-        plan = (WORKSPACE / ".leopold/PLAN.md").read_text()
-        print(json.dumps([[item.state for item in result.items], plan, files]), flush=True)
+        print(json.dumps(end), flush=True)
     os._exit(0)
 
 
 start = shutil.copytree(WORKSPACE, WORKSPACE.with_name("start"))
+drive_to_the_end()
+for thread in set(threading.enumerate()) - {threading.main_thread()}:
+    thread.join()
+gc.freeze()
 for record in itertools.count(1):
+    start_again()
     if not drive_in_a_fork(record):
         break
     drive_in_a_fork()
-    shutil.rmtree(state_root())
-    shutil.rmtree(WORKSPACE)
-    shutil.copytree(start, WORKSPACE)

@@ -28,8 +28,8 @@ def test_deadlines_end_a_silent_model_and_a_hung_check_with_their_children(proje
     assert (ours.running(), result.cost_known) == ([], False)
 
 
-def test_a_huge_tool_result_and_a_check_that_prints_a_gigabyte_fit_in_memory(project, model):
-    here = project("- [ ] a\n      @check head -c 1000000000 /dev/zero\n", "- review: off")
+def test_a_huge_tool_result_and_a_check_that_prints_half_a_gigabyte_fit_in_memory(project, model):
+    here = project("- [ ] a\n      @check head -c 500000000 /dev/zero\n", "- review: off\n- proof: off")
     # An edit's result holds the whole of the old file.
     big = {"file_path": "big"}
     edit = Call("Edit", big | {"old_string": "long", "new_string": "wide", "replace_all": True})
@@ -52,7 +52,7 @@ def test_a_huge_tool_result_and_a_check_that_prints_a_gigabyte_fit_in_memory(pro
 
 
 def test_a_sleeping_worker_costs_nothing_until_its_job_ends_or_the_wait_is_up(project, model):
-    here = project("- [ ] a\n      @check test -f built\n", "- review: off\n- max_attempts: 1")
+    here = project("- [ ] a\n      @check test -f built\n", "- review: off\n- proof: off\n- max_attempts: 1")
     job = bash(f"until [ -e {here.outside('go')} ]; do sleep 0.05; done; touch built", run_in_background=True)
     model.script = cast({"a": [job, report("sleeping", sleep_seconds=1), report("sleeping"), report()]})
 

@@ -5,6 +5,7 @@ import signal
 import subprocess
 
 import pytest
+from command_rig import leopold_in
 from processes.jobs import Sleepers
 
 from leopold_driver.testing import Fail
@@ -24,7 +25,7 @@ def test_stop_ends_a_tool_call_with_the_work_kept_and_a_second_drive_is_refused(
 
     with here.start() as driver:
         wait_for(ours.running)
-        second = here.leopold("drive")
+        second = leopold_in(here, "drive")
         assert here.leopold("stop").returncode == 0
         assert driver.wait(PATIENCE) == 4
 

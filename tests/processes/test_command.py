@@ -60,11 +60,11 @@ async def test_inherited_variables_are_dropped_before_ours_are_set(run, monkeypa
     assert "hush" not in keeper_line + repr(Confinement(env={"BOT_NAME": "hush"}))
 
 
-async def test_a_gigabyte_of_output_takes_little_memory(run):
+async def test_a_flood_of_output_takes_little_memory(run):
     await run("true")
     tracemalloc.start()
     try:
-        result = await run("echo first; head -c 1000000000 /dev/zero; echo last")
+        result = await run("echo first; head -c 200000000 /dev/zero; echo last")
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

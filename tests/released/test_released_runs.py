@@ -144,7 +144,7 @@ def test_a_half_done_item_reopens_on_top_of_its_edits(released, model, name):
     here.write("mine", "notes\n")
     model.script = cast({"two": [bash("cat half > two"), report()]})
 
-    assert states(here.drive()) == ["verified", "verified"]
+    assert states(here.drive(review="off")) == ["verified", "verified"]
 
     assert worked_on(model) == {"two"}
     assert here.plan == "- [x] one\n- [x] two\n"
@@ -182,7 +182,7 @@ def test_the_work_of_killed_jobs_comes_back_with_their_items(released, model):
         {"two": [bash("cat half > two"), report()], "three": [bash("cat third > three"), report()]}
     )
 
-    assert states(here.drive()) == ["verified"] * 3
+    assert states(here.drive(review="off")) == ["verified"] * 3
 
     assert worked_on(model) == {"two", "three"}
     assert (here.read("two"), here.read("three")) == ("half\n", "third\n")
@@ -194,7 +194,7 @@ def test_the_work_of_killed_jobs_comes_back_with_their_items(released, model):
 def test_a_landing_whose_tick_was_cut_off_is_ticked_and_not_done_again(released, model):
     here = released("killed_before_tick")
 
-    assert states(here.drive()) == ["verified", "verified"]
+    assert states(here.drive(review="off")) == ["verified", "verified"]
 
     assert worked_on(model) == {"two"}
     assert here.plan == "- [x] one\n- [x] two\n"
@@ -208,7 +208,7 @@ def test_an_undone_item_is_reverted_once_and_done_again(released, model):
     here.says("commit")
     assert (here.commits(), here.uncommitted()) == (["A one", "A two", "D one"], [])
 
-    assert states(here.drive()) == ["verified", "verified"]
+    assert states(here.drive(review="off")) == ["verified", "verified"]
     assert worked_on(model) == {"one"}
     here.says("commit")
     assert (here.commits(), here.uncommitted()) == (["A one", "A two", "D one", "A one"], [])
