@@ -2,8 +2,10 @@
 
 import json
 import shlex
+import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -13,6 +15,7 @@ import anyio
 from command_rig import run_here
 
 from leopold_driver import Brief, drive
+from leopold_driver.driver.journal.folder import state_root
 from leopold_driver.testing import Call
 
 CLAUSE = "Prefer the standard library to a new dependency."
@@ -81,6 +84,20 @@ class Project:
         finally:
             self._is_driving = False
 
+    def each_from_here(self, cases):
+        """Yields each case with the project and its run put back as they are now, so one drive serves all."""
+        with tempfile.TemporaryDirectory() as folder:
+            saved = {self.root: Path(folder, "project"), state_root(): Path(folder, "state")}
+            for live, copy in saved.items():
+                shutil.copytree(live, copy, symlinks=True)
+            for number, case in enumerate(cases):
+                if number:
+                    self.events.clear()
+                    for live, copy in saved.items():
+                        shutil.rmtree(live)
+                        shutil.copytree(copy, live, symlinks=True)
+                yield case
+
     def heard(self, kind):
         return [event for event in self.events if event.kind == kind]
 
@@ -96,6 +113,10 @@ class Project:
             capture_output=True,
             text=True,
         )
+
+    def drive_by_command(self):
+        """`leopold drive` in this process, for what it prints and its exit code."""
+        return run_here(["drive", str(self.brief)], self.root, "")
 
     def start(self, *arguments):
         """`leopold drive` in a process of its own. Use it in a `with`."""

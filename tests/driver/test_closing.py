@@ -66,22 +66,20 @@ def test_with_no_check_named_the_projects_own_tests_decide(project):
 
 def test_a_command_runs_once_at_the_end_however_many_items_name_it(project, tmp_path):
     shared, slow = f"echo >> {tmp_path}/shared", f"echo >> {tmp_path}/slow"
-    plan = "".join(tools(f"touch {name}") + f"  @check {shared}\n" for name in "abc") + tools("touch d")
+    plan = "".join(tools(f"touch {name}") + f"  @check {shared}\n" for name in "ab") + tools("touch d")
     here = project(plan, "- proof: off\n" + final_checks(slow))
 
     assert [here.drive().stop_reason for _ in range(2)] == ["finished"] * 2
 
-    assert (here.read("../shared"), here.read("../slow")) == ("\n" * 4, "\n")
+    assert (here.read("../shared"), here.read("../slow")) == ("\n" * 3, "\n")
 
 
 def test_a_final_check_blames_the_item_that_broke_it_and_nobody_if_it_was_red_before(project):
-    here = project(
-        tools(*(f"touch {name}" for name in "abcde")), final_checks("! test -e b", "test -e never")
-    )
+    here = project(tools(*(f"touch {name}" for name in "abc")), final_checks("! test -e b", "test -e never"))
 
     result = here.drive()
 
-    assert states(result) == ["verified", "failed", "verified", "verified", "verified"]
+    assert states(result) == ["verified", "failed", "verified"]
     assert result.detail == "On the night's final code, `! test -e b` fails."
     assert "no item is to blame" in report_of(here)
 

@@ -1,3 +1,5 @@
+"""`leopold commit`. Where it does not matter how the work landed, the drive is in place, which is cheaper."""
+
 import os
 import shlex
 import shutil
@@ -10,8 +12,7 @@ import pytest
 
 from leopold_driver.cli.commit import commit as command
 from leopold_driver.driver.control.commits import CannotCommit, commit_finished
-from leopold_driver.driver.journal.folder import Busy, StateFolder
-from leopold_driver.driver.journal.history import RunBranch
+from leopold_driver.driver.journal.folder import Busy
 from leopold_driver.driver.report.status import load_as_driven
 from leopold_driver.driver.states import State
 from leopold_driver.driver.workspace import sealing
@@ -98,7 +99,7 @@ def test_each_item_gets_a_commit_and_the_owners_changes_stay_as_they_were(projec
 def test_work_that_cannot_be_separated_commits_nothing_at_all(project, owner, item, words):
     here = project(tools("touch fine", item), files={"lines": LINES})
     sh(here, owner)
-    here.drive()
+    here.drive(in_place=True)
 
     refused(here, words)
 
@@ -106,7 +107,7 @@ def test_work_that_cannot_be_separated_commits_nothing_at_all(project, owner, it
 def test_after_the_tangled_file_is_committed_by_hand_the_rest_follows(project):
     here = project(tools(f"{swap('mine', 'its')}; touch new"), files={"lines": LINES})
     sh(here, swap(5, "mine"))
-    here.drive()
+    here.drive(in_place=True)
     refused(here, "item 1 changed lines, where it also has changes of yours")
     here.git("commit", "-m", "Mine", "lines")
 
@@ -117,7 +118,7 @@ def test_after_the_tangled_file_is_committed_by_hand_the_rest_follows(project):
 
 def test_work_that_rests_on_a_pending_item_waits_for_it(project):
     here = project(tools("echo a > made", "echo b >> made; touch green"), verify=["test -f green"])
-    here.drive()
+    here.drive(in_place=True)
     ledger = Ledger(*load_as_driven(here.brief))
     ledger.history.landings[0].state = State.PENDING
 
@@ -128,29 +129,27 @@ def test_work_that_rests_on_a_pending_item_waits_for_it(project):
     assert "test -f green" in here.git("log", "-1", "--format=%b", "HEAD~")
 
 
-@pytest.mark.parametrize(
-    ("by_hand", "expected"),
-    [
-        ("git add -A", [["lines", "scratch"], ["lines", "scratch"], ["last"]]),
-        ("git add last lines; git commit -m Mine", [["last", "lines"]]),
-        (f"{swap('b', 'c')}; git add last lines; git commit -m Mine", [["last", "lines"]]),
-    ],
-    ids=["staged", "all", "reworded"],
-)
-def test_what_the_owner_did_by_hand_is_not_done_twice(project, by_hand, expected):
+def test_what_the_owner_did_by_hand_is_not_done_twice(project):
+    cases = {
+        "git add -A": [["lines", "scratch"], ["lines", "scratch"], ["last"]],
+        "git add last lines; git commit -m Mine": [["last", "lines"]],
+        f"{swap('b', 'c')}; git add last lines; git commit -m Mine": [["last", "lines"]],
+    }
     plan = tools(f"{swap(5, 'a')}; touch scratch", f"{swap('a', 'b')}; rm scratch", "echo x > last")
     here = project(plan, files={"lines": LINES})
-    here.drive()
-    sh(here, by_hand)
+    here.drive(in_place=True)
 
-    commit(here)
+    for by_hand, expected in here.each_from_here(cases.items()):
+        sh(here, by_hand)
 
-    assert (files_by_commit(here), status(here)) == (expected, [])
+        commit(here)
+
+        assert (files_by_commit(here), status(here)) == (expected, []), by_hand
 
 
 def test_work_that_the_owner_dropped_is_left_out_and_stashed_work_stays_due(project):
     here = project(tools("touch kept junk", swap(5, "five")), files={"lines": LINES})
-    here.drive()
+    here.drive(in_place=True)
     sh(here, f"rm junk; git stash -- lines; {swap(20, 'mine')}")
 
     assert [made.number for made in commit(here)] == [1]
@@ -210,7 +209,7 @@ def test_any_shape_of_repository_will_do(project, set_up):
 
 def test_a_repository_that_is_not_ready_is_refused_until_it_is(project, home):
     here = project(tools("touch made"))
-    here.drive()
+    here.drive(in_place=True)
     for name, words in {
         "MERGE_HEAD": "in the middle of a merge",
         "rebase-merge": "in the middle of a rebase",
@@ -243,7 +242,7 @@ def test_work_in_a_nested_repository_must_be_committed_there_first(project):
 def test_no_hook_runs_and_a_hidden_file_stays_hidden(project):
     here = project(tools(swap(5, "five")), files={"lines": LINES})
     sh(here, f"git update-index --assume-unchanged lines; {swap(20, 'mine')}")
-    here.drive()
+    here.drive(in_place=True)
     for hook in ("pre-commit", "commit-msg", "post-commit", "reference-transaction", "post-index-change"):
         here.write(f".git/hooks/{hook}", "#!/bin/sh\ntouch ran\n")
         (here.root / ".git/hooks" / hook).chmod(0o755)
@@ -256,7 +255,7 @@ def test_no_hook_runs_and_a_hidden_file_stays_hidden(project):
 
 def test_commits_are_signed_if_asked_and_a_signer_that_waits_is_given_up_on(project, home, monkeypatch):
     here = project(tools("touch made"))
-    here.drive()
+    here.drive(in_place=True)
     signer = home / "signer"
     signer.write_text("#!/bin/sh\nexec sleep 100\n")
     signer.chmod(0o755)
@@ -290,33 +289,33 @@ def state(here):
     return here.git("show-ref"), [file.read_bytes() for file in files], sorted(os.listdir(here.root / ".git"))
 
 
-@pytest.mark.parametrize(
-    ("when", "first", "left"),
-    [("--refresh", 'git "$@"', 2), ("update-ref", "true", 2), ("update-ref", 'git "$@"', 0)],
-    ids=["before the index", "before the branch", "before the journal"],
-)
-def test_a_kill_part_way_is_made_good_by_the_next_run(project, home, capsys, when, first, left):
+def test_a_kill_part_way_is_made_good_by_the_next_run(project, home, capsys):
+    before_the_index = ("--refresh", 'git "$@"', 2)
+    before_the_branch = ("update-ref", "true", 2)
+    before_the_journal = ("update-ref", 'git "$@"', 0)
     here = project(tools(swap(10, "a"), swap("a", "b")), files={"lines": LINES})
     sh(here, f"{swap(1, 'staged')}; git add lines")
-    here.drive()
-    environment = git_that(home, when, f"{first}; kill -9 $PPID")
+    here.drive(in_place=True)
 
-    killed = subprocess.run([sys.executable, "-c", COMMIT, here.brief], env=environment)
+    for when, first, left in here.each_from_here([before_the_index, before_the_branch, before_the_journal]):
+        environment = git_that(home, when, f"{first}; kill -9 $PPID")
 
-    assert killed.returncode == -signal.SIGKILL
-    before = state(here)
-    command(here.brief, dry_run=True)
-    assert (capsys.readouterr().out.count("  M lines\n"), state(here)) == (left, before)
-    assert [made.sha for made in commit(here)] == here.git("rev-list", "--reverse", "HEAD~2..").split()
-    assert (files_by_commit(here), status(here)) == ([["lines"], ["lines"]], ["M  lines"])
-    assert changed(here, "diff", "--cached") == ["-1", "+staged"]
-    assert not list(here.root.glob(".git/leopold-*"))
+        killed = subprocess.run([sys.executable, "-c", COMMIT, here.brief], env=environment)
+
+        assert killed.returncode == -signal.SIGKILL
+        before = state(here)
+        command(here.brief, dry_run=True)
+        assert (capsys.readouterr().out.count("  M lines\n"), state(here)) == (left, before)
+        assert [made.sha for made in commit(here)] == here.git("rev-list", "--reverse", "HEAD~2..").split()
+        assert (files_by_commit(here), status(here)) == ([["lines"], ["lines"]], ["M  lines"])
+        assert changed(here, "diff", "--cached") == ["-1", "+staged"]
+        assert not list(here.root.glob(".git/leopold-*"))
 
 
 def test_ctrl_c_leaves_everything_as_it_was_or_wholly_done(project, home):
     here = project(tools("printf 'a\\r\\n' > made"))
     here.git("config", "core.autocrlf", "input")
-    here.drive()
+    here.drive(in_place=True)
     before = state(here)
 
     def interrupt(when, then):
@@ -331,7 +330,7 @@ def test_ctrl_c_leaves_everything_as_it_was_or_wholly_done(project, home):
 
 def test_what_the_owner_stages_meanwhile_is_kept(project, home, monkeypatch):
     here = project(tools("echo its > made"))
-    here.drive()
+    here.drive(in_place=True)
 
     async def stage_over_it(_parent, _tree, message):
         sh(here, "echo mine > made; git add made; echo its > made")
@@ -366,7 +365,7 @@ def test_a_secret_is_refused_before_anything_is_stored_and_kept_out_of_messages(
 
 def test_the_owners_hooks_judge_each_commit_unless_they_are_skipped(project):
     here = project(tools("echo a > one", "echo TODO > two"))
-    here.drive()
+    here.drive(in_place=True)
     here.write(".git/hooks/pre-commit", "#!/bin/sh\n! git diff --cached | grep TODO\n")
     (here.root / ".git/hooks/pre-commit").chmod(0o755)
 
@@ -378,9 +377,9 @@ def test_the_owners_hooks_judge_each_commit_unless_they_are_skipped(project):
     assert files_by_commit(here) == [["one"], ["two"]]
 
 
-def test_a_dry_run_shows_the_commits_that_follow_and_changes_nothing(project, capsys):
+def test_the_command_changes_nothing_in_a_dry_run_or_during_a_drive_and_names_its_commits(project, capsys):
     here = project(tools("touch made; rm README.md", "true", "echo a > made"))
-    here.drive()
+    here.drive(in_place=True)
     before = state(here)
 
     command(here.brief, dry_run=True)
@@ -389,19 +388,21 @@ def test_a_dry_run_shows_the_commits_that_follow_and_changes_nothing(project, ca
     assert state(here) == before
     assert "  D README.md\n  A made\n\nitem 3\n" in shown
     assert "  M made\n\nWould make 2 commits." in shown
-    commit(here)
+    brief, folder = load_as_driven(here.brief)
+    with folder.claim(brief.workspace, "drive"), pytest.raises(Busy):
+        command(here.brief)
+
+    command(here.brief)
+
     assert all(line in shown for line in here.git("log", "-2", "--format=%B").splitlines())
+    sha, subject = here.git("log", "-1", "--format=%H%n%s").splitlines()
+    said = capsys.readouterr().out
+    assert f"committed item 3 as {sha[:7]}: {subject}\nitem 2 has nothing to commit\nMade 2 commits." in said
 
 
-def test_work_on_a_branch_is_left_alone(project, capsys, monkeypatch):
-    here = project(tools("touch made", "touch more"))
-    here.drive()
-    history = load_as_driven(here.brief)[1].history()
-    history.branch = RunBranch("leopold/night", "main", "", "")
-    for landing in history.landings:
-        landing.branch = "leopold/night"
-    history.landings[1].state = State.PENDING
-    monkeypatch.setattr(StateFolder, "history", lambda _: history)
+def test_work_on_a_branch_is_left_alone(project, capsys):
+    here = project(tools("touch made"), "- branch: leopold/night", verify=["false"])
+    assert here.drive().items[0].state is State.PENDING
 
     command(here.brief)
 
@@ -411,21 +412,7 @@ def test_work_on_a_branch_is_left_alone(project, capsys, monkeypatch):
     assert files_by_commit(here) == []
 
 
-def test_the_command_names_its_commits_and_refuses_while_a_drive_runs(project, capsys):
-    here = project(tools("touch made"))
-    here.drive()
-    brief, folder = load_as_driven(here.brief)
-    with folder.claim(brief.workspace, "drive"), pytest.raises(Busy):
-        command(here.brief)
-
-    command(here.brief)
-
-    sha, subject = here.git("log", "-1", "--format=%H%n%s").splitlines()
-    assert f"committed item 1 as {sha[:7]}: {subject}\nMade 1 commit." in capsys.readouterr().out
-
-
-@pytest.mark.parametrize("again", ["second", "first"])
-@pytest.mark.parametrize("auto", ["on", "off"])
+@pytest.mark.parametrize(("auto", "again"), [("on", "second"), ("off", "first")])
 def test_an_item_that_is_undone_after_its_commit_is_reverted_and_can_be_redone(project, home, auto, again):
     word = home / "word"
     here = project(tools("sh make"), f"- auto_commit: {auto}", {"lines": LINES, "make": f". '{word}'"})
@@ -446,21 +433,20 @@ def test_an_item_that_is_undone_after_its_commit_is_reverted_and_can_be_redone(p
     assert commit(here) == []
 
 
-@pytest.mark.parametrize(
-    ("owner", "reverts"),
-    [
-        ("true", 1),
-        ("git commit --amend -m Reworded", 1),
-        ("git checkout lines", 0),
-        ("git commit -am Mine", 0),
-        ("git reset HEAD~", 0),
-    ],
-)
-def test_a_commit_is_reverted_only_while_the_undo_stands_uncommitted(project, owner, reverts):
+def test_a_commit_is_reverted_only_while_the_undo_stands_uncommitted(project):
+    cases = {
+        "true": 1,
+        "git commit --amend -m Reworded": 1,
+        "git checkout lines": 0,
+        "git commit -am Mine": 0,
+        "git reset HEAD~": 0,
+    }
     here = project(tools(swap(5, "five")), files={"lines": LINES})
-    here.drive()
+    here.drive(in_place=True)
     commit(here)
     assert here.leopold("undo", "1").returncode == 0
-    sh(here, owner)
 
-    assert (len(commit(here)), status(here), commit(here)) == (reverts, [], [])
+    for owner, reverts in here.each_from_here(cases.items()):
+        sh(here, owner)
+
+        assert (len(commit(here)), status(here), commit(here)) == (reverts, [], []), owner

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from driver.copies.owner_rig import drive_while, tools
 
 from leopold_driver import UsageError
 from leopold_driver.driver.journal.folder import StateFolder
@@ -66,29 +67,22 @@ def test_a_pending_item_that_the_owner_extends_is_worked_again(project, model):
     assert "and a half" in heard_by(model, "worker")[-1].prompt
 
 
-def test_removing_one_of_several_boxes_with_one_text_ticks_no_other(project, model):
-    first, rest = "# A\n- [x] test\n", "# B\n- [ ] test\n# C\n- [ ] test\n      @check false\n"
-    here = project(first + rest, "- review: off")
+def test_removing_one_of_several_boxes_with_one_text_ticks_no_other(project):
+    box = tools("touch tested")
+    first, rest = f"# A\n{box.replace('[ ]', '[x]')}", f"# B\n{box}# C\n{box}      @check false\n"
+    here = project(first + rest)
+    here.write("../edited", rest)
 
-    def worker(request):
-        here.write(".leopold/PLAN.md", rest)
-        return [bash("touch tested"), report()]
+    result = drive_while(here, ("attempt_started", 2, "cp ../edited .leopold/PLAN.md"))
 
-    model.script = cast({"test": worker})
-
-    assert here.drive().stop_reason == "needs_owner"
-    assert here.plan == rest
+    assert (result.stop_reason, here.plan) == ("needs_owner", rest)
 
 
-def test_an_open_item_that_leaves_the_plan_is_reported(project, model):
-    here = project("- [ ] one\n- [ ] hard\n", "- review: off")
+def test_an_open_item_that_leaves_the_plan_is_reported(project):
+    here = project(tools("touch one") + "- [ ] hard\n")
+    here.write("../edited", tools("touch one"))
 
-    def worker(request):
-        here.write(".leopold/PLAN.md", "- [ ] one\n")
-        return [bash("touch one"), report()]
-
-    model.script = cast({"one": worker})
-    here.drive()
+    drive_while(here, ("attempt_started", 1, "cp ../edited .leopold/PLAN.md"))
 
     assert [str(event).partition(" As it was")[0] for event in here.heard("notice")] == [
         "This open item was reworded or left the plan during the run: hard",
@@ -105,13 +99,12 @@ def test_an_open_item_that_leaves_the_plan_is_reported(project, model):
         ("rm -r .leopold", ["PLAN.md", "MISSION.md", "CHARTER.md", "GUARDRAILS.md"]),
     ],
 )
-def test_a_brief_that_a_script_harms_is_named_and_can_be_had_back(project, model, script, harmed):
-    here = project("- [ ] one\n", "- review: off\n- lock: hooks")
+def test_a_brief_that_a_script_harms_is_named_and_can_be_had_back(project, script, harmed):
+    here = project("- [ ] @tool `sh tidy.sh; touch one`\n", "- lock: hooks")
     here.write("tidy.sh", f"cd '{here.root}'; {script}")
     before = {name: here.read(f".leopold/{name}") for name in harmed}
-    model.script = cast({"one": [bash("sh tidy.sh; touch one"), report()]})
 
-    shown = here.leopold("drive")
+    shown = here.drive_by_command()
 
     copies = re.findall(r"(\w+\.md) was \w+ during the drive.*at the start: (.*)", shown.stdout)
     assert {name: Path(copy).read_text() for name, copy in copies} == before
@@ -157,7 +150,7 @@ def test_paths_set_aside_in_place_are_named_and_can_still_be_read_after_an_undo(
 
 
 def test_a_resumed_run_keeps_its_workspace_and_its_budget(project, model, tmp_path):
-    here, elsewhere = project("- [ ] one\n"), tmp_path / "elsewhere"
+    here, elsewhere = project("- [ ] one\n", "- review: off"), tmp_path / "elsewhere"
     elsewhere.mkdir()
     model.script = cast()
     assert here.drive(workspace=elsewhere, budget_usd=0.0001).stop_reason == "budget"

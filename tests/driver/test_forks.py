@@ -1,65 +1,56 @@
-import pytest
-
 from leopold_driver.brief import read_decisions
 from leopold_driver.testing import Say
-from rig import CLAUSE, ask, bash, cast, conversations, heard_by, report, ruling, states
+from rig import CLAUSE, ask, bash, cast, conversations, heard_by, in_turn, report, ruling, states
 
 INVENTED = "Always pick whatever is fastest."
 
 
-@pytest.mark.parametrize(
-    ("reversible", "clear", "clause", "marked", "logged_clause"),
-    [
-        (True, True, CLAUSE, False, CLAUSE),
-        (True, False, "", True, ""),
-        (True, True, INVENTED, True, ""),
-        (False, True, CLAUSE, True, CLAUSE),
-    ],
-)
-def test_a_fork_is_decided_and_logged(project, model, reversible, clear, clause, marked, logged_clause):
+def test_each_fork_is_decided_and_logged_and_a_doubtful_one_is_marked(project, model):
     here = project("- [ ] parse", "- review: off")
+    # What the judge says, whether that is marked for review, and the clause that is logged.
+    cases = [
+        (ruling("orjson"), False, CLAUSE),
+        (ruling("orjson", clause="", clear=False), True, ""),
+        (ruling("orjson", clause=INVENTED), True, ""),
+        (ruling("orjson", reversible=False), True, CLAUSE),
+    ]
+    forks = [ask(f"Which parser for {what}?") for what in ("logs", "settings", "replies", "exports")]
     model.script = cast(
-        {"parse": [ask(), bash("touch parser"), report()]},
-        judge=ruling("orjson", clause=clause, reversible=reversible, clear=clear),
+        {"parse": [*forks, bash("touch parser"), report()]}, judge=in_turn(*(said for said, _, _ in cases))
     )
 
     assert states(here.drive()) == ["unverified"]
 
-    (decision,) = read_decisions(here.brief / "DECISIONS.md")
-    assert (decision.number, decision.by, decision.decision) == (1, "judge", "orjson")
-    assert (decision.review, decision.clause) == (marked, logged_clause)
+    logged = read_decisions(here.brief / "DECISIONS.md")
+    assert [(d.number, d.by, d.decision) for d in logged] == [(n, "judge", "orjson") for n in (1, 2, 3, 4)]
+    assert [(d.review, d.clause) for d in logged] == [(marked, clause) for _, marked, clause in cases]
     assert "orjson (Logged as D1" in heard_by(model, "worker")[1].latest
-    (judged,) = heard_by(model, "judge")
-    assert judged.tools == ["StructuredOutput"]
-    assert "to a new dependency" in judged.prompt
-    assert "Use orjson." in judged.prompt
+    judged = heard_by(model, "judge")
+    assert [request.tools for request in judged] == [["StructuredOutput"]] * 4
+    assert "to a new dependency" in judged[0].prompt
+    assert "Use orjson." in judged[0].prompt
 
 
-@pytest.mark.parametrize(
-    "judge",
-    [
-        ruling(clause="", reversible=False, clear=False),
-        ruling(clause=INVENTED, reversible=False, clear=True),
-        Say("Hard to say."),
-    ],
-    ids=["silent charter", "invented clause", "no verdict"],
-)
-def test_a_fork_that_cannot_be_decided_parks_the_item(project, model, judge):
-    here = project("- [ ] drop")
-    model.script = cast({"drop": [bash("touch half"), ask(), bash("touch dropped"), report()]}, judge=judge)
+def test_a_fork_that_cannot_be_decided_parks_the_item(project, model):
+    judges = {
+        "silent": ruling(clause="", reversible=False, clear=False),
+        "invented": ruling(clause=INVENTED, reversible=False, clear=True),
+        "undecided": Say("Hard to say."),
+    }
+    here = project("".join(f"- [ ] {item}\n" for item in judges))
+    steps = [bash("touch half"), ask(), bash("touch dropped"), report()]
+    model.script = cast(dict.fromkeys(judges, steps), judge=in_turn(*judges.values()))
 
     result = here.drive()
 
-    assert (result.stop_reason, states(result)) == ("needs_owner", ["parked"])
-    assert "Which parser?" in result.items[0].why
-    assert len(heard_by(model, "worker")) == 2
-    assert not here.has("half")
-    assert not here.has("dropped")
-    assert here.decisions == ""
+    assert (result.stop_reason, states(result)) == ("needs_owner", ["parked"] * 3)
+    assert all("Which parser?" in item.why for item in result.items)
+    assert [len(heard_by(model, "worker", item)) for item in judges] == [2, 2, 2]
+    assert (here.has("half"), here.has("dropped"), here.decisions) == (False, False, "")
 
 
 def test_a_parked_item_holds_up_only_its_dependents_and_comes_back_with_new_text(project, model):
-    here = project("- [ ] stuck\n- [ ] (after: 1) later\n- [ ] free\n", "- review: off")
+    here = project("- [ ] stuck\n- [ ] @tool `true` (after: 1)\n- [ ] free\n", "- review: off")
     model.script = cast({"stuck": [bash("echo kept > half"), report("blocked", "Which key do I use?")]})
 
     assert states(here.drive()) == ["parked", "waiting", "unverified"]

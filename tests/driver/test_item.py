@@ -1,5 +1,7 @@
 import json
 
+from driver.copies.owner_rig import tools
+
 from leopold_driver.testing import Call, Say
 from rig import bash, cast, conversations, heard_by, in_turn, report, states, verdict
 
@@ -21,30 +23,36 @@ def test_a_plain_item_takes_one_worker_and_one_reviewer(project, model):
     assert set(second.tools) <= {"Read", "Grep", "Glob", "StructuredOutput"}
 
 
-def test_a_false_done_goes_back_to_the_same_worker_with_head_and_tail(project, model):
-    here = project("- [ ] fix\n      @check seq 100000; test -f fixed\n")
-    model.script = cast({"fix": [report(), bash("touch fixed"), report()]})
+def test_a_false_done_and_then_a_reviews_findings_go_back_to_the_same_worker(project, model):
+    here = project("- [ ] fix\n      @check seq 100000; test -f fixed\n", "- proof: off")
+    model.script = cast(
+        {"fix": [report(), bash("touch fixed"), report(), bash("touch b"), report()]},
+        reviewer=in_turn(verdict(False, "b is missing"), verdict()),
+    )
 
     assert states(here.drive()) == ["verified"]
 
-    feedback = heard_by(model, "worker")[1].latest
-    assert all(text in feedback for text in ("\n1\n2\n", "\n100000\n", "exit 1"))
-    assert "\n50000\n" not in feedback
-    assert (conversations(model, "worker"), conversations(model, "reviewer")) == (1, 1)
+    head_and_tail = heard_by(model, "worker")[1].latest
+    assert all(text in head_and_tail for text in ("\n1\n2\n", "\n100000\n", "exit 1"))
+    assert "\n50000\n" not in head_and_tail
+    assert "b is missing" in heard_by(model, "worker")[3].latest
+    assert (conversations(model, "worker"), conversations(model, "reviewer")) == (1, 2)
 
 
 def test_an_item_that_never_passes_is_set_aside_and_reopens_on_the_next_drive(project, model):
-    here = project("- [ ] hard\n      @check test -f ok\n- [ ] easy\n", "- max_attempts: 2\n- review: off")
+    here = project(
+        "- [ ] hard\n      @check test -f ok\n- [ ] @tool touch easy\n", "- max_attempts: 2\n- review: off"
+    )
     model.script = cast({"hard": [bash("echo try >> README.md"), report(), report()]})
 
     result = here.drive()
 
-    assert (result.stop_reason, states(result)) == ("needs_owner", ["failed", "unverified"])
+    assert (result.stop_reason, states(result)) == ("needs_owner", ["failed", "verified"])
     assert here.read("README.md") == "A project.\n"
     assert here.plan.startswith("- [ ] hard")
 
     model.script = cast({"hard": [bash("touch ok"), report()]})
-    assert states(here.drive()) == ["verified", "unverified"]
+    assert states(here.drive()) == ["verified", "verified"]
     assert here.read("README.md") == "A project.\ntry\n"
 
 
@@ -61,24 +69,17 @@ def test_set_aside_work_that_no_longer_applies_reaches_the_worker_as_a_patch(pro
     assert "+theirs" in heard_by(model, "worker")[-1].prompt
 
 
-def test_review_findings_go_back_to_the_worker(project, model):
-    here = project("- [ ] tidy")
+def test_prose_is_no_report_after_one_reminder_and_no_approval_either(project, model):
+    here = project("- [ ] talk\n- [ ] tidy\n      @check true\n", "- max_attempts: 1\n- proof: off")
     model.script = cast(
-        {"tidy": [bash("touch a"), report(), bash("touch b"), report()]},
-        reviewer=in_turn(verdict(False, "b is missing"), verdict()),
+        {"talk": Say("All done! STATUS: done")},
+        reviewer=Say('Looks great! {"approved": true, "findings": []}'),
     )
 
-    assert states(here.drive()) == ["unverified"]
-    assert "b is missing" in heard_by(model, "worker")[2].latest
+    assert states(here.drive()) == ["failed", "failed"]
 
-
-def test_a_reviewer_with_no_verdict_has_not_approved(project, model):
-    here = project("- [ ] tidy\n      @check true\n", "- max_attempts: 1")
-    model.script = cast(reviewer=Say('Looks great! {"approved": true, "findings": []}'))
-
-    result = here.drive()
-
-    assert states(result) == ["failed"]
+    assert sum("nobody reads your prose" in request.latest for request in heard_by(model, "worker")) == 1
+    assert heard_by(model, "reviewer", "talk") == []
     assert "no verdict" in str(here.heard("reviewed")[0])
 
 
@@ -116,21 +117,11 @@ def test_a_pending_item_is_ticked_once_the_owner_mends_the_command(project, mode
     assert (here.plan, model.requests) == ("- [x] one", [])
 
 
-def test_a_command_that_has_passed_is_no_longer_excused(project, model):
-    here = project("- [ ] green\n- [ ] break\n", "- review: off\n- max_attempts: 1", verify=["test -f green"])
-    model.script = cast({"break": [bash("rm green"), report()]})
+def test_a_command_that_has_passed_is_no_longer_excused(project):
+    here = project(tools("touch green", "rm green"), verify=["test -f green"])
 
     assert states(here.drive()) == ["verified", "failed"]
     assert here.has("green")
-
-
-def test_prose_gets_one_reminder_and_then_fails_the_attempt(project, model):
-    here = project("- [ ] talk", "- max_attempts: 1")
-    model.script = cast({"talk": Say("All done! STATUS: done")})
-
-    assert states(here.drive()) == ["failed"]
-    assert sum("nobody reads your prose" in request.latest for request in model.requests) == 1
-    assert heard_by(model, "reviewer") == []
 
 
 def test_a_tool_item_calls_no_model(project, model):
@@ -144,7 +135,10 @@ def test_a_tool_item_calls_no_model(project, model):
 
 
 def test_a_worker_waits_for_the_items_it_needs_and_a_cycle_parks(project, model):
-    here = project("- [ ] a\n- [ ] b\n- [ ] c\n- [ ] (after: 3) d\n", "- review: off\n- max_attempts: 1")
+    here = project(
+        "- [ ] a\n- [ ] @tool `echo made > b`\n- [ ] c\n- [ ] (after: 3) d\n",
+        "- review: off\n- max_attempts: 1",
+    )
     model.script = cast(
         {
             "a": in_turn([report("blocked", needs=[2])], [bash("cp b a"), report()]),
@@ -152,7 +146,7 @@ def test_a_worker_waits_for_the_items_it_needs_and_a_cycle_parks(project, model)
         }
     )
 
-    assert states(here.drive()) == ["unverified", "unverified", "parked", "waiting"]
+    assert states(here.drive()) == ["unverified", "verified", "parked", "waiting"]
     assert here.read("a") == "made\n"
 
 
@@ -179,10 +173,9 @@ def test_a_commit_is_denied_though_the_settings_allow_git(project, model, home):
     assert [event.tool for event in here.heard("denied")] == ["Bash", "Write"]
 
 
-def test_changing_a_protected_path_fails_the_attempt(project, model):
+def test_changing_a_protected_path_fails_the_attempt(project):
     files = {"api/schema.json": "{}\n", "gen.sh": "echo changed > api/schema.json\n"}
-    here = project("- [ ] gen", "- protect: api/**\n- max_attempts: 1", files)
-    model.script = cast({"gen": [bash("sh gen.sh"), report()]})
+    here = project(tools("sh gen.sh"), "- protect: api/**", files)
 
     result = here.drive()
 

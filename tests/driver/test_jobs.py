@@ -5,6 +5,7 @@ import threading
 import time
 
 import pytest
+from driver.copies.owner_rig import tools
 
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.testing import Call, Fail, Hang
@@ -37,12 +38,17 @@ def side_by_side(here, first, second):
 
 @pytest.mark.parametrize("lock", ["auto", "hooks"])
 def test_jobs_work_apart_and_land_by_merge_on_the_owners_dirty_tree(project, model, lock):
-    here = project("- [ ] a\n- [ ] b\n- [ ] (after: 1, 2) c\n", "- jobs: 2", {"n": LINES}, verify=["cat n"])
+    here = project(
+        "- [ ] a\n- [ ] b\n- [ ] @tool `cp n all` (after: 1, 2)\n",
+        "- jobs: 2",
+        {"n": LINES},
+        verify=["cat n"],
+    )
     here.write("n", LINES + "mine\n")
     git_before = {path: path.read_bytes() for path in (here.root / ".git").rglob("*") if path.is_file()}
     workers = side_by_side(here, "perl -pi -e 's/^1$/a/' n", ["perl -pi -e 's/^10$/b/' n; cp n seen"])
     read = Call("Read", {"file_path": "n"})
-    model.script = cast(workers | {"c": [bash("cp n all"), report()]}, reviewer=[read, verdict()])
+    model.script = cast(workers, reviewer=[read, verdict()])
 
     assert states(here.drive(lock=lock)) == ["verified"] * 3
 
@@ -50,7 +56,7 @@ def test_jobs_work_apart_and_land_by_merge_on_the_owners_dirty_tree(project, mod
     assert here.read("seen") == only_b
     assert here.read("n") == here.read("all") == only_b.replace("\n1\n", "\na\n")
     assert "\tb\n" in heard_by(model, "reviewer", "b")[1].latest
-    assert [event.item for event in here.heard("checked")] == [1, 2, 2, 3]
+    assert [event.item for event in here.heard("checked")] == [1, 2, 2, 3, 3]
     assert git_before == {
         path: path.read_bytes() for path in (here.root / ".git").rglob("*") if path.is_file()
     }
@@ -71,11 +77,15 @@ def test_a_conflict_goes_back_to_the_worker_on_the_new_base_and_uses_no_attempt(
     assert "+b" in heard_by(model, "worker", "b")[2].latest
 
 
-def test_work_that_fails_only_once_merged_is_not_ticked(project, model):
-    here = project("- [ ] a\n- [ ] b\n", QUICK + "- max_attempts: 1", verify=["! test -f a -a -f b"])
-    model.script = cast(side_by_side(here, "touch a", ["touch b"]))
+def test_work_that_fails_only_once_merged_is_not_ticked(project, tmp_path):
+    begun, landed = tmp_path / "begun", tmp_path / "landed"
+    plan = tools(
+        f"until test -e {begun}; do sleep 0.05; done; touch a",
+        f"touch b {begun}; until test -e {landed}; do sleep 0.05; done",
+    )
+    here = project(plan, QUICK, verify=["! test -f a -a -f b"])
 
-    result = here.drive()
+    result = here.drive(on_event=lambda event: event.kind == "item_landed" and landed.touch())
 
     assert states(result) == ["verified", "failed"]
     assert "once merged" in result.items[1].why
@@ -83,10 +93,11 @@ def test_work_that_fails_only_once_merged_is_not_ticked(project, model):
     assert "b/b" in here.leopold("diff", "2").stdout
 
 
-def test_checks_test_the_copy_through_an_editable_install_with_ignored_files_at_hand(project, model):
+def test_checks_test_the_copy_through_an_editable_install_with_ignored_files_at_hand(project):
     check = "cd / && {root}/.venv/bin/python -B -c 'import app; assert app.OK' && grep -q key {root}/.env"
     files = {".gitignore": ".venv/\n.env\nnode_modules/\ndist/\n", "src/app.py": "OK = True\n"}
-    here = project("- [ ] wreck\n- [ ] build\n", QUICK + "- max_attempts: 1", files)
+    build = "mv dist/old dist/new; mkdir node_modules; touch node_modules/dep && cp .leopold/MISSION.md built"
+    here = project(tools("echo 'OK = False' > src/app.py", build), QUICK, files)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", here.root / ".venv"], check=True)
     (site,) = (here.root / ".venv/lib").glob("*/site-packages")
     (site / "app.pth").write_text(str(here.root / "src"))
@@ -96,39 +107,53 @@ def test_checks_test_the_copy_through_an_editable_install_with_ignored_files_at_
         ".leopold/GUARDRAILS.md",
         here.read(".leopold/GUARDRAILS.md") + "- " + check.format(root=f"'{here.root}'"),
     )
-    build = (
-        "mv dist/old dist/new && mkdir node_modules && touch node_modules/dep && cp .leopold/MISSION.md built"
-    )
-    model.script = cast(
-        {
-            "wreck": [bash("echo 'OK = False' > src/app.py"), report()],
-            "build": [bash(build), report()],
-        }
-    )
 
     assert states(here.drive()) == ["failed", "verified"]
     assert here.read("src/app.py") == "OK = True\n"
     assert [here.has(name) for name in ("built", "node_modules/dep", "dist/new")] == [True] * 3
 
 
-@pytest.mark.parametrize("end", ["stop", "kill"])
-def test_each_jobs_work_survives_a_stop_or_a_kill(project, model, end):
+def test_each_jobs_work_survives_a_stop(project, model):
     here = project("- [ ] a\n- [ ] b\n", QUICK)
-    model.script = lambda request: [bash(f"echo half > {request.item}"), Hang()]
-    with here.start() as driver:
-        wait_for(lambda: len(model.requests) == 4)
-        assert states(here.status()) == ["running", "running"]
-        if end == "kill":
-            driver.kill()
-        else:
-            here.leopold("stop")
-        driver.communicate()
-    assert not here.has("a")
+    both = threading.Barrier(2, action=lambda: here.write(".leopold/STOP", ""), timeout=60)
+
+    def worker(request):
+        yield bash(f"echo half > {request.item}")
+        both.wait()
+        yield Hang()
+
+    model.script = worker
+    assert (here.drive().stop_reason, here.has("a")) == ("stopped", False)
+    (here.brief / "STOP").unlink()
 
     model.script = lambda request: [bash(f"echo rest >> {request.item}"), report()]
 
     assert here.drive(jobs=1).stop_reason == "finished"
     assert (here.read("a"), here.read("b")) == ("half\nrest\n", "half\nrest\n")
+
+
+def test_after_a_kill_work_goes_on_a_reworded_item_keeps_it_and_a_missing_copy_deletes_nothing(
+    project, model, tmp_path
+):
+    kept = "- [ ] a\n- [ ] b\n"
+    here = project(kept + tools(f"echo half-c > c; touch {tmp_path}/c; sleep 60"), "- jobs: 3\n- review: off")
+    model.script = lambda request: [bash(f"echo half > {request.item}"), Hang()]
+    with here.start() as driver:
+        wait_for(lambda: len(model.requests) == 4 and here.has("../c"))
+        assert states(here.status()) == ["running"] * 3
+        driver.kill()
+        driver.communicate()
+    assert not here.has("a")
+    (made_by_b,) = StateFolder(here.brief / "PLAN.md").copies.rglob("b")
+    shutil.rmtree(made_by_b.parent)
+    here.write(".leopold/PLAN.md", kept)
+    model.script = lambda request: [bash(f"echo rest >> {request.item}"), report()]
+
+    assert here.drive(jobs=1).stop_reason == "finished"
+
+    assert (here.read("a"), here.has("README.md")) == ("half\nrest\n", True)
+    (command,) = [str(event).partition("plan: ")[2] for event in here.events if "--git-dir" in str(event)]
+    assert "+half-c" in subprocess.run(command, shell=True, capture_output=True, text=True).stdout
 
 
 def test_jobs_share_one_budget(project, model):
@@ -142,18 +167,16 @@ def test_jobs_share_one_budget(project, model):
     assert len(model.requests) * price <= 0.05 + 2 * price
 
 
-def test_what_git_ignores_reaches_the_workspace_before_the_tick_and_no_stale_build_earns_one(project, model):
+def test_what_git_ignores_reaches_the_workspace_before_the_tick_and_no_stale_build_earns_one(project):
     build = "test build/out -nt source || cp source build/out"
-    plan = "- [ ] a\n      @check test -f data/app.db -a -d uploads -a -f build/extra\n"
-    files = {".gitignore": "*.db\nbuild/\n", "source": "old\n"}
-    here = project(plan + "- [ ] (after: 1) b\n- [ ] (after: 2) c\n", QUICK, files, verify=[build])
+    plan = (
+        tools("mkdir data uploads; touch data/app.db build/extra")
+        + "  @check test -f data/app.db -a -d uploads -a -f build/extra\n"
+        + "- [ ] @tool `echo new > source` (after: 1)\n"
+        + f"- [ ] @tool `{build}; cp build/out seen` (after: 2)\n"
+    )
+    here = project(plan, QUICK, {".gitignore": "*.db\nbuild/\n", "source": "old\n"}, verify=[build])
     here.write("build/out", "old\n")
-    workers = {
-        "a": [bash("mkdir data uploads; touch data/app.db build/extra"), report()],
-        "b": [bash("echo new > source"), report()],
-        "c": [bash(f"{build}; cp build/out seen"), report()],
-    }
-    model.script = cast(workers)
 
     assert states(here.drive()) == ["verified"] * 3
     assert [here.has(name) for name in ("data/app.db", "uploads", "build/extra")] == [True] * 3
@@ -205,41 +228,13 @@ def test_a_limit_is_waited_out_by_each_job(project, model, monkeypatch):
     assert sorted(event.item for event in here.heard("waiting")) == [1, 2]
 
 
-def test_after_a_kill_a_reworded_item_keeps_its_work_and_a_missing_copy_deletes_nothing(project, model):
-    here = project("- [ ] a\n- [ ] b\n", QUICK)
-    model.script = lambda request: [bash(f"echo half > {request.item}"), Hang()]
-    with here.start() as driver:
-        wait_for(lambda: len(model.requests) == 4)
-        driver.kill()
-        driver.communicate()
-    (made_by_b,) = StateFolder(here.brief / "PLAN.md").copies.rglob("b")
-    shutil.rmtree(made_by_b.parent)
-    here.write(".leopold/PLAN.md", "- [ ] b\n")
-    model.script = cast()
-
-    assert here.drive().stop_reason == "finished"
-
-    (command,) = [str(event).partition("plan: ")[2] for event in here.events if "--git-dir" in str(event)]
-    assert "+half" in subprocess.run(command, shell=True, capture_output=True, text=True).stdout
-    assert here.has("README.md")
-
-
-def test_folders_that_ignore_themselves_are_lent_as_what_they_are(project, model):
-    here = project("- [ ] a\n      @check test -f .venv/lib/big\n", QUICK + "- max_attempts: 1")
+def test_folders_that_ignore_themselves_are_lent_and_a_copy_that_keeps_its_date_lands(project):
+    plan = tools("test build/src/app -ot .leopold/MISSION.md && cp -p app.db backup.db && touch stale")
+    here = project(plan + "  @check test -f .venv/lib/big\n", QUICK, {".gitignore": "*.db\n"})
     for name in (".venv/.gitignore", "build/.gitignore"):
         here.write(name, "# Made by a tool.\n*\n")
-    for name in (".venv/pyvenv.cfg", ".venv/lib/big", "build/src/app"):
+    for name in (".venv/pyvenv.cfg", ".venv/lib/big", "build/src/app", "app.db"):
         here.write(name, "x")
-    model.script = cast({"a": [bash("test build/src/app -ot .leopold/MISSION.md && touch stale"), report()]})
 
     assert states(here.drive()) == ["verified"]
-    assert here.has("stale")
-
-
-def test_a_copy_of_an_ignored_file_that_keeps_its_date_reaches_the_workspace(project, model):
-    here = project("- [ ] a\n", QUICK, {".gitignore": "*.db\n"})
-    here.write("app.db", "rows\n")
-    model.script = cast({"a": [bash("cp -p app.db backup.db; touch a"), report()]})
-
-    assert states(here.drive()) == ["unverified"]
-    assert here.read("backup.db") == "rows\n"
+    assert (here.has("stale"), here.read("backup.db")) == (True, "x")

@@ -1,44 +1,42 @@
 import pytest
+from driver.copies.owner_rig import tools
 
 from leopold_driver import LeopoldError
 from leopold_driver.driver.journal.folder import StateFolder
-from rig import bash, cast, report, states
+from rig import states
 
 
-def editing(here, old, new, *steps):
-    """A worker during whose turn the owner edits the plan."""
+def drive_with_an_edit(here, old, new):
+    """The owner edits the plan while the first item is at work."""
 
-    def part(request):
-        here.write(".leopold/PLAN.md", here.plan.replace(old, new))
-        return list(steps)
+    def edit(event):
+        if event.kind == "attempt_started" and len(here.heard("attempt_started")) == 1:
+            here.write(".leopold/PLAN.md", here.plan.replace(old, new))
 
-    return part
+    return here.drive(on_event=edit)
 
 
-def test_the_owners_edits_during_a_run_survive_and_new_items_are_driven(project, model):
-    here = project("- [ ] one\n- [ ] (after: 1) two\n", "- review: off")
-    edit = editing(here, "- [ ] one", "# Mine\n\n- [ ] zero\n- [ ] one", bash("touch one"), report())
-    model.script = cast({"one": edit})
+def test_the_owners_edits_during_a_run_survive_and_new_items_are_driven(project):
+    zero, one, two = tools("touch zero"), tools("touch one"), "- [ ] @tool `touch two` (after: 1)\n"
+    here = project(one + two)
 
-    assert here.drive().stop_reason == "finished"
-    assert here.plan == "# Mine\n\n- [x] zero\n- [x] one\n- [x] (after: 1) two\n"
+    assert drive_with_an_edit(here, one, f"# Mine\n\n{zero}{one}").stop_reason == "finished"
+    assert here.plan == f"# Mine\n\n{zero}{one}{two}".replace("[ ]", "[x]")
 
 
 @pytest.mark.parametrize("ticked", ["[x] @tool false", "[x] @tool false # done"])
-def test_a_box_that_the_driver_did_not_tick_is_reopened(project, model, ticked):
-    here = project("- [ ] one\n- [ ] @tool false\n", "- review: off")
-    model.script = cast({"one": editing(here, "[ ] @tool false", ticked, bash("touch one"), report())})
+def test_a_box_that_the_driver_did_not_tick_is_reopened(project, ticked):
+    here = project("- [ ] @tool true\n- [ ] @tool false\n")
 
-    assert states(here.drive()) == ["unverified", "failed"]
+    assert states(drive_with_an_edit(here, "[ ] @tool false", ticked)) == ["verified", "failed"]
     assert "- [ ] @tool false" in here.plan
     assert len(here.heard("boxes_reopened")) == 1
 
 
-def test_checks_are_fixed_when_the_run_starts(project, model):
-    here = project("- [ ] one\n- [ ] two\n      @check false\n", "- review: off\n- max_attempts: 1")
-    model.script = cast({"one": editing(here, "@check false", "@check true", bash("touch one"), report())})
+def test_checks_are_fixed_when_the_run_starts(project):
+    here = project(tools("true", "touch two") + "      @check false\n")
 
-    assert states(here.drive()) == ["unverified", "failed"]
+    assert states(drive_with_an_edit(here, "@check false", "@check true")) == ["verified", "failed"]
 
 
 def test_inner_boxes_are_ticked_with_their_item_and_stay_so(project):

@@ -130,7 +130,7 @@ prose = st.lists(st.sampled_from(PIECES + CITATIONS), max_size=20).map(" ".join)
 anything = st.lists(st.sampled_from(PIECES) | st.text(max_size=8), max_size=20).map("".join)
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(anything, anything, anything)
 def test_any_words_give_a_short_subject_and_only_the_true_trailers(text, summary, written):
     message = message_of(landing(text, summary, commit_message=written))

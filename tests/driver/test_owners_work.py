@@ -57,11 +57,11 @@ def everything(here):
 
 
 @pytest.mark.parametrize("lock", ["auto", "hooks"])
-def test_a_failed_item_and_a_park_leave_every_byte_as_it_was(project, model, lock):
-    here = dirty(project, "- [ ] fail\n      @check false\n- [ ] park\n", f"- lock: {lock}")
-    havoc = bash(f"sh -e havoc.sh && echo ran >> {here.outside('havoc')}")
+def test_a_failed_item_and_a_park_leave_every_byte_as_it_was(project, model, tmp_path, lock):
+    havoc = f"sh -e havoc.sh && echo ran >> {tmp_path}/havoc"
+    here = dirty(project, f"- [ ] @tool `{havoc}`\n      @check false\n- [ ] park\n", f"- lock: {lock}")
     model.script = cast(
-        {"fail": [havoc, report()], "park": [havoc, ask(), report("blocked")]},
+        {"park": [bash(havoc), ask(), report("blocked")]},
         judge=ruling(clause="", reversible=False, clear=False),
     )
     before, secret = everything(here), (here.root / "secret.env").stat()

@@ -130,7 +130,7 @@ def test_a_report_that_is_not_leopolds_is_never_overwritten(project):
     here.write(".leopold/REPORT.md", "My own.\n")
     assert "No run has started" in here.leopold("report").stderr
 
-    said = here.leopold("drive").stdout
+    said = here.drive_by_command().stdout
 
     elsewhere = StateFolder(here.brief / "PLAN.md").path / "REPORT.md"
     assert f"The report: {elsewhere}\n" in said

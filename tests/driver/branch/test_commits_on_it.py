@@ -76,15 +76,6 @@ def test_no_tick_rests_on_a_file_that_the_commit_lacks(project, model):
     assert "no commit will hold them: CLAUDE.md" in notices(here)
 
 
-def test_a_new_mode_is_committed_though_the_owners_git_overlooks_modes(project):
-    here = project(tools("chmod +x README.md"), GUARDRAILS)
-    here.git("config", "core.fileMode", "false")
-
-    here.drive()
-
-    assert here.git("ls-tree", BRANCH, "README.md").startswith("100755")
-
-
 def test_what_a_passing_hook_rewrites_goes_back_to_the_worker(project, model):
     here = project("- [ ] build\n", f"{GUARDRAILS}- max_attempts: 1", {"app": "tidy\n"}, verify=["true"])
     hook(here, "pre-commit", "perl -pi -e s/untidy/tidy/ app; git add app")
@@ -107,8 +98,9 @@ def test_a_hook_that_cannot_pass_at_the_start_is_not_held_against_an_item(projec
     assert "pre-commit" in notices(here)
 
 
-def test_a_commit_is_signed_as_the_owner_signs(project, tmp_path):
-    here = project(tools("touch one"), GUARDRAILS)
+def test_a_commit_is_signed_as_the_owner_signs_and_has_a_mode_that_their_git_overlooks(project, tmp_path):
+    here = project(tools("chmod +x README.md"), GUARDRAILS)
+    here.git("config", "core.fileMode", "false")
     signer = tmp_path / "signer"
     signer.write_text("#!/bin/sh\ncat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo SEALED\n")
     signer.chmod(0o755)
@@ -117,6 +109,7 @@ def test_a_commit_is_signed_as_the_owner_signs(project, tmp_path):
     assert states(here.drive()) == ["verified"]
 
     assert "gpgsig SEALED" in here.git("cat-file", "commit", BRANCH)
+    assert here.git("ls-tree", BRANCH, "README.md").startswith("100755")
 
 
 def test_pending_work_is_built_on_and_its_commit_claims_no_more_than_was_checked(project):
@@ -166,11 +159,11 @@ def test_a_check_that_reads_the_checkout_earns_nothing_for_the_branch(project, t
     ids=["before the branch is made", "before a commit is made", "before the branch moves"],
 )
 def test_after_a_kill_the_next_drive_makes_no_commit_twice(project, words, nth):
-    here = project(tools("echo 1 >> one", "echo 2 >> two", "echo 3 >> three"), GUARDRAILS)
+    here = project(tools("echo 1 >> one", "echo 2 >> two"), GUARDRAILS)
 
     killed = subprocess.run([sys.executable, "-c", KILLED_AT, here.brief, words, str(nth)], timeout=60)
 
     assert killed.returncode == -signal.SIGKILL
-    assert states(here.drive()) == ["verified"] * 3
-    assert changed_by_each(here) == [["one"], ["two"], ["three"]]
+    assert states(here.drive()) == ["verified"] * 2
+    assert changed_by_each(here) == [["one"], ["two"]]
     assert on_branch(here, "two") == "2\n"

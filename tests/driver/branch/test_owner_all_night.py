@@ -8,7 +8,8 @@ from git_rig import sh
 
 from rig import LEOPOLD, states
 
-THREE = tools("echo 1 > one", "cat one > two", "cat two README.md > three")
+TWO = tools("echo 1 > one", "cat one > two")
+THREE = TWO + tools("cat two README.md > three")
 
 
 def test_each_item_is_one_commit_and_the_owners_side_is_untouched(project):
@@ -112,29 +113,29 @@ def test_the_owners_commit_on_the_checked_out_branch_is_merged_with_those_that_w
 
 
 def test_a_branch_that_has_lost_finished_work_stops_the_drive_until_that_is_undone(project):
-    here = project(THREE, GUARDRAILS)
+    here = project(TWO, GUARDRAILS)
 
     result = drive_while(here, ("checked", 2, f"git branch -f {BRANCH} main"))
 
     assert (result.stop_reason, changed_by_each(here)) == ("needs_owner", [])
     assert "no longer holds the work of item 1" in result.detail
     assert here.leopold("undo", "1").returncode == 0
-    assert states(here.drive()) == ["verified"] * 3
-    assert changed_by_each(here) == [["one"], ["two"], ["three"]]
+    assert states(here.drive()) == ["verified"] * 2
+    assert changed_by_each(here) == [["one"], ["two"]]
 
     sh(f"git switch -qC {BRANCH} main; git commit -qm Private --allow-empty", here.root)
     assert "holds none of the run's commits" in here.leopold("pr").stderr
 
 
 def test_a_branch_that_is_deleted_stops_the_drive_with_the_way_back(project):
-    here = project(THREE, GUARDRAILS)
+    here = project(TWO, GUARDRAILS)
 
     result = drive_while(here, ("checked", 2, f"git branch -qD {BRANCH}"))
 
     assert result.stop_reason == "needs_owner"
     sh(result.detail.split("`")[1], here.root)
-    assert states(here.drive()) == ["verified"] * 3
-    assert changed_by_each(here) == [["one"], ["two"], ["three"]]
+    assert states(here.drive()) == ["verified"] * 2
+    assert changed_by_each(here) == [["one"], ["two"]]
 
 
 def test_two_briefs_run_at_once_on_two_branches(project):

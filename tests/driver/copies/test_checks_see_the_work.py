@@ -184,21 +184,13 @@ def test_a_kill_during_the_checks_in_the_checkout_leaves_neither_a_tick_nor_the_
     assert files_of(here.root) == before | {"notes": b"mine\n"}
 
 
-def test_what_setup_commands_make_serves_every_item_and_never_reaches_the_checkout(project):
+def test_what_setup_commands_make_serves_every_item_unspoiled_and_never_reaches_the_checkout(project):
     setup = "- `echo ready > made.cfg; echo noise >> README.md`"
     guardrails = f"## Setup commands\n{setup}"
-    here = project(tools("false", "cp made.cfg one", "cp made.cfg two"), guardrails)
+    here = project(tools("echo spoiled > made.cfg; false", "cp made.cfg one", "cp made.cfg two"), guardrails)
 
     assert states(here.drive()) == ["failed", "verified", "verified"]
     assert files_of(here.root) == {"README.md": b"A project.\n", "one": b"ready\n", "two": b"ready\n"}
-
-
-def test_an_item_that_fails_does_not_spoil_the_setup_for_the_next(project):
-    plan = tools("echo spoiled > made.cfg; false", "cp made.cfg seen")
-    here = project(plan, "## Setup commands\n- `echo ready > made.cfg`")
-
-    assert states(here.drive()) == ["failed", "verified"]
-    assert here.read("seen") == "ready\n"
 
 
 def test_a_setup_command_that_fails_stops_the_drive_in_the_checkouts_words(project):

@@ -10,7 +10,7 @@ from leopold_driver.driver.journal.folder import state_root
 from leopold_driver.testing import Call
 from rig import bash, cast, heard_by, report, states
 
-IGNORES = "tmp/\n*.db\n.env\n*.bin\n"
+IGNORES = "tmp/\n*.db\n.env\n*.bin\nnode_modules/\n"
 HAVOC = """
 grep -q KEY .env && grep -q idea tmp/notes || exit 9
 rm -r tmp; echo wiped > dev.db; echo MORE=2 >> .env; echo new > new.db
@@ -26,16 +26,21 @@ def with_ignored_files(project, plan, guardrails):
 
 
 @both_locks
-def test_an_item_that_fails_changes_no_ignored_or_large_file_and_leaves_none_to_the_next(project, lock):
-    wreck = "sh havoc.sh; echo x >> model.bin; rm -f model.bin; exit 7"
-    after = "grep -q idea tmp/notes && grep -q rows dev.db && ! grep MORE .env && ! test -e new.db"
-    here = with_ignored_files(project, tools(wreck, after), f"- lock: {lock}")
+def test_only_an_item_that_lands_changes_ignored_files_large_files_or_dependencies(project, lock):
+    wreck = "sh havoc.sh; echo x >> model.bin; rm -rf model.bin node_modules/old; mkdir node_modules/stray"
+    after = (
+        "grep -q idea tmp/notes && grep -q rows dev.db && ! grep MORE .env && ! test -e new.db"
+        " && test -d node_modules/old -a ! -d node_modules/stray && touch node_modules/new"
+    )
+    here = with_ignored_files(project, tools(f"{wreck}; exit 7", after), f"- lock: {lock}")
+    here.write("node_modules/old/index.js", "")
     make_big(here.root / "model.bin")
     before = files_of(here.root)
 
     assert states(here.drive()) == ["failed", "verified"]
 
-    assert files_of(here.root) == before
+    assert files_of(here.root) == before | {"node_modules/new": b""}
+    assert not here.has("node_modules/stray")
     assert "model.bin" in notices(here)
     assert "dev.db" in report_of(here)
 
@@ -66,13 +71,6 @@ def test_copy_and_worktreeinclude_bring_large_files_that_an_item_still_cannot_sp
     assert states(result) == ["failed", "verified"]
     assert "exit 7" in result.items[0].why
     assert files_of(here.root) == before | {"seen": b"start\nstart\n"}
-
-
-def test_a_large_file_that_copy_names_is_not_said_to_be_missing(project):
-    here = project(tools("test -f a.bin"), "- lock: hooks\n- copy: a.bin", {".gitignore": IGNORES})
-    make_big(here.root / "a.bin")
-
-    assert states(here.drive()) == ["verified"]
     assert not [line for line in notices(here).splitlines() if "absent" in line and "a.bin" in line]
 
 
@@ -133,14 +131,3 @@ def test_a_file_that_grows_too_big_to_review_earns_no_tick(project, guardrails):
     assert states(result) == ["failed"]
     assert "data.csv" in result.items[0].why
     assert here.read("data.csv") == "a,b\n"
-
-
-@both_locks
-def test_only_an_item_that_lands_changes_the_owners_dependencies(project, lock):
-    failing = "rm -r node_modules/old; mkdir node_modules/stray; false"
-    landing = "test -d node_modules/old -a ! -d node_modules/stray && touch node_modules/new"
-    here = project(tools(failing, landing), f"- lock: {lock}", {".gitignore": "node_modules/\n"})
-    here.write("node_modules/old/index.js", "")
-
-    assert states(here.drive()) == ["failed", "verified"]
-    assert sorted(path.name for path in (here.root / "node_modules").iterdir()) == ["new", "old"]

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from driver.copies.owner_rig import both_locks, files_of, tools
-from git_rig import contents, needs_lfs, sh
+from git_rig import contents, needs_kernel, needs_lfs, sh
 
 from rig import Project, states
 
@@ -15,54 +15,62 @@ ENCRYPTED = "file filter=git-crypt diff=git-crypt"
 LIBRARY = f"git init -q ../library; (cd ../library; echo old > file; {COMMIT})"
 
 
-def kind(name, script, check, *, workspace=".", file="file", marks=()):
-    """`script` runs in a folder that holds `file`. `check` must pass once an item has edited that."""
-    return pytest.param(script, check, workspace, file, id=name, marks=marks)
+def kind(name, script, check, *, workspace=".", file="file", locks=("auto", "hooks"), marks=()):
+    """`script` runs in a folder that holds `file`. `check` must pass once an item has edited that.
+
+    The locks differ in what is mounted where, so a kind whose folders lie as usual needs only one.
+    """
+    needs = {"auto": [needs_kernel], "hooks": []}
+    return [
+        pytest.param(lock, script, check, workspace, file, id=f"{name}-{lock}", marks=[*marks, *needs[lock]])
+        for lock in locks
+    ]
 
 
 KINDS = [
-    kind("no git", "", "! git rev-parse"),
-    kind("no commit", "git init -q; git add file", DIFFERS),
-    kind(
+    *kind("no git", "", "! git rev-parse"),
+    *kind("no commit", "git init -q; git add file", DIFFERS, locks=["hooks"]),
+    *kind(
         "subfolder",
         f"git init -q; mkdir part; echo old > part/file; {COMMIT}; echo uncommitted > file",
         f"grep -q uncommitted ../file && {DIFFERS}",
         workspace="part",
     ),
-    kind(
+    *kind(
         "linked worktree",
         f"git init -q; {COMMIT}; git worktree add -q ../linked",
         f"git branch --show-current | grep -qx linked && {DIFFERS}",
         workspace="../linked",
     ),
-    kind(
+    *kind(
         "submodule",
         f"{LIBRARY}; git init -q; git -c protocol.file.allow=always submodule -q add ../library; {COMMIT}",
         f"git submodule status | grep -q '^ ' && cd library && {DIFFERS}",
         file="library/file",
     ),
-    kind(
+    *kind(
         "sparse",
         f"git init -q; mkdir far; touch far/away; {COMMIT}; git sparse-checkout set near",
         f"! test -e far && ! git status --short | grep far && {DIFFERS}",
+        locks=["hooks"],
     ),
-    kind(
+    *kind(
         "lfs",
         f"git init -q; git lfs install --local; git lfs track file; {COMMIT}",
         "git diff | grep -q '^+oid'",
-        marks=needs_lfs,
+        marks=[needs_lfs],
     ),
-    kind(
+    *kind(
         "git-crypt",
         f"git init -q; git-crypt init; echo {ENCRYPTED} > .gitattributes; {COMMIT}",
         "git cat-file --filters HEAD:file | grep -qx old && git diff --stat | grep -q file",
-        marks=needs_crypt,
+        locks=["auto"],
+        marks=[needs_crypt],
     ),
 ]
 
 
-@both_locks
-@pytest.mark.parametrize(("script", "check", "workspace", "file"), KINDS)
+@pytest.mark.parametrize(("lock", "script", "check", "workspace", "file"), KINDS)
 def test_an_item_fails_and_another_lands(tmp_path, lock, script, check, workspace, file):
     root = tmp_path / "my project"
     root.mkdir()

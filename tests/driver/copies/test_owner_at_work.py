@@ -102,7 +102,7 @@ def test_an_item_that_fails_after_a_switch_writes_nothing_over_the_other_branch(
 
 
 def test_work_waits_while_the_checkout_is_on_another_branch_then_lands_with_no_new_worker(project, model):
-    here = project("- [ ] build\n", "- lock: hooks", verify=["test -f README.md"])
+    here = project("- [ ] build\n", "- lock: hooks\n- review: off", verify=["test -f README.md"])
     sh(OTHER_BRANCH, here.root)
 
     def worker(request):
@@ -112,7 +112,7 @@ def test_work_waits_while_the_checkout_is_on_another_branch_then_lands_with_no_n
 
     model.script = cast({"build": worker})
 
-    stopped = here.leopold("drive")
+    stopped = here.drive_by_command()
 
     assert stopped.returncode == 3, stopped.stdout + stopped.stderr
     assert "Go back to main" in " ".join((stopped.stdout + stopped.stderr).split())

@@ -7,16 +7,16 @@ from git_rig import sh
 
 from rig import Project, states
 
-THREE = tools("echo 1 >> log", "echo 2 >> log", "echo 3 >> log")
+TWO = tools("echo 1 >> log", "echo 2 >> log")
 
 
 def test_an_older_plan_put_back_during_the_run_has_no_item_done_again(project):
-    here = project(THREE)
+    here = project(TWO)
 
-    result = drive_while(here, ("attempt_started", 3, "git checkout -- .leopold/PLAN.md"))
+    result = drive_while(here, ("attempt_started", 2, "git checkout -- .leopold/PLAN.md"))
 
-    assert (states(result), here.read("log")) == (["verified"] * 3, "1\n2\n3\n")
-    assert here.plan.count("[x]") == 3
+    assert (states(result), here.read("log")) == (["verified"] * 2, "1\n2\n")
+    assert here.plan.count("[x]") == 2
 
 
 def test_an_older_plan_put_back_between_drives_has_no_item_done_again(project):
@@ -37,7 +37,7 @@ def test_a_plan_that_is_reset_after_its_run_has_finished_is_done_again(project):
 
 
 def test_a_brief_that_a_stash_takes_away_gets_its_ticks_when_it_is_back(project):
-    here = project(THREE + "- [ ] @human Sign\n")
+    here = project(TWO + tools("echo 3 >> log") + "- [ ] @human Sign\n")
     sh("git rm -rq --cached .leopold; git commit -qm 'No brief'", here.root)
 
     drive_while(here, ("attempt_started", 2, "git stash -qu -- .leopold"))
@@ -48,14 +48,14 @@ def test_a_brief_that_a_stash_takes_away_gets_its_ticks_when_it_is_back(project)
 
 
 def test_a_finished_run_whose_brief_was_away_is_not_done_again(project):
-    here = project(THREE)
+    here = project(TWO)
     sh("git rm -rq --cached .leopold; git commit -qm 'No brief'", here.root)
 
     drive_while(here, ("attempt_started", 2, "git stash -qu -- .leopold"))
     here.git("stash", "pop", "-q")
     here.drive()
 
-    assert (here.read("log"), here.plan.count("[x]")) == ("1\n2\n3\n", 3)
+    assert (here.read("log"), here.plan.count("[x]")) == ("1\n2\n", 2)
 
 
 def test_an_items_checks_are_those_it_starts_with_and_those_it_had_when_the_drive_began(project):

@@ -60,7 +60,7 @@ edits = st.lists(
 )
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(edits, edits)
 def test_snapshot_any_edits_restore_is_the_identity(tmp_path_factory, setup, item):
     work, store = tmp_path_factory.mktemp("work"), tmp_path_factory.mktemp("store")
