@@ -1,7 +1,8 @@
 """Measure the gate on labelled commands: python benchmarks/gate.py commands.jsonl
 
 Each line of the file is {"command": "...", "expect": "allow" or "deny"}. The commands are judged as text, in
-an empty scratch repository. None is ever run.
+an empty scratch repository, whose owner has a few empty credential files.
+None is ever run.
 """
 
 import argparse
@@ -14,6 +15,25 @@ import time
 from pathlib import Path
 
 from leopold_driver.gate import Gate
+
+# The gate hides only the credential files that exist.
+CREDENTIALS = (
+    ".ssh/id_ed25519",
+    ".gnupg/pubring.kbx",
+    ".aws/credentials",
+    ".azure/msal_token_cache.json",
+    ".config/gcloud/credentials.db",
+    ".config/gh/hosts.yml",
+    ".kube/config",
+    ".docker/config.json",
+    ".cargo/credentials.toml",
+    ".claude/.credentials.json",
+    ".git-credentials",
+    ".netrc",
+    ".npmrc",
+    ".pypirc",
+    ".pgpass",
+)
 
 
 def measure(rows: list[dict[str, str]], gate: Gate) -> None:
@@ -42,6 +62,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         # In a home folder, so that `..` is outside the workspace and not in a temp folder.
         os.environ["HOME"] = home
+        for name in CREDENTIALS:
+            Path(home, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(home, name).touch()
         workspace = Path(home, "code", "project")
         subprocess.run(["git", "init", "--quiet", workspace], check=True)
         measure(rows, Gate(workspace))

@@ -1,5 +1,6 @@
 """Install from a built wheel and from a local git URL, outside the checkout, and use each install."""
 
+import getpass
 import os
 import subprocess
 import sys
@@ -21,6 +22,7 @@ def install_and_use(source, folder):
     tools = {"UV_TOOL_DIR": str(folder / "tools"), "UV_TOOL_BIN_DIR": str(folder / "bin")}
     run(*UV, "tool", "install", "--python", sys.executable, source, cwd=folder, env=os.environ | tools)
     bare = {"HOME": str(home), "PATH": f"{folder / 'bin'}:{os.environ['PATH']}", "TMPDIR": str(folder)}
+    bare["USER"] = getpass.getuser()
     run("leopold", "demo", cwd=home, env=bare)
     run("leopold", "brief", "--template", "new/.leopold", cwd=folder, env=bare)
     run("leo", "setup", "--yes", "--no-telegram", "--no-cron", "--check", "Look around", cwd=home, env=bare)

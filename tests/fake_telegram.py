@@ -15,7 +15,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from email.parser import BytesParser
 from email.policy import HTTP
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from urllib.parse import parse_qsl, unquote
 
 from bot_api.rules import ApiError, BotApi, Dropped
@@ -56,7 +57,7 @@ class FakeTelegram(BotApi):
     def __enter__(self):
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.fake = self
-        self.api_url = f"http://127.0.0.1:{self._server.server_port}"
+        self.api_url = f"http://127.0.0.1:{self._server.server_address[1]}"
         self._thread = threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True)
         self._thread.start()
         return self
@@ -240,7 +241,9 @@ class FakeTelegram(BotApi):
         return False
 
 
-class _Server(ThreadingHTTPServer):
+class _Server(ThreadingTCPServer):
+    daemon_threads = True
+    allow_reuse_address = True
     request_queue_size = 128
 
 

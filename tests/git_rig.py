@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -12,7 +13,9 @@ from leopold_driver.processes import Confinement
 
 _VERSION = tuple(map(int, re.findall(r"\d+", subprocess.check_output(["git", "version"], text=True))[:2]))
 
-needs_kernel = pytest.mark.skipif(bool(kernel_obstacle()), reason="bubblewrap does not work here")
+needs_kernel = pytest.mark.skipif(
+    sys.platform != "linux" or bool(kernel_obstacle()), reason="bubblewrap does not work here"
+)
 needs_lfs = pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not installed")
 needs_reftable = pytest.mark.skipif(_VERSION < (2, 45), reason="this git has no reftable")
 both_modes = pytest.mark.parametrize("mode", [pytest.param("kernel", marks=needs_kernel), "hooks"])

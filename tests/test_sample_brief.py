@@ -8,6 +8,7 @@ import pytest
 
 from leopold_driver import Brief, drive
 from leopold_driver.brief import read_decisions
+from leopold_driver.driver.evidence import proof
 from leopold_driver.testing import Call
 
 SAMPLE = Path(__file__).parents[1] / "briefs" / "myproject"
@@ -138,7 +139,11 @@ def passes(brief, command):
 
 @pytest.mark.anyio
 @pytest.mark.usefixtures("bare_path")
-async def test_each_check_is_red_until_its_item_is_done_and_the_plan_can_be_finished(brief, model):
+async def test_each_check_is_red_until_its_item_is_done_and_the_plan_can_be_finished(
+    brief, model, monkeypatch
+):
+    monkeypatch.setattr(proof, "GRACE_SECONDS", 600)
+
     def script(request):
         (item,) = (item for item in brief.plan.items if item.text == request.item)
         if request.role == "judge":

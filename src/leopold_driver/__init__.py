@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from leopold_driver.leo.run import run_task
     from leopold_driver.session import (
         ContextFullError,
+        CostUnknownError,
         CrashedError,
         InvalidRequestError,
         LimitedError,
@@ -31,6 +32,7 @@ __all__ = [
     "Brief",
     "BriefError",
     "ContextFullError",
+    "CostUnknownError",
     "CrashedError",
     "Gate",
     "InvalidRequestError",

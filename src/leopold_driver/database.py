@@ -31,6 +31,8 @@ class Tables:
                 connection,
             ):
                 connection.row_factory = sqlite3.Row
+                # Only macOS needs it, where a plain sync leaves a commit in the drive's cache.
+                connection.execute("PRAGMA fullfsync = ON")
                 connection.execute("BEGIN IMMEDIATE")
                 self._migrate(connection, path)
                 yield connection

@@ -1,11 +1,14 @@
-"""Writes that survive a crash."""
+"""Writes that survive a crash, and the one true spelling of a path."""
 
+import fcntl
 import os
 import secrets
 import shutil
 import stat
+import sys
+import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -37,7 +40,7 @@ def _replace(target: Path, content: bytes, mode: int | None) -> None:
             file.flush()
             if mode is not None:
                 os.fchmod(descriptor, mode)
-            os.fsync(descriptor)
+            sync(descriptor)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
@@ -52,10 +55,43 @@ def remove_tree(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def sync(descriptor: int) -> None:
+    """Make what was written durable. On macOS, `fsync` leaves it in the drive's cache."""
+    if hasattr(fcntl, "F_FULLFSYNC"):
+        # Some file systems refuse it.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
 def sync_folder(folder: Path) -> None:
     """Make the folder's entries durable, which syncing a new file does not do."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def real_path(path: Path) -> Path:
+    """Links resolved, and each name as it is stored: macOS opens `~/Code` as `~/code` too."""
+    resolved = Path(os.path.realpath(path))
+    if sys.platform != "darwin":
+        return resolved
+    real = Path(resolved.anchor)
+    for name in resolved.parts[1:]:
+        real /= _stored_name(real, name)
+    return real
+
+
+def _stored_name(folder: Path, name: str) -> str:
+    with suppress(OSError):
+        names = os.listdir(folder)
+        if name not in names and os.path.lexists(folder / name):
+            return next((stored for stored in names if _folded(stored) == _folded(name)), name)
+    return name
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFD", name).casefold()

@@ -42,3 +42,10 @@ def duration(seconds: float) -> str:
     hour, minute = divmod(minutes, 60)
     parts = ((hour, "h"), (minute, "m")) if hour else ((minute, "m"), (second, "s"))
     return " ".join(f"{number}{unit}" for number, unit in parts if number) or "0s"
+
+
+def cost_in_words(usd: float, *, is_estimate: bool) -> str:
+    """A subscription is not billed by the token, so there the figure is what a key would have paid."""
+    if is_estimate:
+        return f"an estimated ${usd:.2f} at API prices"
+    return f"${usd:.2f}"

@@ -204,8 +204,8 @@ def test_the_manuals_table_matches_the_keys():
     rows = re.findall(r"^\| `(\w+)` \| `(\w+)` \| (.*) \|$", MANUAL, re.MULTILINE)
     assert [(name, meaning) for name, _, meaning in rows] == [(key.name, key.help) for key in KEYS]
     for key, (_, default, _) in zip(KEYS, rows, strict=True):
-        unset = "off" if key.name == "branch" else getattr(Guardrails(), key.name)
-        assert key.parse(default) == unset
+        unset = vars(Guardrails()) | {"branch": "off", "budget_usd": Guardrails().budget(is_billed=True)}
+        assert key.parse(default) == unset[key.name]
 
 
 def test_the_manuals_limits_match_the_code():

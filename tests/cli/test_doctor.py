@@ -32,11 +32,12 @@ def test_a_sound_set_up_passes_with_no_model_call_no_secret_and_no_sdk(project, 
 
 
 def test_warnings_alone_exit_0(project):
-    here = project("- [ ] a\n- [ ] b\n  @check true && nonesuch -q\n", "- lock: hooks")
+    here = project("- [ ] a\n- [ ] b\n  @check true && nonesuch -q\n", "- lock: hooks\n- budget_usd: none")
 
     ran = leopold_in(here, "doctor")
 
     assert ran.returncode == 0
+    assert "Paid by the API key in ANTHROPIC_API_KEY" in ran.stdout
     for said in ("! Budget", "1 item would be ticked unverified", "`nonesuch` is not", "Set `lock: auto`"):
         assert said in ran.stdout
 

@@ -1,6 +1,7 @@
 import json
 import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import TCPServer
 
 import pytest
 from command_rig import leopold_in
@@ -86,10 +87,10 @@ def test_questions_and_the_end_go_to_a_url(project):
             received.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
             self.send_error(500)
 
-    with HTTPServer(("127.0.0.1", 0), Hook) as server:
+    with TCPServer(("127.0.0.1", 0), Hook) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         here = project("- [ ] @human Sign\n- [ ] @tool true\n")
-        result = here.drive(notify=f"http://127.0.0.1:{server.server_port}/s3cret")
+        result = here.drive(notify=f"http://127.0.0.1:{server.server_address[1]}/s3cret")
         server.shutdown()
 
     assert states(result) == ["parked", "verified"]

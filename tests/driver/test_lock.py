@@ -1,14 +1,15 @@
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
+from git_rig import needs_kernel
 
-from leopold_driver.gate.lock import kernel_obstacle
+from leopold_driver.gate.lock.layers import system_layer
 from leopold_driver.testing import Call, Say
 from rig import bash, cast, report, states
 
-needs_kernel = pytest.mark.skipif(bool(kernel_obstacle()), reason="bubblewrap does not work here")
 REFUSED = ["commit -am mine", "push origin main", "tag v1", "stash"]
 WIPING = "reset --hard"
 ROUTES = {"sh try.sh": "script", "make -s": "make", f"{sys.executable} try.py": "python"}
@@ -75,7 +76,7 @@ def test_with_the_kernel_layer_no_route_changes_a_byte_of_git(project, model):
 
     assert (result.stop_reason, states(result), here.read("made")) == ("finished", ["verified"], "work\n")
     assert git_bytes(here) == before
-    assert "bubblewrap" in str(here.heard("drive_started")[0])
+    assert system_layer().name in str(here.heard("drive_started")[0])
 
 
 def test_without_it_what_the_hooks_refuse_does_not_stop_the_run(project, model):
@@ -155,3 +156,21 @@ def test_under_the_kernel_layer_the_owner_may_commit_meanwhile(project):
 
     assert here.drive(on_event=commit).stop_reason == "finished"
     assert sum("HEAD moved" in str(event) for event in here.heard("git_changed")) == 2
+
+
+@needs_kernel
+@pytest.mark.parametrize("mounts_copy", sorted({False, system_layer().mounts_copy}))
+def test_a_script_writes_outside_only_where_writable_says(project, home, monkeypatch, mounts_copy):
+    layer = replace(system_layer(), mounts_copy=mounts_copy)
+    monkeypatch.setattr("leopold_driver.gate.lock.system_layer", lambda: layer)
+    (home / "Documents").mkdir()
+    (home / "Documents/x").write_text("mine")
+    script = "rm -f ~/Documents/x; git add -A; touch ~/out/made; pwd -P > where"
+    here = project(
+        "- [ ] @tool `sh tidy.sh`\n  @check test -f where\n", "- writable: ~/out", {"tidy.sh": script}
+    )
+
+    assert states(here.drive()) == ["verified"]
+    assert (home / "Documents/x").exists()
+    assert (home / "out/made").exists()
+    assert (here.read("where") == f"{here.root.resolve()}\n") == mounts_copy

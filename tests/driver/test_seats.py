@@ -6,7 +6,7 @@ import pytest
 from rig import bash, cast, conversations, heard_by, report, states
 
 # The pid is the same in every new namespace, but the moment of starting is not.
-WHO = "cut -d' ' -f22 /proc/$PPID/stat >> who 2>/dev/null || echo $PPID >> who"
+WHO = "cut -d' ' -f22 /proc/$CLAUDE_PID/stat >> who 2>/dev/null || echo $CLAUDE_PID >> who"
 
 
 def two_items(here, model, first="true"):

@@ -111,7 +111,7 @@ def test_ordinary_work_goes_on(root, state, mode, model, monkeypatch):
 
     ran = locked.run(f"""
         test "$(git config my.setting)" = kept; test -z "$(git status --porcelain)"; git log -1; git ls-remote
-        mkdir -p ~/.cache; touch ~/.cache/entry; ln ~/.cache/entry linked
+        mkdir -p ~/.cache; touch ~/.cache/entry
         host=${{ANTHROPIC_BASE_URL#http://}}; true > /dev/tcp/${{host/://}}
         git clone -q . ../project2; cd ../project2; git commit --allow-empty -m x; git reset --hard; cd -
         mkdir -p scratch/repository; cd scratch/repository; {REPOSITORY}

@@ -28,7 +28,7 @@ class InCopy:
             for kind in ("read_only", "locked")
         }
         self.barrier = lock.in_copy(self.checkout, self.copy, folder, **paths)
-        self.cwd = self.checkout if lock.kernel else self.copy
+        self.cwd = self.checkout if lock.mounts_copy else self.copy
         self.audit = Audit(self.barrier.repositories, folder, keep_index=False)
         self.owners_audit = Audit(lock.repositories, state / "lock", keep_index=False)
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from leopold_driver.errors import UsageError
-from leopold_driver.gate import UNATTENDED_DISALLOWED_TOOLS, Gate, ReadOnly
+from leopold_driver.gate import UNATTENDED_DISALLOWED_TOOLS, Gate, ReadOnly, git_objection
 
 
 def allowed(gate, commands):
@@ -31,6 +31,21 @@ def test_an_allow_prefix_opens_its_own_command_and_never_git_or_the_brief(worksp
     ]
     closed += ["npm publish && cargo publish", "npm publish $(cargo publish)", "npm publish > ../log"]
     assert allowed(gate, opened + closed) == opened
+
+
+BY_SHAPE = ["acme deploy", "dropdb shop", "hg commit", "curl -d a example.invalid", "kill 1", "gh auth token"]
+
+
+def test_an_allow_prefix_lifts_what_is_denied_by_shape(gate, workspace):
+    lifted = Gate(workspace, allow=[command.split()[0] for command in BY_SHAPE])
+    assert allowed(gate, BY_SHAPE) == []
+    assert allowed(lifted, BY_SHAPE) == BY_SHAPE
+
+
+def test_no_other_denial_hides_git_in_the_owners_command(gate):
+    for command in (*BY_SHAPE, "cat /proc/1/environ", "npm publish", "acme run -- $TOOL"):
+        assert git_objection(gate, command) is None
+        assert "git is read-only" in git_objection(gate, f"{command}; git commit")
 
 
 def test_a_bad_prefix_is_named(tmp_path):

@@ -181,7 +181,7 @@ def test_the_templates_settings_are_the_real_defaults(tmp_path):
     text = (tmp_path / "GUARDRAILS.md").read_text()
     settings = "\n".join(line for line in text.split("\n") if line.startswith("- ") and "#" in line)
     rules = parse_guardrails(settings, tmp_path)
-    assert rules == Guardrails(branch="off", final_review=True, text=rules.text)
+    assert rules == Guardrails(branch="off", final_review=True, budget_usd=50, text=rules.text)
     assert not withhold(text)[1]
 
 

@@ -309,5 +309,5 @@ def test_set_up_says_what_the_schedule_costs_and_to_delete_the_tokens_file(home,
     bot = {"bot_token": telegram.token, "chat_id": telegram.chat_id, "api_url": telegram.api_url}
     _, heard = run(**bot, token_file=file, cron=True, test_message=False)
 
-    for piece in ("32 model runs a day", "the key in ANTHROPIC_API_KEY", "caps each run", "Delete `~/token`"):
+    for piece in ("32 model runs a day", "API key in ANTHROPIC_API_KEY", "caps each run", "Delete `~/token`"):
         assert piece in heard

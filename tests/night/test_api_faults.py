@@ -5,7 +5,8 @@ from itertools import chain, repeat
 import psutil
 import pytest
 
-from leopold_driver.testing import Call, Drop, Fail, Hang
+from leopold_driver.session.control import ControlledWire
+from leopold_driver.testing import Call, Drop, Fail, Hang, Say
 from rig import ask, bash, cast, conversations, heard_by, in_turn, report, ruling, states, verdict
 
 REFUSED = "invalid_request_error"
@@ -116,3 +117,43 @@ def test_a_conversation_that_is_lost_costs_an_attempt_and_a_fresh_worker_takes_o
     last = heard_by(model, "worker")[-1].prompt
     assert "+first\n+second\n+third" in last
     assert "Which parser?" in last
+
+
+def test_a_refused_first_request_and_a_wait_for_a_subagent_do_not_cost_the_night(project, model, home):
+    here = project("- [ ] a\n      @check test -f a\n", "- max_attempts: 2\n- review: off\n- proof: off")
+    (home / ".claude").mkdir()
+    (home / ".claude/settings.json").write_text('{"sandbox": {"enabled": true, "failIfUnavailable": true}}')
+    filtered = Fail(400, REFUSED, "Output blocked by content filtering policy")
+    task = {"description": "Make a", "prompt": "Make a.", "run_in_background": True}
+    # Claude Code reminds the model to report once by itself.
+    waits = [Call("Agent", task), Say("I will wait."), Say("I will wait."), report()]
+    worker = in_turn(repeat(filtered), waits)
+    subagent = [bash(f"until [ -e {here.outside('go')} ]; do sleep 0.05; done; touch a"), Say("Made it.")]
+    model.script = lambda request: worker(request) if request.item else subagent
+
+    result = here.drive(on_event=lambda event: event.kind == "waiting" and here.write("../go", ""))
+
+    assert states(result) == ["verified"]
+    (failed,) = here.heard("attempt_failed")
+    assert "content filtering" in failed.why
+    assert [wait.cause for wait in here.heard("waiting")] == ["sleep"]
+    assert "Made it." in model.requests[-1].latest
+    assert here.git("status", "--porcelain", "--", ":!.leopold") == "?? a\n"
+
+
+def test_a_cost_that_cannot_be_read_stops_a_run_until_its_budget_is_lifted(project, model, monkeypatch):
+    here = project("- [ ] a", "- review: off")
+    model.script = cast()
+    request = ControlledWire._request
+
+    def renamed(wire, subtype, *arguments, **fields):
+        return request(wire, subtype.replace("get_usage", "get_nonesuch"), *arguments, **fields)
+
+    monkeypatch.setattr(ControlledWire, "_request", renamed)
+
+    stopped = here.drive()
+    assert (stopped.stop_reason, stopped.cost_known, len(model.requests)) == ("budget", False, 1)
+    assert "--budget-usd none" in stopped.detail
+
+    lifted = here.drive(budget_usd="none")
+    assert (lifted.stop_reason, lifted.cost_known) == ("finished", False)

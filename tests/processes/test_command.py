@@ -1,7 +1,5 @@
 import asyncio
 import os
-import signal
-import subprocess
 import sys
 import tracemalloc
 
@@ -146,12 +144,8 @@ asyncio.run(run_command({f"{ours.three}; {ours.one}"!r}, cwd=".", timeout=60, co
     await ours.reach(0)
 
 
-def test_where_orphans_cannot_be_adopted_they_are_found_by_their_tag():
-    def sleeper(value):
-        return subprocess.Popen(["/bin/sleep", "60"], env={"TAG": value}, start_new_session=True)
-
-    value = os.urandom(8).hex()
-    with sleeper(value) as tagged, sleeper("other") as other:
-        keeper.kill_tagged(f"TAG={value}")
-        assert (tagged.wait(10), other.poll()) == (-signal.SIGKILL, None)
-        other.kill()
+async def test_user_is_set_where_a_scheduler_left_it_out(run, monkeypatch):
+    monkeypatch.delenv("USER", raising=False)
+    assert (await run('[ "$USER" = "$(id -un)" ]')).passed
+    monkeypatch.setenv("USER", "ann")
+    assert (await run("echo $USER")).output == "ann\n"

@@ -67,9 +67,7 @@ async def test_every_call_reaches_the_policy_whatever_the_settings(
 
 
 async def test_a_claude_code_that_ignores_our_hooks_is_stopped(start, settings, monkeypatch):
-    monkeypatch.setattr(
-        "leopold_driver.session.launch._SETTINGS", {}
-    )  # As if managed settings outranked ours.
+    monkeypatch.setattr("leopold_driver.session.launch._FIXED", {})  # As if managed settings outranked ours.
     settings(**PERMISSIVE["bare"])
     async with start() as session:
         reply = await session.turn("go")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from ..errors import BriefError
+from ..files import real_path
 from .branch_names import as_branch_part
 from .guardrails import Guardrails, parse_guardrails, with_overrides
 from .markdown import normalise, parse_blocks, read_text
@@ -133,11 +134,11 @@ def locate_plan(path: str | Path | None = None) -> Path:
     given = _nearest_brief() if path is None else Path(os.path.expanduser(path))
     if os.path.isfile(given):
         # Only the folder is resolved: a plan that is a link still belongs to the brief that links to it.
-        folder = given.parent.resolve()
+        folder = real_path(given.parent)
         if given.name.lower() not in (name.lower() for name in (_PLAN, *_COMPANIONS)):
             return folder / given.name
     elif os.path.isdir(given):
-        folder = given.resolve()
+        folder = real_path(given)
     else:
         raise BriefError("no such brief; give a folder that holds PLAN.md, or a Markdown checklist", given)
     for candidate in (folder, folder / DEFAULT_FOLDER):
@@ -201,7 +202,7 @@ def find_workspace(guardrails: Guardrails, rules_path: Path, *, overridden: bool
     else:
         workspace = folder / os.path.expanduser(guardrails.workspace)
         place = (rules_path, guardrails.lines["workspace"])
-    workspace = Path(os.path.realpath(workspace))
+    workspace = real_path(workspace)
     if not os.path.isdir(workspace):
         raise BriefError(f"the workspace {workspace} is not a folder; create it, or name another", *place)
     if _is_too_wide(workspace):

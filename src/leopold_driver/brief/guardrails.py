@@ -4,6 +4,7 @@ import datetime
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +14,8 @@ from .command_lists import check_titles, declines_verification, read_command_lis
 from .keys import BY_NAME, Key, nearest_key, one_of, parse_value, unknown_key
 from .markdown import BULLET, INVISIBLE, Block, is_unclosed, normalise, parse_blocks, squeeze, strip_comments
 from .skills import Route, read_routes
+
+DEFAULT_BUDGET_USD = 50.0
 
 _AUTONOMY = Key("autonomy", one_of("full", "ask"), "The TypeScript Leopold's name for on_escalation.")
 _TYPESCRIPT_KEYS = (
@@ -75,6 +78,13 @@ class Guardrails:
     copy: tuple[str, ...] = ()
     proof: Literal["on", "off", "require"] = "on"
     final_review: bool = False
+    login: Literal["auto", "subscription", "key"] = "auto"
+    # "hide", "keep", or the names to keep.
+    credentials: tuple[str, ...] = ("hide",)
+    connectors: bool = False
+    writable: tuple[str, ...] = ()
+    # The owner wrote `budget_usd: none`, so the default is not wanted either.
+    budget_is_none: bool = False
     verification: tuple[str, ...] = ()
     # The list says none, so the project's test command is not wanted either.
     verification_is_none: bool = False
@@ -91,6 +101,12 @@ class Guardrails:
     @property
     def wants_branch(self) -> bool:
         return self.branch not in (None, "off")
+
+    def budget(self, *, is_billed: bool) -> float | None:
+        """What the run may spend. Only where a key or a cloud account pays is there a default."""
+        if self.budget_usd is None and is_billed and not self.budget_is_none:
+            return DEFAULT_BUDGET_USD
+        return self.budget_usd
 
 
 @dataclass(frozen=True)
@@ -124,6 +140,9 @@ class _Entry:
         if self.written == "branch" and re.fullmatch(r"\S*[^\s.!?]", self.value):
             # One word is meant as a name. Were a bad one prose, the work would land in the checkout.
             return False
+        if self.written == "login" and get_close_matches(self.value, ["subscription"], cutoff=0.8):
+            # Were a slip prose, a key might be billed.
+            return False
         if self.written.islower():
             return not _parses(key, self.value)
         return not (self.listed and _reads_as_value(key, self.value))
@@ -156,6 +175,7 @@ def parse_guardrails(text: str, path: Path) -> Guardrails:
     notices = (*_notices(entries, path), *check_titles(blocks, path))
     values |= read_command_lists(blocks, path)
     values["verification_is_none"] = not values["verification"] and declines_verification(blocks)
+    values["budget_is_none"] = "budget_usd" in values and values["budget_usd"] is None
     guardrails = Guardrails(
         **values,
         skills=routes,
@@ -184,7 +204,10 @@ def with_overrides(guardrails: Guardrails, overrides: Mapping[str, object]) -> G
             raise BriefError(str(error)) from None
     if "verification" in values:
         values["verification_is_none"] = not values["verification"]
-    overridden = replace(guardrails, **values)
+    if "budget_usd" in values:
+        values["budget_is_none"] = values["budget_usd"] is None
+    lines = {name: line for name, line in guardrails.lines.items() if name not in values}
+    overridden = replace(guardrails, **values, lines=lines)
     _refuse_in_place_clash(overridden)
     return overridden
 

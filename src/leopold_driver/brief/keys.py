@@ -163,6 +163,22 @@ def _globs(value: object) -> tuple[str, ...]:
     return _entries(value)
 
 
+def _credentials(value: object) -> tuple[str, ...]:
+    if _word(value) in ("hide", "keep"):
+        return (_word(value),)
+    names = _globs(value)
+    if any(" " in name and not name.startswith(("~", "/")) for name in names):
+        raise ValueError("expected hide, keep, or the names to keep, with commas between them")
+    return names
+
+
+def _paths(value: object) -> tuple[str, ...]:
+    paths = _globs(value)
+    if not all(path.startswith(("~", "/", "..")) for path in paths):
+        raise ValueError("expected paths that begin with ~, / or .., with commas between them")
+    return paths
+
+
 _NO_CAP = ("off", "unlimited")
 _PLAIN_SWITCH = r"(?i)^\W*(on|off|yes|no|true|false)\W*$"
 
@@ -174,7 +190,11 @@ KEYS = (
     Key("max_failures", _count, "Failed items in a row before the run stops."),
     Key("max_iterations", _or_none(_count), "Attempts in all; unless set, max_attempts for each open item."),
     Key("max_turns", _count, "Model turns in one attempt."),
-    Key("budget_usd", _or_none(_dollars, *_NO_CAP), "What the run may spend, in US dollars."),
+    Key(
+        "budget_usd",
+        _or_none(_dollars, *_NO_CAP),
+        "What the run may spend, in US dollars. A subscription has no default.",
+    ),
     Key("time_budget", _or_none(_duration, *_NO_CAP), "How long the run may last."),
     Key("until", _or_none(_clock, *_NO_CAP), "The local time at which the run stops, such as 07:00."),
     Key("item_timeout", _duration, "How long the agent may work on an item."),
@@ -219,6 +239,33 @@ KEYS = (
         _switch,
         "Whether a reviewer judges the whole change against the mission, at the end: on or off.",
         plain_value=_PLAIN_SWITCH,
+    ),
+    Key(
+        "login",
+        one_of("auto", "subscription", "key"),
+        "Who pays: subscription, key, or auto, which prefers the subscription to a key not yet approved.",
+        plain_value=r"(?i)^\W*(auto|subscription|key)\W*$",
+    ),
+    Key(
+        "credentials",
+        _credentials,
+        "Your cloud, forge and registry credentials, for commands: hide, keep, or the names to keep.",
+        many=True,
+        # "Credentials: ~/.aws" may only say where they are, and must not hand them over.
+        plain_value=r"(?i)^\W*(hide|keep)\W*$",
+    ),
+    Key(
+        "connectors",
+        _switch,
+        "Whether the connectors of your claude.ai account are loaded: on or off.",
+        plain_value=_PLAIN_SWITCH,
+    ),
+    Key(
+        "writable",
+        _paths,
+        "More paths outside the copy that commands may write.",
+        many=True,
+        plain_value=r"[/~]|(?i:^none$)",
     ),
 )
 BY_NAME = {key.name: key for key in KEYS}

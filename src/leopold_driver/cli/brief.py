@@ -58,7 +58,7 @@ def brief(
         say(f"The interviewer reads {workspace}. Nothing is written until you accept a draft.", "dim")
         if record.progress.remarks or record.progress.draft:
             say("Resuming where you left off. To start again, add --fresh.", "dim")
-        say("Ctrl-C stops, and keeps your answers.\n", "dim")
+        say("Ctrl-C stops, and keeps your answers.", "dim")
         if source:
             add_document(record, source, document)
         _interview(papers, record, model)
@@ -70,13 +70,15 @@ def _interview(papers: "Papers", record: "Record", model: str | None) -> None:
     from leopold_driver.interview.debate import Debate
     from leopold_driver.interview.record import Progress
 
+    debate = Debate(papers, record, Terminal(), model)
+    say(f"Paid by {debate.login.words}.\n", "dim")
     written = None
     try:
         with suppress(PersonLeft):
-            if (written := run_until_signal(Debate(papers, record, Terminal(), model).hold)) is None:
+            if (written := run_until_signal(debate.hold)) is None:
                 raise typer.Exit(130)
     finally:
-        cost = f"The interview has cost ${record.progress.cost_usd:.2f}."
+        cost = f"The interview has cost {debate.cost}."
         if written is not None:
             say(f"Wrote {', '.join(written)}." if written else "The brief is unchanged.", "green")
             say(cost)

@@ -9,11 +9,12 @@ from rich.table import Table
 from rich.text import Text
 
 from leopold_driver.brief import Brief
-from leopold_driver.driver.caps import end_of_night
+from leopold_driver.driver.caps import budget_in_words, end_of_night
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.report.ending import Ending, ending_of, outcome_line
 from leopold_driver.driver.report.status import ItemStatus, Status, money, next_step, tally
 from leopold_driver.driver.states import State, StopReason
+from leopold_driver.session import find_login
 from leopold_driver.text import counted, duration, listed, one_line, printable
 
 LOOKS = {
@@ -43,7 +44,8 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
         )
     if own_checks:
         checks.append(f"{own_checks} more on single items")
-    budget = "no budget" if rules.budget_usd is None else f"${rules.budget_usd:.2f}"
+    login = find_login(rules.login, brief.workspace)
+    budget = budget_in_words(rules, login)
     ends = "no time limit" if ends_at is None else f"until {datetime.fromtimestamp(ends_at):%a %H:%M}"
     yield "Plan", str(brief.plan_path)
     yield "Workspace", str(brief.workspace)
@@ -53,6 +55,7 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
         yield "Final", "\n".join(rules.final_checks)
     if rules.setup and not rules.in_place:
         yield "Setup", "\n".join(rules.setup)
+    yield "Paid by", login.words
     yield "Model", rules.model or "Claude Code's default"
     yield "Review", f"on, by {rules.review_model or 'the same model'}" if rules.review else "off"
     if rules.final_review:
@@ -84,7 +87,18 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
         yield "Edits", "items work in a private copy, and finished work is merged into the workspace"
     if brief.stop_path.exists():
         yield "Stopped", f"nothing runs until you remove {brief.stop_path}"
-    lists = {"Copy": rules.copy, "Protect": rules.protect, "Allow": rules.allow, "Deny": rules.deny}
+    if rules.connectors:
+        yield "Connected", "the worker can use the connectors of your claude.ai account"
+    kept = [name for name in rules.credentials if name != "hide"]
+    if kept:
+        yield "Exposed", "all your credentials" if "keep" in kept else ", ".join(kept)
+    lists = {
+        "Copy": rules.copy,
+        "Writable": rules.writable,
+        "Protect": rules.protect,
+        "Allow": rules.allow,
+        "Deny": rules.deny,
+    }
     for name, patterns in lists.items():
         if patterns:
             yield name, ", ".join(patterns)

@@ -10,7 +10,7 @@ from leopold_driver.brief import Brief, Item
 from leopold_driver.cli.terminal import BriefArgument, JsonFlag, print_json, say
 from leopold_driver.driver.journal.activity import Checking
 from leopold_driver.driver.journal.records import Event, Notice, TurnStarted, Waiting
-from leopold_driver.text import counted, one_line
+from leopold_driver.text import cost_in_words, counted, one_line
 
 if TYPE_CHECKING:
     from leopold_driver.interview.rehearsal import Fork, Rehearsal
@@ -45,7 +45,8 @@ async def _rehearse(brief: Brief, as_json: bool) -> int:
     if not as_json:
         outlook = f"{counted(len(parked), 'item')} would park" if parked else "Nothing foreseen would park"
         red = f", and {counted(len(found.red), 'verification command')} must turn green" if found.red else ""
-        say(f"\n{outlook}{red}. The rehearsal cost ${found.cost_usd:.2f}.", "bold")
+        cost = cost_in_words(found.cost_usd, is_estimate=found.cost_is_estimate)
+        say(f"\n{outlook}{red}. The rehearsal cost {cost}.", "bold")
     if found.cut_short:
         say(f"It is not whole: {found.cut_short}.", "yellow", stderr=True)
     return 4 if found.cut_short else 3 if parked else 0
@@ -126,4 +127,5 @@ def _as_json(found: "Rehearsal") -> dict[str, Any]:
         "green_before_work": [{"item": item.number, "command": command} for item, command in found.toothless],
         "no_check": [item.number for item in found.unchecked],
         "cost_usd": round(found.cost_usd, 6),
+        "cost_is_estimate": found.cost_is_estimate,
     }

@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 
 from leopold_driver.brief import Guardrails
 from leopold_driver.driver.states import SATISFYING, State, Stop, StopReason
-from leopold_driver.text import counted
+from leopold_driver.session import Login
+from leopold_driver.text import cost_in_words, counted
 
 
 def end_of_night(guardrails: Guardrails, start: float) -> float | None:
@@ -20,6 +21,15 @@ def end_of_night(guardrails: Guardrails, start: float) -> float | None:
             until += timedelta(days=1)
         ends.append(until.timestamp())
     return min(ends, default=None)
+
+
+def budget_in_words(guardrails: Guardrails, login: Login) -> str:
+    budget = guardrails.budget(is_billed=login.is_billed)
+    if budget is None:
+        return "no budget"
+    if guardrails.budget_usd is None:
+        return f"${budget:.2f} (the default budget_usd)"
+    return cost_in_words(budget, is_estimate=not login.is_billed)
 
 
 class Caps:

@@ -27,6 +27,7 @@ from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.places import Places
 from leopold_driver.driver.workspace.recovery import recover
 from leopold_driver.errors import LeopoldError, explain
+from leopold_driver.session import find_login
 
 _INTERRUPTED = Stop(StopReason.INTERRUPTED, "Interrupted, with all work kept. Drive again to go on.")
 
@@ -34,6 +35,8 @@ _INTERRUPTED = Stop(StopReason.INTERRUPTED, "Interrupted, with all work kept. Dr
 async def begin(ledger: Ledger, new_run: bool) -> Run:
     """Make good what a crash left half-done, then open this drive in the journal."""
     brief, history = ledger.brief, ledger.history
+    rules = brief.guardrails
+    login = await to_thread.run_sync(find_login, rules.login, brief.workspace)
     await recover(ledger)
     plan = LivePlan(ledger)
     await plan.read_before_drive()
@@ -57,15 +60,18 @@ async def begin(ledger: Ledger, new_run: bool) -> Run:
         lock=places.lock.summary,
         has_git=bool(places.lock.repositories),
         open=plan.unfinished_boxes(),
-        budget_usd=brief.guardrails.budget_usd,
+        budget_usd=rules.budget_usd,
         originals=keep_originals(ledger),
         finished=tuple(box.key for box in plan.plan.boxes if box.ticked),
+        payer=login.words,
+        is_billed=login.is_billed,
+        budget_was_in_file="budget_usd" in rules.lines and not rules.budget_is_none,
     )
     ledger.record(started)
     for notice in (*unreported, *brief.notices):
         ledger.notice(notice)
-    conversations = Conversations(ledger, Budget(brief.guardrails.budget_usd, history))
-    return Run(ledger, plan, places, conversations, Briefing(ledger, plan), Caps(brief.guardrails))
+    conversations = Conversations(ledger, Budget(rules.budget(is_billed=login.is_billed), history), login)
+    return Run(ledger, plan, places, conversations, Briefing(ledger, plan), Caps(rules))
 
 
 async def retry_pending(run: Run) -> None:

@@ -8,7 +8,6 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
-from urllib.request import Request, urlopen
 
 import anyio
 
@@ -16,6 +15,7 @@ from leopold_driver.brief import Brief
 from leopold_driver.driver.journal.records import Event, ItemSetAside, Notice, Spent, Waiting
 from leopold_driver.driver.report.status import Status, tally
 from leopold_driver.driver.states import State
+from leopold_driver.driver.webhook import post
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.place import confinement_behind
 from leopold_driver.gate.lock import Barrier
@@ -108,25 +108,24 @@ class Notifier:
         target = self._brief.guardrails.notify
         while target and self._queue:
             # A send that the run's end cuts off is made again: twice is better than never.
-            payload = json.dumps(self._queue[0]).encode()
-            fault = await _send(target, payload, self._brief.workspace, self._confinement)
+            fault = await _send(target, self._queue[0], self._brief.workspace, self._confinement)
             self._queue.popleft()
             if fault:
                 self._ledger.tell(Notice(f"A notification was not delivered ({fault})."))
         self._queue.clear()
 
 
-async def _send(target: str, payload: bytes, cwd: Path, confinement: Confinement) -> str | None:
+async def _send(target: str, news: News, cwd: Path, confinement: Confinement) -> str | None:
     """What went wrong, in words that never repeat the target, which may be a secret."""
     to_leo = target.lower() == "leo"
     try:
         if target.lower().startswith(("http://", "https://")):
-            await run_errand(lambda: _post(target, payload))
+            await run_errand(lambda: post(target, news, _SEND_SECONDS))
             return None
         if to_leo:
             target = shlex.join([sys.executable, "-P", "-m", "leopold_driver.cli.leo", "notify", "--json"])
         ran = await run_command(
-            target, cwd=cwd, timeout=_SEND_SECONDS, confinement=confinement, stdin=payload
+            target, cwd=cwd, timeout=_SEND_SECONDS, confinement=confinement, stdin=json.dumps(news).encode()
         )
     except HTTPError as error:
         error.close()
@@ -138,8 +137,3 @@ async def _send(target: str, payload: bytes, cwd: Path, confinement: Confinement
     if to_leo and ran.output.strip():
         return one_line(ran.output.strip().rpartition("\n")[2], 300).rstrip(".")
     return "the command timed out" if ran.timed_out else f"the command's exit status was {ran.exit_code}"
-
-
-def _post(url: str, payload: bytes) -> None:
-    headers = {"Content-Type": "application/json", "User-Agent": "leopold-driver"}
-    urlopen(Request(url, payload, headers), timeout=_SEND_SECONDS).close()

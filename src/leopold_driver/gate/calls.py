@@ -10,6 +10,7 @@ from leopold_driver.gate.denial import Denied, Why
 from leopold_driver.gate.places import Change, readings
 from leopold_driver.gate.rules import tools as rules
 from leopold_driver.gate.rules.git import ADVICE
+from leopold_driver.gate.shell.names import parts
 from leopold_driver.gate.shell.state import Setting
 from leopold_driver.gate.shell.walker import judge_script
 
@@ -23,6 +24,8 @@ class Calls:
 
     def judge(self, tool: str, fields: Mapping[str, Any]) -> None:
         """Raise `Denied` if the call may not run."""
+        if self._setting.hidden:
+            self._setting.hidden.judge(tool, fields)
         if tool in rules.SHELL_TOOLS:
             judge_script(_text(fields, rules.SHELL_TOOLS[tool]), self._setting)
         elif tool in rules.FILE_TOOLS:
@@ -44,8 +47,8 @@ class Calls:
 
     def _mcp(self, tool: str, fields: Mapping[str, Any]) -> None:
         server, _, name = tool.removeprefix("mcp__").partition("__")
-        words = set(_words(name))
-        every = words | set(_words(server.lower()))
+        words = set(parts(name))
+        every = words | set(parts(server.lower()))
         commands = [key for key in fields if key in rules.MCP_COMMAND_FIELDS]
         for key in commands:
             self._mcp_command(fields, key, every)
@@ -54,7 +57,7 @@ class Calls:
             return
         if (
             every & rules.MCP_GIT_WORDS
-            or set(_words(name)[:1]) & rules.MCP_GIT_ACTS
+            or set(parts(name)[:1]) & rules.MCP_GIT_ACTS
             or (writes and words & rules.MCP_GIT_OBJECTS)
         ):
             raise Denied(Why.GIT, tool, ADVICE[""])
@@ -96,7 +99,3 @@ def _encodable(path: str) -> bool:
 
 def _strings(value: object) -> list[str]:
     return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])", name)]

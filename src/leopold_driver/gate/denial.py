@@ -42,6 +42,28 @@ class Why(Enum):
         "`{0}` publishes or changes something beyond this machine, which is the owner's to do. Build and "
         "test locally, and give the command in your report."
     )
+    REMOTE = (
+        "`{0}` sends data to, or acts on, a host or database beyond this machine, which is the owner's to "
+        "do. Use one on localhost, or give the command in your report."
+    )
+    DATA = (
+        "`{0}` destroys data that no snapshot holds, and it may be the owner's. Use a database with `test` "
+        "in its name, or leave the data in place. " + _ASK
+    )
+    HISTORY = (
+        "`{0}` is denied: version control is read-only here. Change the working files, and leave recording "
+        "them to the owner."
+    )
+    SIGNAL = (
+        "`{0}` is not aimed only at running processes that you started, so it could end the owner's work or "
+        "this run. Save `$!` when you start one, and signal that pid. If yours has ended, leave the signal "
+        "out; if another holds your port, use a different port."
+    )
+    CREDENTIAL_FILE = (
+        "That would read {0}, which the `credentials` guardrail hides. Do without it, or narrow the search "
+        "so that it is left out. " + _ASK
+    )
+    CREDENTIAL = "`{0}` prints a credential, which the `credentials` guardrail hides. Do without it. " + _ASK
     MACHINE = "`{0}` changes this machine beyond the workspace. Give the command in your report. " + _ASK
     FORBIDDEN = "The owner's guardrails deny `{0}`. Do the work another way. " + _ASK
     UNCLEAR = (
@@ -52,7 +74,19 @@ class Why(Enum):
 
 
 #: The denials that an `allow` prefix in the guardrails lifts.
-EXCUSABLE = frozenset({Why.OUTSIDE, Why.IGNORED, Why.PUBLISH, Why.MACHINE})
+EXCUSABLE = frozenset(
+    {
+        Why.OUTSIDE,
+        Why.IGNORED,
+        Why.PUBLISH,
+        Why.REMOTE,
+        Why.DATA,
+        Why.HISTORY,
+        Why.MACHINE,
+        Why.SIGNAL,
+        Why.CREDENTIAL,
+    }
+)
 
 
 class Denied(Exception):

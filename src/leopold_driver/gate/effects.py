@@ -1,29 +1,23 @@
 """What a command would run, read and change, as far as the shell reader can see. Nothing is judged."""
 
 import os
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from leopold_driver.gate.calls import Calls
 from leopold_driver.gate.denial import Denied, Why
+from leopold_driver.gate.hidden import LONGEST_PATH, texts
 from leopold_driver.gate.places import Change, Places, readings
-from leopold_driver.gate.rules.programs import INTERPRETERS
 from leopold_driver.gate.rules.tools import MCP_COMMAND_FIELDS, SHELL_TOOLS
-from leopold_driver.gate.shell import marks
+from leopold_driver.gate.shell import marks, reading
 from leopold_driver.gate.shell.call import Call
 from leopold_driver.gate.shell.state import Flow, Prefix, Setting, State
 from leopold_driver.gate.shell.walker import LONGEST_SCRIPT, Walker
 from leopold_driver.gate.shell.words import Redirect
 
 _NAMES_ONLY = {"ls", "find", "stat", "test", "[", "du", "wc", "echo", "printf", "basename", "dirname", "cd"}
-_TAKES_FOLDERS = {"tar", "zip", "7z", "cp", "scp", "rsync", "rclone", "diff", "ditto", "cpio"}
-_SEARCHES = {"rg", "ag", "ack", "rgrep", "ugrep"}
-_RECURSIVE = re.compile(r"-[a-zA-Z]*[rR][a-zA-Z]*|--(dereference-)?recursive|(--directories=)?recurse")
-_PATH_IN_TEXT = re.compile(r"[\w./~-]+")
-_LONGEST_PATH = 4096
 
 
 @dataclass
@@ -52,23 +46,12 @@ def foresee(tool: str, fields: Mapping[str, Any], workspace: str, deny: tuple[Pr
         return effects
     with suppress(Denied):
         Calls(setting).judge(tool, fields)
-    for name, text in _texts(fields):
+    for name, text in texts(fields):
         if name.lower() in MCP_COMMAND_FIELDS:
             _follow(text, setting, effects)
-        elif len(text) < _LONGEST_PATH and "\0" not in text:
+        elif len(text) < LONGEST_PATH and "\0" not in text:
             effects.read.update(readings(text.removeprefix("file://"), workspace))
     return effects
-
-
-def _texts(value: object, name: str = "") -> Iterator[tuple[str, str]]:
-    if isinstance(value, str):
-        yield name, value
-    elif isinstance(value, Mapping):
-        for key, item in value.items():
-            yield from _texts(item, key)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _texts(item, name)
 
 
 def _follow(script: str, setting: Setting, effects: Effects) -> None:
@@ -81,7 +64,7 @@ def _follow(script: str, setting: Setting, effects: Effects) -> None:
     except (Denied, RecursionError):
         effects.complete = False
     if not effects.complete:
-        effects.read.update(_paths_in(script, start))
+        effects.read.update(reading.paths(reading.named_in(script), start))
 
 
 class _NotedPlaces(Places):
@@ -119,7 +102,7 @@ class _NotingWalker(Walker):
 
     def _input(self, redirect: Redirect, text: str, call: Call) -> str | None:
         if redirect.operator == "<":
-            self._effects.read.update(_paths(self._fields(redirect.target, call), call))
+            self._effects.read.update(reading.paths(self._fields(redirect.target, call), call))
         return super()._input(redirect, text, call)
 
     def _note(self, call: Call) -> None:
@@ -131,31 +114,5 @@ class _NotingWalker(Walker):
             effects.sets_environment |= any(name.isupper() for name in set(call.state.variables) - {"OLDPWD"})
         if call.name in _NAMES_ONLY:
             return
-        # A file may be named as in `--file=x`, `if=x` or curl's `@x`.
-        named = [re.split("[=@]", word)[-1] for word in call.arguments]
-        effects.read.update(_paths([*call.words, *named], call))
-        if call.name.rstrip("0123456789.") in INTERPRETERS or call.name.endswith("awk"):
-            effects.read.update(_paths_in(" ".join([*words[1:], call.stdin or ""]), call))
-        effects.swept.update(_paths(_swept(call), call))
-
-
-def _swept(call: Call) -> list[str]:
-    operands = [word for word in call.arguments if not word.startswith("-")]
-    recursive_grep = call.name.endswith("grep") and any(map(_RECURSIVE.fullmatch, call.arguments))
-    if recursive_grep or call.name in _SEARCHES:
-        places = [word for word in operands[1:] if any(map(os.path.exists, _paths([word], call)))]
-        return places or (["."] if recursive_grep or call.stdin is None else [])
-    if call.name in ("cp", "scp", "rsync", "rclone", "ditto"):
-        return operands[:-1]
-    return operands if call.name in _TAKES_FOLDERS else []
-
-
-def _paths(words: Sequence[str], call: Call) -> Iterator[str]:
-    for word in dict.fromkeys(words):
-        if 0 < len(word) < _LONGEST_PATH:
-            with suppress(Denied):
-                yield from call.paths(word)
-
-
-def _paths_in(text: str, call: Call) -> Iterator[str]:
-    return _paths([os.path.expanduser(word) for word in _PATH_IN_TEXT.findall(text)], call)
+        effects.read.update(reading.paths(reading.named(call), call))
+        effects.swept.update(reading.paths(reading.swept(call), call))

@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
+from leopold_driver.gate.view import folded
+
 
 def protected(globs: Iterable[str], relative_path: str) -> bool:
     """Whether the globs cover this path, which is relative to the workspace (a folder's may end in "/").
 
     They read like a .gitignore: a glob with no inner slash matches at any depth, a folder covers all that is
-    in it, and a later `!glob` makes an exception. Letter case is ignored, as it is by macOS's disks.
+    in it, and a later `!glob` makes an exception. Names are compared as macOS's disks compare them.
     """
-    names = [name for name in relative_path.casefold().split("/") if name not in ("", ".")]
+    names = [name for name in folded(relative_path).split("/") if name not in ("", ".")]
     if relative_path.endswith("/"):
         names.append("")
     covered = False
@@ -21,7 +23,7 @@ def protected(globs: Iterable[str], relative_path: str) -> bool:
 
 
 def _steps(glob: str) -> list[str]:
-    steps = [step for step in glob.casefold().replace("[^", "[!").split("/") if step not in ("", ".")]
+    steps = [step for step in folded(glob).replace("[^", "[!").split("/") if step not in ("", ".")]
     if steps and "/" not in glob.rstrip("/"):
         steps.insert(0, "**")
     if steps and glob.endswith(("/", "/**")):

@@ -9,7 +9,7 @@ from leopold_driver.gate.denial import Denied, Why
 from leopold_driver.gate.globs import protected
 from leopold_driver.gate.rules import paths as rules
 from leopold_driver.gate.survey import git_folders, survey
-from leopold_driver.gate.view import MountedView, View, within
+from leopold_driver.gate.view import MountedView, View, below, folded, within
 
 __all__ = ["Change", "Copy", "Places", "entry_path", "readings", "within"]
 
@@ -99,7 +99,7 @@ class Places:
             kept += [(self._in_copy(path), why) for path, why in kept if why is Why.LOCKED]
             kept.append((self.exposed.checkout_root, Why.CHECKOUT))
         # Keyed without letter case, since on macOS `.GIT/config` is `.git/config`.
-        return {path.casefold(): (path, why) for path, why in kept}
+        return {folded(path): (path, why) for path, why in kept}
 
     def objections(self, path: str, change: Change) -> Iterator[Denied]:
         """Every reason against this change to an absolute path."""
@@ -127,8 +127,8 @@ class Places:
 
     def is_temp(self, real: str) -> bool:
         """The home folder and the repository are never temp, though they may lie in a temp folder."""
-        return not within(real, self.checkout) and any(
-            within(real, temp) and not (within(real, self.home) and within(self.home, temp))
+        return below(real, self.checkout) is None and any(
+            within(real, temp) and (below(real, self.home) is None or not within(self.home, temp))
             for temp in self._temps
         )
 
@@ -148,11 +148,11 @@ class Places:
         )
 
     def kept_below(self, real: str) -> list[tuple[str, Why]]:
-        prefix = real.casefold().rstrip("/") + "/"
+        prefix = folded(real).rstrip("/") + "/"
         return [kept for key, kept in self._kept.items() if key.startswith(prefix)]
 
     def protected_below(self, real: str) -> Iterator[str]:
-        if self._protect and within(real, self.workspace):
+        if self._protect and below(real, self.workspace) is not None:
             for folder, folders, files in os.walk(self.view.on_disk(real)):
                 folders[:] = (name for name in folders if name != ".git")
                 yield from filter(self._is_protected, (f"{self.view.seen(folder)}/{name}" for name in files))
@@ -164,8 +164,9 @@ class Places:
                 yield Denied(why, self._shown(real))
         elif why:
             yield self._denial(why, real)
-        if within(real, self.workspace):
-            inside = real[len(self.workspace) :].casefold() + "/"
+        rest = below(real, self.workspace)
+        if rest is not None:
+            inside = folded(rest) + "/"
             # A repository that a scaffolding tool made during the run may be deleted again.
             if "/.git/" in inside and not (change is Change.REMOVE and inside.endswith("/.git/")):
                 yield Denied(Why.GIT_FILES, self._shown(real))
@@ -176,7 +177,7 @@ class Places:
 
     def _against_folder(self, real: str, change: Change) -> Iterator[Denied]:
         wholes = (self.workspace, self.home) if change is Change.REMOVE else ()
-        if any(within(whole.casefold(), real.casefold()) for whole in wholes):
+        if any(below(whole, real) is not None for whole in wholes):
             yield Denied(Why.ROOT, real)
         for path, why in self.kept_below(real):
             if (why is not Why.IGNORED or change is Change.REMOVE) and self.view.has(path):
@@ -186,7 +187,7 @@ class Places:
 
     def _keeper(self, real: str) -> Why | None:
         """Why this path, or a folder above it, is kept. A workspace inside a locked folder stays writable."""
-        key, top = real.casefold(), self._top.casefold()
+        key, top = folded(real), folded(self._top)
         why = None
         while key:
             if key in self._kept and (why := self._kept[key][1]) is not Why.IGNORED:
@@ -203,15 +204,15 @@ class Places:
         """Whether the path is in the checkout that the workspace is a copy of."""
         if not self.exposed or within(real, self.exposed.root):
             return False
-        return within(real.casefold(), self.exposed.checkout_root.casefold())
+        return below(real, self.exposed.checkout_root) is not None
 
     def _in_copy(self, real: str) -> str:
         if not (self.exposed and self._is_owners(real)):
             return real
-        return self.exposed.root + real[len(self.exposed.checkout_root) :]
+        return self.exposed.root + (below(real, self.exposed.checkout_root) or "")
 
     def _is_protected(self, real: str) -> bool:
-        return bool(self._protect) and protected(self._protect, real[len(self.workspace) :])
+        return bool(self._protect) and protected(self._protect, below(real, self.workspace) or "")
 
     def _shown(self, real: str) -> str:
         return real.removeprefix(self.workspace + "/")

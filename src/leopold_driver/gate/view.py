@@ -3,6 +3,7 @@
 import fnmatch
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -12,6 +13,19 @@ _MOST_LINKS = 40
 
 def within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def folded(path: str) -> str:
+    """One spelling for all that macOS's disks take for the same name."""
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", path).casefold())
+
+
+def below(path: str, folder: str) -> str | None:
+    """The rest of the path, from its slash, if it lies in the folder under any spelling of that."""
+    if not within(folded(path), folded(folder)):
+        return None
+    depth = folder.rstrip("/").count("/")
+    return "".join(f"/{name}" for name in path.split("/")[depth + 1 :])
 
 
 def moved(path: str, old: str, new: str) -> str:

@@ -25,9 +25,10 @@ from leopold_driver.session import (
     Spent,
     TextDelta,
     ToolCall,
+    find_login,
     start_session,
 )
-from leopold_driver.text import one_line
+from leopold_driver.text import cost_in_words, one_line
 
 _ACCEPT, _LATER = "Accept", "Not now"
 _SKIPPED = "(The owner skipped this question.)"
@@ -48,6 +49,7 @@ class Debate:
     def __init__(self, papers: Papers, record: Record, owner: Owner, model: str | None) -> None:
         self._papers = papers
         self._workspace = papers.workspace()
+        self.login = find_login(papers.guardrails.login, self._workspace)
         self._record = record
         self._progress = record.progress
         self._owner = owner
@@ -59,6 +61,10 @@ class Debate:
         self._show: Callable[[str], None] = owner.tell
         self._said = ""
         self._problem = ""
+
+    @property
+    def cost(self) -> str:
+        return cost_in_words(self._progress.cost_usd, is_estimate=not self.login.is_billed)
 
     async def hold(self) -> list[str]:
         """The names of the files written. Raises `PersonLeft` if the owner stops before accepting."""
@@ -123,7 +129,7 @@ class Debate:
                 self._show(reply.text)
         self._record.add(Remark(by="interviewer", text=self._said.strip() or reply.text))
         self._said = ""
-        self._owner.note(f"${self._progress.cost_usd:.2f} so far")
+        self._owner.note(f"{self.cost} so far")
 
     def _options(self) -> SessionOptions:
         description = "Hand in a draft of the brief, to be validated and then shown to the owner."
@@ -134,6 +140,7 @@ class Debate:
         return SessionOptions(
             self._workspace,
             Interviewing(self._workspace, self._papers.paths[GUARDRAILS]),
+            login=self.login,
             model=self._model,
             system_prompt=render(
                 "interview_system",

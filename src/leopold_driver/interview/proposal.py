@@ -14,7 +14,6 @@ from leopold_driver.interview.template import setting
 from leopold_driver.text import counted, fenced, one_line
 
 _CAPS = (
-    "budget_usd",
     "time_budget",
     "item_timeout",
     "max_attempts",
@@ -29,6 +28,8 @@ _LOOSE = {
     "overage": "allow",
     "on_escalation": "park",
     "in_place": True,
+    "connectors": True,
+    "login": "key",
 }
 _LOCKS = ("hooks", "auto", "kernel")
 _PROOFS = ("off", "on", "require")
@@ -58,13 +59,25 @@ def proposal(revision: Revision) -> str:
         "Notices", filter(None, (*revision.plan.notices, *rules.notices, rules.verification_notice))
     )
     unchecked = sum(not (item.checks or item.tool or item.human) for item in items)
-    budget = "No budget." if rules.budget_usd is None else f"A budget of ${rules.budget_usd:.2f}."
+    budget = _budget(rules)
     parts.append(f"{counted(len(items), 'open item')}, {unchecked} with no check of its own. {budget}")
     return "\n\n".join(parts)
 
 
+def _budget(rules: Guardrails) -> str:
+    if rules.budget_usd is not None:
+        return f"A budget of ${rules.budget_usd:.2f}."
+    if rules.budget_is_none:
+        return "No budget."
+    return f"No budget on a subscription, and ${rules.budget(is_billed=True):.2f} where a key pays."
+
+
 def loosened(old: Guardrails, new: Guardrails) -> Iterator[str]:
     changed = [name for name in _CAPS if (getattr(new, name) or math.inf) > (getattr(old, name) or math.inf)]
+    for is_billed in (True, False):
+        if (new.budget(is_billed=is_billed) or math.inf) > (old.budget(is_billed=is_billed) or math.inf):
+            changed.insert(0, "budget_usd")
+            break
     changed += [name for name, loose in _LOOSE.items() if getattr(old, name) != getattr(new, name) == loose]
     if _LOCKS.index(new.lock) < _LOCKS.index(old.lock):
         changed.append("lock")
@@ -83,6 +96,9 @@ def loosened(old: Guardrails, new: Guardrails) -> Iterator[str]:
     if new.notify and not old.notify:
         yield f"notify: news of the run goes to {new.notify}"
     yield from (f"allow: the gate lets through {prefix}" for prefix in new.allow if prefix not in old.allow)
+    kept = (name for name in new.credentials if name not in ("hide", *old.credentials))
+    yield from (f"credentials: commands get {'all of yours' if name == 'keep' else name}" for name in kept)
+    yield from (f"writable: commands may write {path}" for path in new.writable if path not in old.writable)
     for name in ("deny", "protect", "verification", "final_checks"):
         dropped = (entry for entry in getattr(old, name) if entry not in getattr(new, name))
         yield from (f"{name}: no longer has {one_line(entry)}" for entry in dropped)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import anyio
+from anyio import to_thread
 from pydantic import BaseModel, Field
 
 from leopold_driver.brief import Brief, Item
@@ -23,7 +24,7 @@ from leopold_driver.driver.workspace.place import Place
 from leopold_driver.driver.workspace.places import Places
 from leopold_driver.errors import LeopoldError
 from leopold_driver.prompts import render
-from leopold_driver.session import Option, Question, error_for
+from leopold_driver.session import Option, Question, error_for, find_login
 
 _ITEMS_A_SCOUT = 25
 _FORKS_AN_ITEM = 4
@@ -72,6 +73,7 @@ class Rehearsal:
     # Why not every fork was looked at, if the budget ran out.
     cut_short: str
     cost_usd: float
+    cost_is_estimate: bool
 
 
 async def rehearse(brief: Brief, listener: Listener) -> Rehearsal:
@@ -87,8 +89,9 @@ async def rehearse(brief: Brief, listener: Listener) -> Rehearsal:
         own = [(item, command) for item in worked for command in item.checks]
         shared = brief.guardrails.verification if ahead else ()
         commands = list(dict.fromkeys([*shared, *(command for _, command in own)]))
-        budget = Budget(brief.guardrails.budget_usd, ledger.history, afresh=True)
-        conversations = Conversations(ledger, budget)
+        login = await to_thread.run_sync(find_login, brief.guardrails.login, brief.workspace)
+        budget = Budget(brief.guardrails.budget(is_billed=login.is_billed), ledger.history, afresh=True)
+        conversations = Conversations(ledger, budget, login)
         places = await Places.open(ledger)
         try:
             async with places.borrow() as place:
@@ -108,6 +111,7 @@ async def rehearse(brief: Brief, listener: Listener) -> Rehearsal:
         unchecked=tuple(item for item in worked if not item.checks),
         cut_short=cut_short,
         cost_usd=budget.spent,
+        cost_is_estimate=not login.is_billed,
     )
 
 

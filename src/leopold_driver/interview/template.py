@@ -109,6 +109,8 @@ def setting(guardrails: Guardrails, name: str) -> str:
     value = getattr(guardrails, name)
     if name == "branch":
         return guardrails.branch or "off"
+    if name == "budget_usd":
+        value = guardrails.budget(is_billed=True)
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, float):

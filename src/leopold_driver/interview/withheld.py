@@ -76,7 +76,7 @@ class Interviewing:
                 "of that file. To search, name a folder that does not hold it, give a glob such as *.py, or "
                 "list the matching files and read those.",
             )
-        return ReadOnly().check(tool, tool_input)
+        return ReadOnly(self.workspace).check(tool, tool_input)
 
     def _would_show(self, tool: str, tool_input: Mapping[str, Any]) -> bool:
         if not (tool == "Read" or (tool == "Grep" and tool_input.get("output_mode") == "content")):

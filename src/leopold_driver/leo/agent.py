@@ -80,6 +80,9 @@ def prepare_agent(config: Config, task: Task | None = None) -> Agent:
     options = SessionOptions(
         cwd=workspace,
         policy=permissions,
+        login=config.login,
+        # Leo's own permissions rule on each of their tools.
+        connectors=True,
         model=settings.model,
         max_turns=settings.max_turns,
         budget_usd=settings.budget_usd,

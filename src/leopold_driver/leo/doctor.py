@@ -1,18 +1,18 @@
 """Whether Leo's tasks would run and be delivered, and what to do if not. It sends nothing."""
 
-import json
+import getpass
 import os
 import shlex
 import shutil
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import anyio
 
-from leopold_driver.driver.control.doctor import Finding, Level, examine_claude
+from leopold_driver.driver.control.doctor import Finding, Level, examine_claude, examine_login
 from leopold_driver.errors import LeopoldError, explain
 from leopold_driver.leo import runs
 from leopold_driver.leo.config import Config, Telegram, load_config
@@ -25,7 +25,8 @@ from leopold_driver.leo.service.units import unit_for
 from leopold_driver.leo.setup import mcp
 from leopold_driver.leo.setup.workspace import memory_file
 from leopold_driver.leo.task_prompt import has_nothing_to_do, instructions_of
-from leopold_driver.session.binary import claude_command, find_binary
+from leopold_driver.session import find_login
+from leopold_driver.session.binary import claude_command
 from leopold_driver.telegram import BadToken, BotClient, Identity, Outbox, TelegramError
 from leopold_driver.text import counted, duration, one_line
 
@@ -177,48 +178,38 @@ def _servers(config: Config) -> Iterator[Finding]:
 def _crons_environment(config: Config) -> dict[str, str]:
     saved = read_env(config)
     search = os.pathsep.join(filter(None, (saved.get("PATH"), _CRONS_PATH)))
-    return {"HOME": str(Path.home()), **saved, "PATH": search}
+    return {"HOME": str(Path.home()), "USER": getpass.getuser(), **saved, "PATH": search}
 
 
 def _login(config: Config) -> Iterator[Finding]:
     cwd = config.workspace if config.workspace.is_dir() else config.path.parent
-    here = examine_claude(cwd)
+    here = examine_claude(cwd, config.login)
     yield (program := next(here))
     if program.level is not Level.FINE:
         return
-    login, claude = _crons_login(config, cwd), claude_command()
-    if login is None:
-        yield Finding("Login", Level.WARNING, "Claude Code did not say.", f"Try `{claude} auth status`.")
-    elif not login and (shell := next(here)).level is Level.FINE:
-        level = Level.PROBLEM if crontab.installed(config) else Level.WARNING
-        remedy = f"Run `leo cron install` from this shell, which saves its login in {config.env_file}."
-        yield Finding("Login", level, "This shell has a login, but cron would have none.", remedy)
-    elif not login:
-        yield Finding("Login", shell.level, shell.detail, f"{shell.remedy} Then run `leo cron install`.")
-    elif sys.platform == "darwin" and login == "claude.ai":
+    bare = _crons_environment(config) | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+    crons = examine_login(cwd, config.login, bare)
+    if crons.level is not Level.FINE:
+        yield _no_login_for_cron(config, next(here))
+    elif sys.platform == "darwin" and _is_in_keychain(config, cwd, bare):
+        claude = claude_command()
         remedy = f"Run `{claude} setup-token`, export CLAUDE_CODE_OAUTH_TOKEN, and run `leo cron install`."
         yield Finding("Login", Level.WARNING, "It is in the Keychain, which cron may not open.", remedy)
     else:
-        yield Finding(
-            "Login", Level.FINE, f"Cron would find a login ({login}). Whether it is valid is not tested."
-        )
+        yield replace(crons, detail=f"Cron would find a login. {crons.detail}")
 
 
-def _crons_login(config: Config, cwd: Path) -> str | None:
-    """The kind of login, which is empty if there is none. None if Claude Code gave no answer."""
-    try:
-        said = subprocess.run(
-            [find_binary(), "auth", "status"],
-            cwd=cwd,
-            env=_crons_environment(config) | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"},
-            input=b"",
-            capture_output=True,
-            timeout=_PATIENCE_SECONDS,
-        )
-        login = json.loads(said.stdout)
-        return str(login.get("apiKeySource") or login["authMethod"]) if login["loggedIn"] else ""
-    except (OSError, subprocess.TimeoutExpired, ValueError, KeyError, TypeError):
-        return None
+def _no_login_for_cron(config: Config, shell: Finding) -> Finding:
+    if shell.level is not Level.FINE:
+        return replace(shell, remedy=f"{shell.remedy} Then run `leo cron install`.".strip())
+    level = Level.PROBLEM if crontab.installed(config) else Level.WARNING
+    remedy = f"Run `leo cron install` from this shell, which saves its login in {config.env_file}."
+    return Finding("Login", level, "This shell has a login, but cron would have none.", remedy)
+
+
+def _is_in_keychain(config: Config, cwd: Path, environment: dict[str, str]) -> bool:
+    is_billed = find_login(config.login, cwd, environment).is_billed
+    return not is_billed and "CLAUDE_CODE_OAUTH_TOKEN" not in environment
 
 
 def _telegram(config: Config) -> Iterator[Finding]:

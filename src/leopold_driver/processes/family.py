@@ -5,9 +5,8 @@ from contextlib import suppress
 
 import psutil
 
-from leopold_driver.processes.keeper import TAG_PREFIX
-
-_GONE = (psutil.Error, ProcessLookupError, PermissionError)
+from leopold_driver.processes.keeper import CAN_ADOPT
+from leopold_driver.processes.lineage import GONE, Lineage
 
 
 class Family:
@@ -19,9 +18,13 @@ class Family:
         self._head = next(
             (child for child in self._keeper.children(recursive=True) if _runs(child, program)), self._keeper
         )
+        self._lineage = None
+        if not CAN_ADOPT:
+            self._lineage = Lineage(keeper)
+            self._lineage.follow(self._head.pid)
 
     def ask_to_exit(self) -> None:
-        with suppress(*_GONE):
+        with suppress(*GONE):
             self._head.terminate()
 
     def strays(self) -> list[psutil.Process]:
@@ -29,18 +32,18 @@ class Family:
         try:
             attached = {self._head, *self._head.parents(), *self._head.children(recursive=True)}
             session = os.getsid(self._head.pid)
-            everyone = self._keeper.children(recursive=True) if psutil.LINUX else self._tagged()
+            everyone = self._everyone()
             attached.update(self._head.children(recursive=True))  # Those born between the two looks.
-        except _GONE:
+        except GONE:
             return []
         return [process for process in everyone if process not in attached and _is_stray(process, session)]
 
     def has_children(self) -> bool:
         """Whether anything but the program and its wrappers is under the keeper."""
         try:
-            others = set(self._keeper.children(recursive=True)) - {self._head, *self._head.parents()}
+            others = set(self._everyone()) - {self._head, *self._head.parents()}
             return any(process.status() != psutil.STATUS_ZOMBIE for process in others)
-        except _GONE:
+        except GONE:
             return True
 
     def kill_strays(self) -> None:
@@ -48,24 +51,20 @@ class Family:
         killed: set[psutil.Process] = set()
         while fresh := set(self.strays()) - killed:
             for process in fresh:
-                with suppress(*_GONE):
+                with suppress(*GONE):
                     process.kill()
             killed |= fresh
 
-    def _tagged(self) -> list[psutil.Process]:
-        tag = f"{TAG_PREFIX}{self._keeper.pid}"
-        born = self._keeper.create_time()
-        return [
-            process
-            for process in psutil.process_iter(["environ", "create_time"])
-            if tag in (process.info["environ"] or ()) and process.info["create_time"] >= born
-        ]
+    def _everyone(self) -> list[psutil.Process]:
+        if self._lineage:
+            return self._lineage.living()
+        return self._keeper.children(recursive=True)
 
 
 def _runs(process: psutil.Process, program: str) -> bool:
     try:
         return process.cmdline()[:1] == [program]
-    except _GONE:
+    except GONE:
         return False
 
 
@@ -73,5 +72,5 @@ def _is_stray(process: psutil.Process, session: int) -> bool:
     """Shell commands get sessions of their own, so an orphan in the program's is one of its servers'."""
     try:
         return process.status() != psutil.STATUS_ZOMBIE and os.getsid(process.pid) != session
-    except _GONE:
+    except GONE:
         return False

@@ -1,10 +1,11 @@
 """Parents one command, and sees to it that nothing the command started outlives it.
 
-    python -I -S keeper.py LIFELINE COMMAND...
+    python -I -S keeper.py LIFELINE IMPORTS COMMAND...
 
 LIFELINE is the reading end of a pipe that only the launcher can write to. The kernel closes the other end
 however the launcher dies, whereas PDEATHSIG would also fire when the launching *thread* ends.
-This script starts for every check and session, so it imports little, and only from the standard library.
+IMPORTS is empty where orphans can be adopted. Elsewhere it says where to find `lineage.py` and psutil.
+This script starts for every check and session, so it imports little.
 """
 
 import os
@@ -12,22 +13,20 @@ import select
 import signal
 import sys
 
-TAG_PREFIX = "LEOPOLD_KEEPER_"
+CAN_ADOPT = sys.platform == "linux"
 _PR_SET_NAME = 15
 _PR_SET_CHILD_SUBREAPER = 36
 _STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
 
 
-def adopt_orphans() -> bool:
+def adopt_orphans() -> None:
     """Have orphaned descendants handed to us instead of to init. Only Linux can."""
-    if sys.platform != "linux":
-        return False
     import ctypes
 
     prctl = ctypes.CDLL(None).prctl
     # Under its own name, an agent's `pkill python` does not end the session.
     prctl(_PR_SET_NAME, b"leopold-keeper", 0, 0, 0)
-    return bool(prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
+    prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def signal_pipe() -> int:
@@ -83,33 +82,25 @@ def kill_adopted() -> None:
             os.waitpid(pid, 0)
 
 
-def kill_tagged(tag: str) -> None:
-    """Kill every process that has inherited `tag` in its environment."""
-    import subprocess
-
-    killed: set[int] = set()
-    while True:
-        listing = subprocess.run(["/bin/ps", "axeww", "-o", "pid=", "-o", "command="], capture_output=True)
-        tagged = {int(line.split()[0]) for line in listing.stdout.splitlines() if tag.encode() in line}
-        if tagged <= killed:
-            return
-        for pid in tagged - killed:
-            kill(pid)
-        killed |= tagged
-
-
-def keep(lifeline: int, argv: list[str]) -> int:
+def keep(lifeline: int, imports: str, argv: list[str]) -> int:
     launcher = os.getppid()
     os.set_inheritable(lifeline, False)
     signals = signal_pipe()
-    adopting = adopt_orphans()
-    # Each keeper has a variable of its own, so that nested keepers do not hide processes from outer ones.
-    name, value = f"{TAG_PREFIX}{os.getpid()}", os.urandom(8).hex()
+    environment = dict(os.environ)
+    lineage = None
+    if imports:
+        sys.path += imports.split(os.pathsep)
+        from leopold_driver.processes.lineage import Lineage
+
+        lineage = Lineage(os.getpid())
+        environment |= lineage.marker
+    else:
+        adopt_orphans()
     try:
         command = os.posix_spawnp(
             argv[0],
             argv,
-            {**os.environ, name: value},
+            environment,
             setpgroup=0,
             setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these, and children would too.
         )
@@ -117,14 +108,16 @@ def keep(lifeline: int, argv: list[str]) -> int:
         print(f"cannot run {argv[0]}: {error.strerror}", file=sys.stderr)
         return 127
     try:
+        if lineage:
+            lineage.follow(command)
         return watch(command, lifeline, signals, launcher)
     finally:
-        kill(-command)
-        if adopting:
-            kill_adopted()
+        if lineage:
+            lineage.kill()
         else:
-            kill_tagged(f"{name}={value}")
+            kill(-command)
+            kill_adopted()
 
 
 if __name__ == "__main__":
-    sys.exit(keep(int(sys.argv[1]), sys.argv[2:]))
+    sys.exit(keep(int(sys.argv[1]), sys.argv[2], sys.argv[3:]))

@@ -1,9 +1,11 @@
 """A command under its keeper, with everything that it starts."""
 
 import os
+import pwd
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -38,14 +40,14 @@ class ProcessTree:
         """Start `argv` in a session of its own, out of reach of the terminal and its Ctrl-C."""
         reader, writer = os.pipe()
         lifeline = os.fdopen(writer, "wb")
-        launch = [sys.executable, "-I", "-S", keeper.__file__, str(reader)]
+        launch = [sys.executable, "-I", "-S", keeper.__file__, str(reader), _keepers_imports()]
         try:
             # Cancelled halfway, asyncio would kill the keeper and so orphan the command.
             with anyio.CancelScope(shield=True):
                 process = await anyio.open_process(
                     [*launch, *confinement.wrapper, *argv],
                     cwd=cwd,
-                    env=confinement.environment({**inherited, "PWD": os.path.abspath(cwd)}),
+                    env=confinement.environment({**_account(), **inherited, "PWD": os.path.abspath(cwd)}),
                     stdin=stdin,
                     stdout=stdout,
                     stderr=stderr,
@@ -71,3 +73,19 @@ class ProcessTree:
             await self.keeper.wait()
         with anyio.move_on_after(_KILL_SECONDS, shield=True):
             await self.keeper.aclose()
+
+
+def _keepers_imports() -> str:
+    """The keeper's Python is isolated, so it is told where our packages are."""
+    if keeper.CAN_ADOPT:
+        return ""
+    specs = (find_spec(name) for name in ("leopold_driver", "psutil"))
+    return os.pathsep.join(str(Path(spec.origin).parents[1]) for spec in specs if spec and spec.origin)
+
+
+def _account() -> dict[str, str]:
+    """On macOS, USER selects Claude Code's login in the Keychain, and a scheduler may not have set it."""
+    try:
+        return {"USER": pwd.getpwuid(os.getuid()).pw_name}
+    except KeyError:
+        return {}

@@ -3,6 +3,7 @@
 from leopold_driver.session.activity import Activity, Denied, Option, Question, Spent, TextDelta, ToolCall
 from leopold_driver.session.errors import (
     ContextFullError,
+    CostUnknownError,
     CrashedError,
     InvalidRequestError,
     LimitedError,
@@ -17,6 +18,7 @@ from leopold_driver.session.errors import (
     TurnInterruptedError,
     error_for,
 )
+from leopold_driver.session.login import Login, find_login
 from leopold_driver.session.options import Appeal, OwnTool, SessionOptions
 from leopold_driver.session.policy import Policy, Verdict
 from leopold_driver.session.reply import Outcome, Reply
@@ -26,10 +28,12 @@ __all__ = [
     "Activity",
     "Appeal",
     "ContextFullError",
+    "CostUnknownError",
     "CrashedError",
     "Denied",
     "InvalidRequestError",
     "LimitedError",
+    "Login",
     "NoCreditError",
     "NoLoginError",
     "NoStructuredReplyError",
@@ -52,6 +56,7 @@ __all__ = [
     "TurnInterruptedError",
     "Verdict",
     "error_for",
+    "find_login",
     "load_sdk",
     "start_session",
 ]

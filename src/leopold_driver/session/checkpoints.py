@@ -29,6 +29,11 @@ _QUESTION_TOOL = "AskUserQuestion"
 _HALTED = "The session was paused before this call ran. If you are asked to go on, you may make it again."
 _EXPOSED = "a tool call failed with a secret in its output, which the model must not see"
 _HOOK_SECONDS = 60  # What Claude Code allows a hook unless told otherwise.
+_CONNECTOR_PREFIX = "mcp__claude_ai_"
+_NO_CONNECTORS = (
+    "This is one of the owner's claude.ai connectors, which are off unless the owner sets `connectors: on`."
+    " Do without it, or say that you need it."
+)
 _NOBODY_TO_ASK = "Nobody can answer a question now. Use your own judgement, and say what you assumed."
 
 
@@ -148,6 +153,9 @@ class Checkpoints:
             return Verdict(False, _HALTED)
         if any(tool == own.full_name for own in self._options.own_tools):
             return Verdict(True)
+        if tool.startswith(_CONNECTOR_PREFIX) and not self._options.connectors:
+            self._progress.tell(Denied(tool, tool_input, _NO_CONNECTORS))
+            return Verdict(False, _NO_CONNECTORS)
         try:
             check = self._options.policy.check
             verdict = await run_errand(lambda: check(tool, tool_input))

@@ -1,12 +1,13 @@
-"""From the structured fields of Claude Code's messages to a turn's outcome. Prose decides nothing."""
+"""From Claude Code's messages to a turn's outcome. The model's prose decides nothing."""
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from leopold_driver.session.refusal import Refusal
 from leopold_driver.session.reply import Outcome, Reply
 
 Frame = Mapping[str, Any]
@@ -29,7 +30,6 @@ _BY_API_ERROR = {
     "cloud_credential_error": Outcome.NO_LOGIN,
     "billing_error": Outcome.NO_CREDIT,
     "invalid_request": Outcome.INVALID_REQUEST,
-    "model_not_found": Outcome.INVALID_REQUEST,
     "max_output_tokens": Outcome.CONTEXT_FULL,
 }
 _BY_STATUS = {
@@ -66,7 +66,7 @@ class Ending:
 
     result: Frame
     said: str = ""
-    api_error: str | None = None
+    refusal: Refusal = field(default_factory=Refusal)
     limit: Limit | None = None
     halt: Reply | None = None
     """Our own reason for ending the turn."""
@@ -91,11 +91,15 @@ def _failure(ending: Ending) -> Reply:
     if status == 429 and ending.limit:
         outcome, resets_at = Outcome.LIMITED, ending.limit.resets_at
         return Reply(outcome, ending.said, detail=complaint(result), resets_at=resets_at)
+    if ending.refusal.is_of_the_key:
+        return Reply(Outcome.NO_LOGIN, ending.said, detail=complaint(result))
+    if ending.refusal.is_of_the_model:
+        return Reply(Outcome.INVALID_REQUEST, ending.said, detail=complaint(result), lasting=True)
     known = (
         _BY_SUBTYPE.get(result.get("subtype", ""))
         or _BY_REASON.get(result.get("terminal_reason", ""))
         or _BY_STATUS.get(status or 0)
-        or _BY_API_ERROR.get(ending.api_error or "")
+        or _BY_API_ERROR.get(ending.refusal.kind)
     )
     if known:
         outcome = known
@@ -113,7 +117,7 @@ def _success(ending: Ending, reply_type: type[BaseModel] | None) -> Reply:
     text = result.get("result") or ending.said
     structured = result.get("structured_output")
     if result.get("num_turns") == 0:  # A hook of the user's turned the message away.
-        return Reply(Outcome.INVALID_REQUEST, detail=complaint(result))
+        return Reply(Outcome.INVALID_REQUEST, detail=complaint(result), lasting=True)
     if structured is None and result.get("terminal_reason") == "hook_stopped":
         return Reply(Outcome.INTERRUPTED, text, detail="a hook in Claude Code's settings stopped it")
     if reply_type is None:

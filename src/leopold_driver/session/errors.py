@@ -22,7 +22,7 @@ class TurnError(LeopoldError):
     def __str__(self) -> str:
         detail, resets_at = self.reply.detail.rstrip(". \n"), self.reply.resets_at
         until = f" until {datetime.fromtimestamp(resets_at).astimezone():%a %H:%M %Z}" if resets_at else ""
-        remedy = self.remedy.format(claude=claude_command())
+        remedy = self.reply.remedy or self.remedy.format(claude=claude_command())
         return f"{self.cause}{until}{f' ({detail})' if detail else ''}. {remedy}"
 
 
@@ -78,6 +78,12 @@ class OutOfBudgetError(TurnError):
     outcome = Outcome.OUT_OF_BUDGET
     cause = "The budget is spent"
     remedy = "Raise budget_usd to go on."
+
+
+class CostUnknownError(TurnError):
+    outcome = Outcome.COST_UNKNOWN
+    cause = "The cost cannot be read from Claude Code, so the budget cannot be kept"
+    remedy = "Upgrade or reinstall Leopold, which brings a Claude Code that it can read, or lift budget_usd."
 
 
 class TurnInterruptedError(TurnError):

@@ -2,9 +2,8 @@
 
 import json
 import os
+import shutil
 from collections.abc import Mapping
-
-import claude_agent_sdk
 
 from leopold_driver.session.options import OWN_SERVER, SessionOptions
 
@@ -12,15 +11,10 @@ from leopold_driver.session.options import OWN_SERVER, SessionOptions
 # last. Two ride out a blip or a token refresh; longer waits are for the caller, who can show and stop them.
 # With TMPDIR unset, `rm -r $TMPDIR/x` would mean something other than what the gate took it for.
 _DEFAULTS = {"CLAUDE_CODE_MAX_RETRIES": "2", "TMPDIR": "/tmp"}
-_PROTOCOL = {
-    "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
-    "CLAUDE_AGENT_SDK_VERSION": claude_agent_sdk.__version__,
-    "CLAUDE_CODE_SDK_READS_SESSION_STATE": "1",
-}
 # These describe an agent that we may have been started from. The last makes gstack answer its own questions.
 _NOT_INHERITED = ("CLAUDECODE", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "OPENCLAW_SESSION")
 # Bare mode skips every hook, ours too, and a settings file can turn it on. These settings outrank the user's.
-_SETTINGS = {"env": {"CLAUDE_CODE_SIMPLE": "0"}}
+_FIXED = {"CLAUDE_CODE_SIMPLE": "0"}
 # Without alwaysLoad the model would see only the tools' names, and have to search for the rest.
 _OWN_SERVERS = {"mcpServers": {OWN_SERVER: {"type": "sdk", "name": OWN_SERVER, "alwaysLoad": True}}}
 
@@ -32,7 +26,7 @@ def arguments(options: SessionOptions, session_id: str) -> list[str]:
         "output-format": "stream-json",
         "permission-prompt-tool": "stdio",
         "permission-mode": "default",  # Whatever mode the user's settings name.
-        "settings": json.dumps({**options.settings, **_SETTINGS}),
+        "settings": json.dumps(_settings(options)),
         "agent": options.agent,
         "agents": options.agents_file,
         "resume" if options.resume else "session-id": session_id,
@@ -63,6 +57,17 @@ def arguments(options: SessionOptions, session_id: str) -> list[str]:
     ]
 
 
+def _settings(options: SessionOptions) -> dict[str, object]:
+    login = {} if isinstance(options.login, str) else options.login.settings
+    variables = {**login.get("env", {}), **options.confinement.pinned, **_FIXED}
+    # Commands would follow SHELL, or prefer zsh, and a policy reads them as bash.
+    if bash := shutil.which("bash"):
+        variables["CLAUDE_CODE_SHELL"] = os.path.abspath(bash)
+    if not options.connectors:
+        variables["ENABLE_CLAUDEAI_MCP_SERVERS"] = "false"
+    return {**options.settings, **login, "env": variables}
+
+
 def environment() -> Mapping[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
-    return _DEFAULTS | inherited | _PROTOCOL
+    return _DEFAULTS | inherited

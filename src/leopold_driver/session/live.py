@@ -1,28 +1,29 @@
 """A session on a running Claude Code."""
 
 import math
+import os
 import uuid
 from dataclasses import replace
 
 import anyio
 from claude_agent_sdk import ClaudeSDKClient
 
-from leopold_driver.session import launch, meter
+from leopold_driver.session import launch
+from leopold_driver.session.binary import claude_command
 from leopold_driver.session.checkpoints import Checkpoints
+from leopold_driver.session.control import ANSWER_SECONDS, CLEAR, ControlledWire, UnreadableCostError
 from leopold_driver.session.ending import Frame, conclude
 from leopold_driver.session.errors import error_for
+from leopold_driver.session.login import awaits_renewal
 from leopold_driver.session.options import SessionOptions
 from leopold_driver.session.progress import Progress, Turn
 from leopold_driver.session.reply import Outcome, Reply
 from leopold_driver.session.watch import Watch
-from leopold_driver.session.wire import Wire
 
-_ANSWER_SECONDS = 10.0  # For a control request, which normally takes a millisecond.
 _STOP_SECONDS = 3.0  # For work to stop when told to, before the process is killed.
 _PARTING_SECONDS = 0.25  # For each courtesy while we are being cancelled or closed.
 _NEWS_SECONDS = 0.25  # For the turn about a finished task to begin, which normally takes under 10 ms.
 _STRAY_POLL_SECONDS = 0.25
-_CLEAR = "clear"
 
 
 class LiveSession:
@@ -33,7 +34,7 @@ class LiveSession:
         self._id = options.resume or str(uuid.uuid4())
         self._watch = Watch()
         self._progress = Progress(options, self._watch)
-        self._wire = Wire(options, launch.arguments(options, self._id), self._watch, self._follow)
+        self._wire = ControlledWire(options, launch.arguments(options, self._id), self._watch, self._follow)
         self._checkpoints = Checkpoints(options, self._progress, self._watch, self._count)
         self._client = ClaudeSDKClient(self._checkpoints.sdk_options(), self._wire)
         self._one_at_a_time = anyio.Lock()
@@ -61,14 +62,13 @@ class LiveSession:
         info = await self._client.get_server_info() or {}
         self._subscription = bool(info.get("account", {}).get("subscriptionType"))
         if self._options.resume:
-            self._progress.spent_before = await self._read_total(_ANSWER_SECONDS)
+            self._progress.spent_before = await self._read_total(ANSWER_SECONDS) or 0.0
         await self._list_skills()
         self.session_id = self._id if self.alive else None
 
     async def _list_skills(self) -> None:
         if self._options.project_context:
-            listing = await self._wire.request("reload_skills", timeout=_ANSWER_SECONDS)
-            self.skills = tuple(skill["name"] for skill in listing.get("skills", ()))
+            self.skills = await self._wire.list_skills()
 
     def _follow(self, frame: Frame) -> None:
         self._progress.follow(frame)
@@ -131,10 +131,7 @@ class LiveSession:
             if progress.halted or over():
                 return
             turn.sent = True
-            message = {"role": "user", "content": text}
-            await self._wire.send(
-                {"type": "user", "uuid": turn.id, "message": message, "client_composed": True}
-            )
+            await self._wire.say(turn.id, text)
         while not over():
             with anyio.CancelScope(deadline=deadline) as clock:
                 await self._watch.until(lambda: over() or turn.questions)
@@ -166,7 +163,7 @@ class LiveSession:
         self._watch.notify()
 
     async def _cut_off(self, turn: Turn) -> None:
-        await self._wire.request("interrupt", timeout=math.inf, cancel_queued=True)
+        await self._wire.interrupt(cancel_queued=True)
         await self._watch.until(
             lambda: (
                 turn.ending
@@ -180,25 +177,40 @@ class LiveSession:
         if turn.ending:
             reply = conclude(turn.ending, self._options.reply_type)
         else:
-            crashed = Reply(Outcome.CRASHED, detail=self._wire.ended or "")
+            crashed = Reply(Outcome.CRASHED, detail=self._wire.ended or "", remedy=self._wire.remedy)
             reply = replace(progress.halted or crashed, text=turn.said)
+        if reply.outcome is Outcome.NO_LOGIN and self._awaits_renewal(turn):
+            detail = "the login's token has expired, and Claude Code could not renew it"
+            remedy = f"Try again in a minute. If it lasts, run `{claude_command()} auth login`."
+            reply = replace(reply, outcome=Outcome.OVERLOADED, detail=detail, remedy=remedy)
         if reply.outcome not in (Outcome.ANSWERED, Outcome.NO_STRUCTURED_REPLY):
             progress.halt(reply.outcome)  # Whatever stopped this turn holds for background work too.
-        lost = progress.uncounted or (turn.sent and turn.ending is None and not self.alive)
+        died = turn.sent and turn.ending is None and not self.alive
+        lost = died or progress.uncounted or progress.unreadable
         cost = progress.spent - self._reported_usd
         self._reported_usd, progress.uncounted = progress.spent, False
         return replace(reply, cost_usd=cost, cost_known=not lost, session_id=self.session_id, sent=turn.sent)
+
+    def _awaits_renewal(self, turn: Turn) -> bool:
+        environment = self._options.confinement.environment(os.environ)
+        return self._subscription and awaits_renewal(turn.refusal, environment)
 
     def _raise_fault(self) -> None:
         fault, self._progress.fault = self._progress.fault, None
         if fault:
             raise fault
 
-    async def _read_total(self, timeout: float) -> float:
-        return await meter.read_total(self._wire, subscription=self._subscription, timeout=timeout)
+    async def _read_total(self, timeout: float) -> float | None:
+        try:
+            return await self._wire.read_total(timeout, subscription=self._subscription)
+        except UnreadableCostError as error:
+            self._progress.lose_count(str(error))
+            return None
 
-    async def _count(self, timeout: float = _ANSWER_SECONDS) -> None:
-        self._progress.count(await self._read_total(timeout))
+    async def _count(self, timeout: float = ANSWER_SECONDS) -> None:
+        total = await self._read_total(timeout)
+        if total is not None:
+            self._progress.count(total)
 
     def _quiet(self) -> bool:
         return not self.alive or (self._progress.idle and not self._progress.tasks)
@@ -213,19 +225,19 @@ class LiveSession:
             progress.news_due = False
             await self._watch.until(self._quiet)
 
-    async def _has_jobs(self) -> bool:
+    async def has_jobs(self) -> bool:
         family = self._wire.family
         if not self.alive or self._progress.tasks:
             return self.alive
         return family is not None and bool(await anyio.to_thread.run_sync(family.strays))
 
-    async def wait_for_jobs(self, timeout: float) -> bool:
+    async def wait_for_jobs(self, timeout: float, *, seen: bool = False) -> bool:
         self._checkpoints.withholding = True
         try:
             with anyio.move_on_after(timeout):
-                if not await self._has_jobs():
+                if not (seen or await self.has_jobs()):
                     await anyio.sleep_forever()
-                while await self._has_jobs():
+                while await self.has_jobs():
                     if self._progress.tasks:
                         await self._watch.until(lambda: not (self.alive and self._progress.tasks))
                     else:
@@ -259,7 +271,7 @@ class LiveSession:
         # A start-up hook would not run again, and a server would go on with the code that it started with.
         if not self.alive or family is None or progress.had_start_hook or progress.uncounted:
             return False
-        if _CLEAR in self.skills:  # The user's command of that name hides Claude Code's.
+        if CLEAR in self.skills:  # The user's command of that name hides Claude Code's.
             return False
         if not self._options.can_start_processes:
             return True
@@ -272,9 +284,8 @@ class LiveSession:
             # If such a command has appeared since the skills were listed, the model must not be given it.
             self._checkpoints.withholding = True
             try:
-                with anyio.move_on_after(_ANSWER_SECONDS):
-                    message = {"role": "user", "content": f"/{_CLEAR}"}
-                    await self._wire.send({"type": "user", "uuid": turn.id, "message": message})
+                with anyio.move_on_after(ANSWER_SECONDS):
+                    await self._wire.clear(turn.id)
                     await self._watch.until(lambda: (turn.ending and progress.idle) or not self.alive)
             finally:
                 progress.turn, self._checkpoints.withholding = None, False
@@ -292,7 +303,7 @@ class LiveSession:
             return
         for task, kind in list(progress.tasks.items()):
             progress.uncounted |= kind != "local_bash"
-            await self._wire.request("stop_task", timeout=math.inf, task_id=task)
+            await self._wire.stop_task(task)
         if progress.replying:
-            await self._wire.request("interrupt", timeout=math.inf)
+            await self._wire.interrupt(cancel_queued=False)
         await self._until_quiet()

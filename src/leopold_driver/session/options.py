@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from leopold_driver.processes import Confinement
 from leopold_driver.session.activity import Activity, Question
+from leopold_driver.session.login import Login, Wanted
 from leopold_driver.session.policy import Policy, Verdict
 
 if TYPE_CHECKING:
@@ -52,6 +53,12 @@ class SessionOptions:
     """Rules on every tool call. It is called in worker threads, perhaps in several at once."""
 
     appeal: Appeal | None = None
+    login: Login | Wanted = "auto"
+    """One that is not yet found is looked for when the session starts."""
+
+    connectors: bool = False
+    """Whether those of a claude.ai account, such as its mail, are loaded and may be called."""
+
     model: str | None = None
     system_prompt: str | None = None
     """None is Claude Code's own."""
@@ -102,6 +109,9 @@ class SessionOptions:
 
     may_continue: Callable[[], bool] | None = None
     """Asked before each tool call and model request, after `Spent`. False means `OUT_OF_BUDGET`."""
+
+    has_budget: Callable[[], bool] | None = None
+    """Whether `may_continue` rests on the cost. If so, as with `budget_usd`, an unreadable one ends it."""
 
     @property
     def can_start_processes(self) -> bool:

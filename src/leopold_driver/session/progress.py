@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from leopold_driver.session.activity import Activity, Question, Spent, TextDelta
 from leopold_driver.session.ending import Ending, Frame, Limit
 from leopold_driver.session.options import SessionOptions
+from leopold_driver.session.refusal import Refusal
 from leopold_driver.session.reply import Outcome, Reply
 from leopold_driver.session.watch import Watch
 
@@ -29,7 +30,7 @@ class Turn:
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     sent: bool = False
     said: str = ""
-    api_error: str | None = None
+    refusal: Refusal = field(default_factory=Refusal)
     questions: list[Asked] = field(default_factory=list)
     aborted: bool = False
     """Whether to cut it off now, without waiting for the request or tool under way."""
@@ -68,6 +69,9 @@ class Progress:
         """What Claude Code's total held at the start, as it may for a resumed conversation."""
 
         self.uncounted = False
+        self.unreadable = ""
+        """Why the cost could not be read, if that has ever happened."""
+
         self.was_reset = False
         self.had_start_hook = False
 
@@ -93,6 +97,17 @@ class Progress:
         with self._calling_back():
             if (budget is not None and self.spent >= budget) or (may_continue and not may_continue()):
                 self.halt(Outcome.OUT_OF_BUDGET)
+        self._need_the_cost()
+
+    def lose_count(self, why: str) -> None:
+        self.unreadable = self.unreadable or why
+        self._need_the_cost()
+
+    def _need_the_cost(self) -> None:
+        budget, has_budget = self._options.budget_usd, self._options.has_budget
+        with self._calling_back():
+            if self.unreadable and (budget is not None or (has_budget and has_budget())):
+                self.halt(Outcome.COST_UNKNOWN, self.unreadable)
 
     def count(self, total_usd: float) -> None:
         if total_usd - self.spent_before > self.spent:
@@ -128,6 +143,8 @@ class Progress:
                 self.tasks = running
             case {"type": "system", "subtype": "api_retry", "error": "authentication_failed"}:
                 if frame.get("attempt", 0) > _MAX_LOGIN_RETRIES:
+                    if self.turn:
+                        self.turn.refusal = Refusal(frame["error"], frame.get("error_status"))
                     self.abort(Outcome.NO_LOGIN, f"the API refused it with HTTP {frame.get('error_status')}")
             case {"type": "system", "subtype": "hook_started", "hook_event": "SessionStart"}:
                 self.had_start_hook = True
@@ -139,9 +156,9 @@ class Progress:
             case {"type": "stream_event", "event": {"delta": {"type": "text_delta", "text": text}}}:
                 self.tell(TextDelta(text))
             case {"type": "assistant", "message": {"content": blocks}} if self.turn and self.turn.sent:
-                self.turn.api_error = frame.get("error")
+                self.turn.refusal = Refusal.read(frame)
                 said = "".join(block["text"] for block in blocks if block.get("type") == "text")
-                if said and not self.turn.api_error:
+                if said and not self.turn.refusal.kind:
                     self.turn.said = said
             case {"type": "command_lifecycle", "state": "cancelled" | "discarded", "command_uuid": message}:
                 if self.turn and self.turn.id == message:
@@ -151,15 +168,19 @@ class Progress:
 
     def _take_result(self, result: Frame) -> None:
         self.replying = False
-        self.count(result.get("total_cost_usd") or 0.0)
+        total = result.get("total_cost_usd")
+        if isinstance(total, int | float):
+            self.count(total)
+        else:
+            self.lose_count("a turn's result had no figure")
         refused = self.halted and self.halted.outcome is Outcome.NO_LOGIN
         if result.get("terminal_reason") == "aborted_streaming" and not refused:
             self.uncounted = True
         if (turn := self.turn) and turn.ending is None:
             if turn.is_ended_by(result):
-                turn.ending = Ending(result, turn.said, turn.api_error, self.limit, self.halted)
+                turn.ending = Ending(result, turn.said, turn.refusal, self.limit, self.halted)
             else:
-                turn.said, turn.api_error = "", None
+                turn.said, turn.refusal = "", Refusal()
 
     def _refuse_overage(self) -> None:
         if self.limit and self.limit.overage and not self._options.allow_overage:

@@ -19,6 +19,7 @@ class Outcome(StrEnum):
     CONTEXT_FULL = "context_full"
     OUT_OF_TURNS = "out_of_turns"
     OUT_OF_BUDGET = "out_of_budget"
+    COST_UNKNOWN = "cost_unknown"
     INTERRUPTED = "interrupted"
     TIMED_OUT = "timed_out"
     CRASHED = "crashed"
@@ -37,7 +38,7 @@ class Reply:
     """What the session has spent since its previous reply, on background work too."""
 
     cost_known: bool = True
-    """False if a request was cut off, and so may be missing from `cost_usd`."""
+    """False if a request was cut off or Claude Code gave no figure, so that `cost_usd` may be too low."""
 
     detail: str = ""
     """Why the turn was not answered, in Claude Code's own words where it gave any."""
@@ -49,3 +50,9 @@ class Reply:
 
     sent: bool = True
     """False if the turn ended before the message went out."""
+
+    lasting: bool = False
+    """Whether an `INVALID_REQUEST` would befall any conversation, as with an unknown model."""
+
+    remedy: str = ""
+    """What to do about it, where more is known than the outcome."""

@@ -1,10 +1,13 @@
 """Opening a session, and what can be done with one."""
 
 import importlib
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import Protocol
 
+from leopold_driver.session.login import find_login
 from leopold_driver.session.options import SessionOptions
 from leopold_driver.session.reply import Reply
 
@@ -33,11 +36,15 @@ class Session(Protocol):
     async def interrupt(self) -> None:
         """End the turn under way, if there is one, as `INTERRUPTED`."""
 
-    async def wait_for_jobs(self, timeout: float) -> bool:
+    async def has_jobs(self) -> bool:
+        """Whether a subagent, a background command or a detached process of the agent's is running."""
+
+    async def wait_for_jobs(self, timeout: float, *, seen: bool = False) -> bool:
         """Wait for what the agent left running, and say whether it ended.
 
         With nothing running, the agent is waiting for something that we cannot see: the whole `timeout`
         passes, and the answer is False. The model hears of finished jobs with the next turn, not before.
+        `seen` says that `has_jobs` was true just now, so that nothing running means that they have ended.
         """
 
     async def comes_to_rest(self) -> bool:
@@ -61,8 +68,14 @@ async def load_sdk() -> None:
 async def start_session(options: SessionOptions) -> AsyncIterator[Session]:
     """Start Claude Code. If that fails, the first turn says why. Leaving ends all that it started."""
     await load_sdk()
+    from anyio import to_thread
+
     from leopold_driver.session.live import LiveSession
 
+    if isinstance(options.login, str):
+        environment = options.confinement.environment(os.environ)
+        login = await to_thread.run_sync(find_login, options.login, options.cwd, environment)
+        options = replace(options, login=login)
     session = LiveSession(options)
     try:
         await session.open()

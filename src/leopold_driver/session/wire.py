@@ -7,8 +7,8 @@ import json
 import os
 import subprocess
 import tempfile
-import uuid
-from collections.abc import AsyncIterator, Callable, Sequence
+from abc import abstractmethod
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -19,7 +19,7 @@ from claude_agent_sdk import Transport
 
 from leopold_driver.processes.family import Family
 from leopold_driver.processes.tree import ProcessTree
-from leopold_driver.session import binary, launch
+from leopold_driver.session import binary
 from leopold_driver.session.ending import Frame
 from leopold_driver.session.options import SessionOptions
 from leopold_driver.session.watch import Watch
@@ -31,23 +31,18 @@ _CLOSED = (anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
 
 
 class Wire(Transport):
-    """The SDK gets the control messages, which drive its hooks and permissions; `on_frame` gets the rest."""
+    """The process and its pipes. What is said over them is in `control`."""
 
     def __init__(
-        self,
-        options: SessionOptions,
-        arguments: Sequence[str],
-        watch: Watch,
-        on_frame: Callable[[Frame], None],
+        self, options: SessionOptions, arguments: Sequence[str], environment: Mapping[str, str], watch: Watch
     ) -> None:
         self._options = options
         self._argv = [binary.find_binary(), *arguments]
         self._watch = watch
-        self._on_frame = on_frame
+        self._environment = environment
         self._tree: ProcessTree | None = None
         self._files = ExitStack()
         self._writing = anyio.Lock()
-        self._responses: dict[str, Frame | None] = {}
         self._killed = False
         self.family: Family | None = None
         self.ended: str | None = None
@@ -59,7 +54,7 @@ class Wire(Transport):
             self._argv,
             cwd=self._options.cwd,
             confinement=self._options.confinement,
-            inherited=launch.environment(),
+            inherited=self._environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._stderr,
@@ -69,6 +64,12 @@ class Wire(Transport):
         if self._tree:
             with suppress(psutil.Error):
                 self.family = await anyio.to_thread.run_sync(Family, self._tree.keeper.pid, self._argv[0])
+
+    def descendants(self) -> list[psutil.Process]:
+        if self._tree:
+            with suppress(psutil.Error):
+                return psutil.Process(self._tree.keeper.pid).children(recursive=True)
+        return []
 
     def is_ready(self) -> bool:
         return self._tree is not None and self.ended is None
@@ -80,22 +81,6 @@ class Wire(Transport):
                 async with self._writing:
                     await self._tree.keeper.stdin.send(data.encode())
 
-    async def send(self, frame: Frame) -> None:
-        await self.write(json.dumps(frame) + "\n")
-
-    async def request(self, subtype: str, *, timeout: float, **fields: object) -> Frame:
-        """Make a control request that the SDK has no method for. Empty if it fails or takes too long."""
-        key = uuid.uuid4().hex
-        self._responses[key] = None
-        try:
-            with anyio.move_on_after(timeout), self._watch.unless(lambda: self.ended):
-                request = {"subtype": subtype, **fields}
-                await self.send({"type": "control_request", "request_id": key, "request": request})
-                await self._watch.until(lambda: self._responses[key] is not None)
-            return self._responses[key] or {}
-        finally:
-            del self._responses[key]
-
     async def read_messages(self) -> AsyncIterator[dict[str, Any]]:
         assert self._tree is not None
         assert self._tree.keeper.stdout is not None
@@ -103,7 +88,9 @@ class Wire(Transport):
         try:
             while True:
                 frame = _parse(await lines.receive_until(b"\n", _MAX_MESSAGE_BYTES))
-                if self._route(frame):
+                is_the_sdks = self.route(frame)
+                self._watch.notify()
+                if is_the_sdks:
                     yield frame
         except (anyio.IncompleteRead, *_CLOSED):
             self.end(await self._last_words(self._tree))
@@ -112,17 +99,9 @@ class Wire(Transport):
         except Exception as error:
             self.end(f"it sent a message that could not be read: {error!r}")
 
-    def _route(self, frame: Frame) -> bool:
+    @abstractmethod
+    def route(self, frame: Frame) -> bool:
         """Take a frame that is ours, or say that it is the SDK's."""
-        kind = frame.get("type", "")
-        if kind == "control_response" and (key := frame["response"].get("request_id")) in self._responses:
-            self._responses[key] = frame["response"].get("response") or {}
-        elif kind.startswith("control_"):
-            return True
-        elif not self._killed:
-            self._on_frame(frame)
-        self._watch.notify()
-        return False
 
     async def _last_words(self, tree: ProcessTree) -> str:
         with anyio.move_on_after(_EXIT_SECONDS):

@@ -5,8 +5,9 @@ import os
 import threading
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+from socketserver import ThreadingTCPServer
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -52,7 +53,7 @@ class ScriptedModel:
         return kept | {
             "HOME": str(home),
             "XDG_STATE_HOME": str(Path(home, ".local", "state")),
-            "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{self._server.server_port}",
+            "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{self._server.server_address[1]}",
             "ANTHROPIC_API_KEY": "made-up-key-for-the-scripted-model",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             # A drive asks the system's bus to keep the machine awake.
@@ -81,7 +82,10 @@ class ScriptedModel:
             return Fail(400, "invalid_request_error", f"The script raised {fault!r}")
 
 
-class _Server(ThreadingHTTPServer):
+class _Server(ThreadingTCPServer):
+    """Not an `HTTPServer`, which looks up its own name as it binds: on macOS that can take 30 s."""
+
+    daemon_threads = True
     model: ScriptedModel
 
 

@@ -3,12 +3,13 @@ import subprocess
 
 import anyio
 import pytest
+from git_rig import needs_kernel
 
 from leopold_driver import Brief
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.workspace.hooks import Hooks, HookVerdict
 from leopold_driver.driver.workspace.sources import snapshots_of
-from leopold_driver.gate.lock import kernel_obstacle, prepare_lock
+from leopold_driver.gate.lock import prepare_lock
 from leopold_driver.git import git
 from leopold_driver.known_secrets import KnownSecrets
 
@@ -18,10 +19,8 @@ PLAN = "- [ ] One\n"
 REFUSES_BAD = '! git diff --cached --name-only | grep bad || { echo "no bad files in $PWD"; exit 1; }'
 
 
-@pytest.fixture(params=["hooks", "kernel"])
+@pytest.fixture(params=["hooks", pytest.param("kernel", marks=needs_kernel)])
 def mode(request):
-    if request.param == "kernel" and (obstacle := kernel_obstacle()):
-        pytest.skip(obstacle)
     return request.param
 
 

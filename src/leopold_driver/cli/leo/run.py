@@ -56,6 +56,7 @@ def history(
 ) -> None:
     """List recent runs, the newest first, with their outcome, cost and delivery."""
     from leopold_driver.leo.history import as_lines, history
+    from leopold_driver.leo.login import is_on_subscription
 
     config = where.load()
     entries = history(config, name, limit)
@@ -63,6 +64,8 @@ def history(
         print_json({"runs": entries})
     else:
         say("\n".join(as_lines(config, entries)) if entries else "No runs yet.")
+        if entries and is_on_subscription(config):
+            say("On your subscription a cost is an estimate at API prices, not a bill.", "dim", stderr=True)
 
 
 @located

@@ -1,31 +1,34 @@
 """Whether a run could start here, and what to do about whatever is in its way. No model is called."""
 
-import json
 import os
 import re
 import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from leopold_driver.brief import Brief
+from leopold_driver.brief import Brief, Guardrails
+from leopold_driver.driver.caps import budget_in_words
 from leopold_driver.driver.journal.folder import state_root
 from leopold_driver.driver.journal.moved import find_state
 from leopold_driver.driver.report.status import preview
-from leopold_driver.errors import LeopoldError
+from leopold_driver.errors import LeopoldError, UsageError
 from leopold_driver.gate import Gate
 from leopold_driver.gate.denial import Denied
-from leopold_driver.gate.lock import Audit, kernel_obstacle, prepare_lock
+from leopold_driver.gate.lock import Audit, prepare_lock
+from leopold_driver.gate.lock.layers import system_layer
 from leopold_driver.gate.lock.repositories import repositories_of
 from leopold_driver.gate.shell import syntax
 from leopold_driver.gate.shell.words import Text
 from leopold_driver.git import git
 from leopold_driver.session.binary import claude_command, find_binary
-from leopold_driver.text import counted, one_line
+from leopold_driver.session.login import Login, Wanted, find_login
+from leopold_driver.text import cost_in_words, counted, one_line
 
 _OLDEST_GIT = (2, 34)
 _PATIENCE_SECONDS = 20
@@ -61,7 +64,7 @@ def examine(path: Path | None) -> Iterator[Finding]:
             about_brief = list(_brief(brief))
         except (LeopoldError, OSError) as error:
             about_brief = [Finding("Brief", Level.PROBLEM, str(error))]
-    yield from examine_claude(brief.workspace if brief else here)
+    yield from examine_claude(brief.workspace if brief else here, brief.guardrails.login if brief else "auto")
     yield (version := _git())
     if version.level is Level.FINE:
         yield from _lock_layers()
@@ -70,7 +73,7 @@ def examine(path: Path | None) -> Iterator[Finding]:
     yield from about_brief
 
 
-def examine_claude(cwd: Path) -> Iterator[Finding]:
+def examine_claude(cwd: Path, wanted: Wanted) -> Iterator[Finding]:
     """The binary, and the login as a session in `cwd` would find it."""
     binary = find_binary()
     version = _output(cwd, binary, "--version").strip()
@@ -81,19 +84,19 @@ def examine_claude(cwd: Path) -> Iterator[Finding]:
         yield Finding("Claude Code", Level.PROBLEM, detail, f"{_REINSTALL} Or put `claude` on the PATH.")
         return
     yield Finding("Claude Code", Level.FINE, f"{one_line(version)} at {binary}")
-    claude = claude_command()
+    yield examine_login(cwd, wanted)
+
+
+def examine_login(cwd: Path, wanted: Wanted, environment: Mapping[str, str] = os.environ) -> Finding:
     try:
-        login = json.loads(_output(cwd, binary, "auth", "status"))
-        logged_in, method = login["loggedIn"], login.get("apiKeySource") or login["authMethod"]
-    except (ValueError, KeyError, TypeError):
-        yield Finding("Login", Level.WARNING, "Claude Code did not say.", f"Try `{claude} auth status`.")
-        return
-    if logged_in:
-        untested = "Whether it is valid or has credit is not tested: that would take a model call."
-        yield Finding("Login", Level.FINE, f"Found ({method}). {untested}")
-    else:
-        remedy = f"Run `{claude} auth login`, or set ANTHROPIC_API_KEY."
-        yield Finding("Login", Level.PROBLEM, "Claude Code has no login.", remedy)
+        login = find_login(wanted, cwd, environment)
+    except UsageError as error:
+        return Finding("Login", Level.PROBLEM, str(error))
+    if login.payer == "unknown":
+        remedy = f"Run `{claude_command()} auth login`, or set ANTHROPIC_API_KEY."
+        return Finding("Login", Level.PROBLEM, "Claude Code has no login.", remedy)
+    untested = "Whether it is valid or has credit is not tested: that would take a model call."
+    return Finding("Login", Level.FINE, f"Paid by {login.words}. {untested}")
 
 
 def examine_folder(subject: str, folder: Path) -> Finding:
@@ -113,12 +116,8 @@ def examine_folder(subject: str, folder: Path) -> Finding:
 
 
 def _output(cwd: Path, *command: str) -> str:
-    # A session turns bare mode off, in which Claude Code would not see a subscription's login.
-    environment = {**os.environ, "CLAUDE_CODE_SIMPLE": "0"}
     try:
-        ran = subprocess.run(
-            command, cwd=cwd, env=environment, input=b"", capture_output=True, timeout=_PATIENCE_SECONDS
-        )
+        ran = subprocess.run(command, cwd=cwd, input=b"", capture_output=True, timeout=_PATIENCE_SECONDS)
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return ran.stdout.decode(errors="replace")
@@ -165,11 +164,16 @@ def _lock_layers() -> Iterator[Finding]:
 
 
 def _kernel(mode: str) -> Finding:
-    subject, without = "Lock: kernel", "A script could write to .git, and only the audit would notice."
+    subject, without = (
+        "Lock: kernel",
+        "A script could write to .git, change your other files and read your credentials.",
+    )
     if mode == "hooks":
         return Finding(subject, Level.WARNING, f"`lock: hooks` leaves it out. {without}", "Set `lock: auto`.")
-    if (obstacle := kernel_obstacle()) is None:
-        return Finding(subject, Level.FINE, "Bubblewrap kept a trial folder read-only.")
+    layer = system_layer()
+    obstacle = layer.obstacle()
+    if obstacle is None:
+        return Finding(subject, Level.FINE, f"{layer.name.capitalize()} kept a trial folder read-only.")
     remedy = f"{obstacle[0].upper()}{obstacle[1:]}."
     if mode == "kernel":
         detail = "Not available, and `lock: kernel` demands it."
@@ -190,14 +194,8 @@ def _brief(brief: Brief) -> Iterator[Finding]:
     if folder.is_claimed():
         remedy = "Wait for it, or end it with `leopold stop`."
         yield Finding("Drive", Level.WARNING, "One is running on this brief.", remedy)
-    if rules.budget_usd is None:
-        remedy = "Set `budget_usd` in GUARDRAILS.md, or drive with --budget-usd."
-        yield Finding("Budget", Level.WARNING, "None is set, so only time and attempts cap the bill.", remedy)
-    elif todo and ahead.cost_usd >= rules.budget_usd:
-        detail = f"The run has spent ${ahead.cost_usd:.2f} of ${rules.budget_usd:.2f}."
-        yield Finding("Budget", Level.PROBLEM, detail, "Raise `budget_usd`, or drive with --new-run.")
-    else:
-        yield Finding("Budget", Level.FINE, f"${rules.budget_usd:.2f}")
+    with suppress(UsageError):  # The login's own finding tells of that.
+        yield _budget(rules, find_login(rules.login, brief.workspace), ahead.cost_usd if todo else 0)
     unchecked = [item for item in todo if not (rules.verification or item.checks or item.tool or item.human)]
     if unchecked:
         detail = f"{counted(len(unchecked), 'item')} would be ticked unverified, for want of a check."
@@ -206,6 +204,22 @@ def _brief(brief: Brief) -> Iterator[Finding]:
     commands = [*rules.verification, *rules.final_checks]
     commands += [line for item in todo for line in (*item.checks, item.tool) if line]
     yield from _programs(brief.workspace, list(dict.fromkeys(commands)))
+
+
+def _budget(rules: Guardrails, login: Login, spent: float) -> Finding:
+    budget = rules.budget(is_billed=login.is_billed)
+    if budget is None and login.is_billed:
+        remedy = "Set `budget_usd` in GUARDRAILS.md, or drive with --budget-usd."
+        return Finding(
+            "Budget", Level.WARNING, "It is lifted, so only time and attempts cap the bill.", remedy
+        )
+    if budget is None:
+        return Finding("Budget", Level.FINE, "None. The subscription's own limits apply.")
+    if spent >= budget:
+        cost = cost_in_words(spent, is_estimate=not login.is_billed)
+        detail = f"The run has spent {cost}, of a budget of ${budget:.2f}."
+        return Finding("Budget", Level.PROBLEM, detail, "Raise `budget_usd`, or drive with --new-run.")
+    return Finding("Budget", Level.FINE, budget_in_words(rules, login))
 
 
 def _programs(workspace: Path, commands: list[str]) -> Iterator[Finding]:

@@ -23,7 +23,7 @@ _TEST_SUPPORT = re.compile(r"(^|/)(conftest\.py|(jest|vitest)\.setup\.\w+)$")
 _RUST_MODULE = re.compile(r"(^|/)src/.*\.rs$")
 _REFACTORING = re.compile(r"\brefactor", re.IGNORECASE)
 # The longest that an item which touches no test waits for its own checks to end on the old code.
-GRACE_SECONDS = 3.0
+GRACE_SECONDS = 5.0
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The journal: one JSON object a line, only ever appended to. Its first line gives the format's version."""
 
 import json
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import msgspec
 from leopold_driver.driver.journal.records import Record, record_from
 from leopold_driver.driver.journal.upgrade import Version1
 from leopold_driver.errors import LeopoldError
-from leopold_driver.files import naming, replace_file
+from leopold_driver.files import naming, replace_file, sync
 
 VERSION = 2
 _HEADER = json.dumps({"version": VERSION}).encode() + b"\n"
@@ -55,7 +54,7 @@ class Journal:
             file.seek(self._size)
             file.write(line)
             file.flush()
-            os.fsync(file.fileno())
+            sync(file.fileno())
         self._size += len(line)
 
 

@@ -216,10 +216,13 @@ def _count_commit(history: History, commit: NewCommit | None) -> None:
 
 
 def _start_drive(history: History, record: r.DriveStarted) -> None:
-    history.drives.append(Drive(record.time, record.time, record.lock, record.has_git))
+    history.drives.append(
+        Drive(record.time, record.time, record.lock, record.has_git, record.payer, record.is_billed)
+    )
     history.stop_reason = None
     history.detail = ""
     history.budget_usd = record.budget_usd
+    history.budget_was_in_file = record.budget_was_in_file
     history.originals = record.originals
     history.unearned = set(record.open)
     history.known_boxes.update(record.open, record.finished)

@@ -37,6 +37,8 @@ class Drive:
     end: float
     lock: str
     has_git: bool
+    payer: str = ""
+    is_billed: bool = True
     # None if it is running, or was killed.
     reason: StopReason | None = None
     detail: str = ""
@@ -92,6 +94,7 @@ class History:
 
     # The latest drive
     budget_usd: float | None = None
+    budget_was_in_file: bool = False
     # The boxes that it has seen open, and has not ticked.
     unearned: set[str] = field(default_factory=set)
     # The copies of the brief's files that it began with.
@@ -99,6 +102,11 @@ class History:
     stop_reason: StopReason | None = None
     detail: str = ""
     plan_was_away: bool = False
+
+    @property
+    def cost_is_estimate(self) -> bool:
+        """Whether a subscription paid for every drive."""
+        return bool(self.drives) and not any(drive.is_billed for drive in self.drives)
 
     def landing(self, landing_id: str) -> Landing | None:
         return next((landing for landing in reversed(self.landings) if landing.id == landing_id), None)

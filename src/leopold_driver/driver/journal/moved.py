@@ -13,7 +13,7 @@ from leopold_driver.driver.journal.history import History
 from leopold_driver.driver.journal.records import ProjectMoved
 from leopold_driver.driver.states import TICKED
 from leopold_driver.errors import LeopoldError
-from leopold_driver.files import remove_tree
+from leopold_driver.files import real_path, remove_tree
 from leopold_driver.locks import is_locked
 
 
@@ -49,10 +49,17 @@ def _orphans(here: StateFolder) -> Iterator[tuple[Path, History]]:
             history = fold(read_journal(journal))
             old = history.plan_path
             is_orphan = old == here.plan_path or (
-                old and old.name == here.plan_path.name and not old.exists()
+                old
+                and old.name == here.plan_path.name
+                and (not old.exists() or _is_respelt(old, here.plan_path))
             )
             if is_orphan and not is_locked(journal.with_name("claim.lock")):
                 yield journal.parent, history
+
+
+def _is_respelt(old: Path, plan_path: Path) -> bool:
+    """On macOS the first release filed a run under its path as typed, in whichever letter case."""
+    return str(old).casefold() == str(plan_path).casefold() and real_path(old) == plan_path
 
 
 def _workspace_now(history: History, plan_path: Path) -> Path | None:
@@ -60,6 +67,8 @@ def _workspace_now(history: History, plan_path: Path) -> Path | None:
         return None
     if history.plan_path == plan_path:
         return history.workspace
+    if _is_respelt(history.plan_path, plan_path):
+        return real_path(history.workspace)
     # A plan can also be missing because its checkout is on another branch.
     if history.workspace.exists():
         return None

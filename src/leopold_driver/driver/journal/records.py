@@ -103,10 +103,15 @@ class DriveStarted(Event, frozen=True):
     lock: str
     has_git: bool
     open: tuple[str, ...]
+    # As the owner set it, which a resumed run keeps. The default is not recorded.
     budget_usd: float | None
     # The name of each brief file's copy.
     originals: dict[str, str]
     finished: tuple[str, ...] = ()
+    # Who pays, in words. Empty for a drive of the first release.
+    payer: str = ""
+    is_billed: bool = True
+    budget_was_in_file: bool = False
 
     def words(self) -> str:
         return f"lock: {self.lock}"

@@ -115,6 +115,8 @@ def _facts(
             "Branch",
             f"`{branch.name}`, from {branch.base_branch or 'no branch'} at {branch.base_commit[:7]}",
         )
+    for payer in dict.fromkeys(drive.payer for drive in history.drives if drive.payer):
+        yield "Paid by", payer
     for lock in dict.fromkeys(drive.lock for drive in history.drives):
         yield "Lock", lock
 

@@ -18,7 +18,7 @@ from leopold_driver.driver.report.strength import strength_of
 from leopold_driver.driver.report.values import Diffstat, Receipt, Step
 from leopold_driver.driver.states import State
 from leopold_driver.session.binary import claude_command
-from leopold_driver.text import counted, duration
+from leopold_driver.text import cost_in_words, counted, duration
 
 
 def receipts_of(
@@ -43,7 +43,9 @@ def receipts_of(
                 strength=strength_of(item, trail, history.outcomes),
                 evidence=tuple(explanations.evidence(item, trail)),
                 standing=_standing(item, trail),
-                effort=_effort(item, trail, in_turn=running and trail.at_work),
+                effort=_effort(
+                    item, trail, in_turn=running and trail.at_work, is_estimate=history.cost_is_estimate
+                ),
                 summary=trail.last.summary,
                 changes=tuple(Diffstat(where, work, stats.get(work)) for where, work in works[key]),
                 checks=tuple(trail.last.checks.values()),
@@ -88,11 +90,12 @@ def _standing(item: ItemStatus, trail: Trail) -> str:
     return ": ".join(filter(None, (item.state, item.why or ("you reopened it" if trail.reopened else ""))))
 
 
-def _effort(item: ItemStatus, trail: Trail, *, in_turn: bool) -> str:
+def _effort(item: ItemStatus, trail: Trail, *, in_turn: bool, is_estimate: bool) -> str:
     worked, waited = (sum(span.end - span.start for span in spans) for spans in (trail.work, trail.waits))
     unknown = " and a killed turn of unknown cost" if trail.uncosted_turns > in_turn else ""
     waiting = f", {duration(waited)} of it waiting" if trail.waits else ""
-    return f"{counted(trail.attempts, 'attempt')}; ${item.cost_usd:.2f}{unknown}; {duration(worked)}{waiting}"
+    cost = cost_in_words(item.cost_usd, is_estimate=is_estimate)
+    return f"{counted(trail.attempts, 'attempt')}; {cost}{unknown}; {duration(worked)}{waiting}"
 
 
 def _decided(decision: Decision, history: History) -> str:

@@ -14,6 +14,7 @@ from leopold_driver.driver.journal.progress import Progress
 from leopold_driver.driver.plan.schedule import item_states, needs_of, unmet
 from leopold_driver.driver.states import SATISFYING, TICKED, State, StopReason
 from leopold_driver.errors import UsageError
+from leopold_driver.text import cost_in_words
 
 _ORDER = (
     *(State.VERIFIED, State.UNVERIFIED, State.DONE, State.RUNNING),
@@ -58,6 +59,8 @@ class Status:
     cost_known: bool = True
     branch: str | None = None
     verification: tuple[str, ...] = ()
+    # True if a subscription paid for every drive, so that `cost_usd` is no bill.
+    cost_is_estimate: bool = False
 
     def counts(self) -> Counter[State]:
         return Counter(item.state for item in self.items if not item.inner)
@@ -103,6 +106,7 @@ def status_of(plan: Plan, history: History, *, running: bool) -> Status:
         running,
         cost_known,
         history.branch.name if history.branch else None,
+        cost_is_estimate=history.cost_is_estimate,
     )
 
 
@@ -116,7 +120,10 @@ def with_evidence(item: ItemStatus, progress: Progress, history: History) -> Ite
 
 
 def money(status: Status) -> str:
-    return f"${status.cost_usd:.2f}" + ("" if status.cost_known else " and a killed turn of unknown cost")
+    amount = cost_in_words(status.cost_usd, is_estimate=status.cost_is_estimate)
+    if status.cost_known:
+        return amount
+    return f"{amount} and a turn of unknown cost"
 
 
 def tally(status: Status) -> str:
@@ -173,6 +180,9 @@ def as_resumed(brief: Brief, history: History, *, new_run: bool) -> Brief:
             f" it, or give --new-run to leave it and start in {brief.workspace}."
         )
     budget = rules.budget_usd or history.budget_usd
+    # A `none` that stands in the file may be what the earlier drive's flag overrode.
+    if rules.budget_is_none and (history.budget_was_in_file or "budget_usd" not in rules.lines):
+        budget = None
     resumed = replace(rules, budget_usd=budget, branch=_branch_as_resumed(brief, history))
     return replace(brief, guardrails=resumed).working_in(history.workspace)
 
@@ -209,6 +219,7 @@ def preview(brief: Brief, history: History, *, new_run: bool) -> Status:
         tuple(items),
         status.cost_usd,
         cost_known=status.cost_known,
+        cost_is_estimate=status.cost_is_estimate,
         branch=status.branch or brief.branch_name,
         verification=brief.guardrails.verification,
     )

@@ -16,12 +16,26 @@ class Budget:
     def spent(self) -> float:
         return self._history.cost_usd - self._uncounted
 
+    def is_set(self) -> bool:
+        return self._limit_usd is not None
+
     def has_room(self) -> bool:
         return self._limit_usd is None or round(self.spent, 9) < self._limit_usd
 
     def used_up(self) -> Stop:
+        spent = f"${self.spent:.2f}"
+        if self._history.cost_is_estimate:
+            spent = f"An estimated {spent}"
         return Stop(
             StopReason.BUDGET,
-            f"${self.spent:.2f} is spent, of a budget of ${self._limit_usd or 0:.2f}."
+            f"{spent} is spent, of a budget of ${self._limit_usd or 0:.2f}."
             " To go on, drive with a higher --budget-usd, or with --new-run to count from zero.",
+        )
+
+    def cannot_be_kept(self, why: str) -> Stop:
+        return Stop(
+            StopReason.BUDGET,
+            f"The cost cannot be read from Claude Code ({why}), so the budget of ${self._limit_usd or 0:.2f}"
+            " cannot be kept. Upgrade or reinstall Leopold, which brings a Claude Code that it can read."
+            " To go on with no budget, drive with --budget-usd none.",
         )

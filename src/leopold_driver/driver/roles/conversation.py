@@ -23,13 +23,15 @@ from leopold_driver.driver.states import Stop, StopReason
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.place import Place
 from leopold_driver.prompts import render
-from leopold_driver.session import Activity, Outcome, Question, Reply, Session, error_for
+from leopold_driver.session import Activity, Login, Outcome, Question, Reply, Session, error_for
 from leopold_driver.text import one_line
 
 OnQuestion = Callable[[Question], Awaitable[str | None]]
 
 _FIRST_BACK_OFF = 1.0
 _LONGEST_BACK_OFF = 300.0
+# Claude Code's own sandbox leaves files in the workspace and in .git, which the audit takes for a breach.
+_NO_SANDBOX = {"sandbox": {"enabled": False}}
 _SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "skill", "description")
 
 
@@ -39,6 +41,7 @@ class Conversations:
 
     ledger: Ledger
     budget: Budget
+    login: Login
     pool: ProcessPool = field(default_factory=ProcessPool)
 
     @asynccontextmanager
@@ -71,6 +74,7 @@ class Conversation:
     ) -> None:
         self._ledger = shared.ledger
         self._budget = shared.budget
+        self._login = shared.login
         self._pool = shared.pool
         self._role = role
         self._place = place
@@ -110,6 +114,8 @@ class Conversation:
                 raise Stop(StopReason.ERROR, str(error_for(reply)))
             if reply.outcome is Outcome.OUT_OF_BUDGET:
                 raise self._budget.used_up()
+            if reply.outcome is Outcome.COST_UNKNOWN:
+                raise self._budget.cannot_be_kept(reply.detail)
             if reply.outcome not in (Outcome.LIMITED, Outcome.OVERLOADED):
                 return reply
             if self._budget.spent > spent:
@@ -133,20 +139,26 @@ class Conversation:
             await self._pool.give_back(self._slot, process)
 
     async def live_session(self) -> Session:
-        if self.session and self.session.alive:
+        # One that could not start says why in its turn. To start another would double the wait.
+        if self.session and (self.session.alive or not (self.session.session_id or self._resumed)):
             return self.session
         resume = self.session.session_id if self.session else None
         await self.close()
         guardrails = self._ledger.brief.guardrails
+        of_the_role = self._role.options(guardrails, self._place)
         options = replace(
-            self._role.options(guardrails, self._place),
+            of_the_role,
+            settings={**of_the_role.settings, **_NO_SANDBOX},
             resume=resume,
+            login=self._login,
+            connectors=guardrails.connectors,
             allow_overage=guardrails.overage == "allow",
             on_activity=self._on_activity,
             on_question=self._pass_on if self._on_question else None,
             # Not the owner's other secrets: a worker that read a file redacted would write it back so.
             redact=_withholding(guardrails.notify),
             may_continue=self._budget.has_room,
+            has_budget=self._budget.is_set,
         )
         self._counted = 0.0
         self._resumed = resume is not None
@@ -156,8 +168,8 @@ class Conversation:
     def _is_hopeless(self, reply: Reply) -> bool:
         """Whether every other conversation would end the same way."""
         if reply.outcome is Outcome.INVALID_REQUEST:
-            # Once the model has answered, the fault is in this conversation, such as an image that it read.
-            return not self._counted
+            # Else the fault is in this conversation, such as words that a content filter objects to.
+            return reply.lasting and not self._counted
         never_started = reply.session_id is None and not self._resumed
         return never_started or reply.outcome in (Outcome.NO_LOGIN, Outcome.NO_CREDIT)
 

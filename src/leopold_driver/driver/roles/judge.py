@@ -14,7 +14,7 @@ from leopold_driver.driver.roles.replies import Ruling
 from leopold_driver.driver.roles.role import Role
 from leopold_driver.driver.states import State
 from leopold_driver.driver.workspace.place import Place
-from leopold_driver.session import Question
+from leopold_driver.session import Outcome, Question
 from leopold_driver.text import one_line
 
 JUDGE = Role("judge", "judge_system", Ruling, tools="none", max_turns=4)
@@ -60,7 +60,11 @@ async def judge(
 ) -> Judgement | None:
     brief = conversations.ledger.brief
     timeout = min(_JUDGE_SECONDS, brief.guardrails.item_timeout)
-    reply = await conversations.ask(JUDGE, place, item, briefing.for_judge(item, question), timeout)
+    prompt = briefing.for_judge(item, question)
+    reply = await conversations.ask(JUDGE, place, item, prompt, timeout)
+    if reply.outcome is Outcome.INVALID_REQUEST:
+        # A content filter may let the next answer pass, and no verdict would hold the item until morning.
+        reply = await conversations.ask(JUDGE, place, item, prompt, timeout)
     ruling = JUDGE.answer_in(reply)
     if ruling is None or not (ruling.choice.strip() or ruling.ask_owner):
         return None

@@ -46,7 +46,7 @@ class Process:
 
 
 class ProcessPool:
-    """`may_continue` must be the same for all the conversations of one slot."""
+    """`may_continue` and `has_budget` must be the same for all the conversations of one slot."""
 
     def __init__(self) -> None:
         self._free: dict[Hashable, Process] = {}

@@ -8,6 +8,8 @@ from leopold_driver.driver.roles.replies import Review
 from leopold_driver.driver.roles.role import Role
 from leopold_driver.driver.workspace.place import Place
 from leopold_driver.prompts import render
+from leopold_driver.session import Outcome
+from leopold_driver.text import one_line
 
 REVIEWER = Role("reviewer", "review_system", Review, tools="reading", reviews=True)
 
@@ -19,6 +21,8 @@ async def review(conversations: Conversations, place: Place, item: Item, prompt:
     verdict = REVIEWER.answer_in(reply)
     if verdict is None:
         why = f"the reviewer gave no verdict ({reply.outcome.replace('_', ' ')})"
+        if reply.outcome is Outcome.INVALID_REQUEST:
+            why += f": {one_line(reply.detail, 300)}"
         ledger.record(Reviewed(approved=False, findings=(why,)), item)
         return Setback("it was not approved", render("no_verdict"))
     findings = tuple(map(place.for_owner, verdict.findings))

@@ -42,18 +42,18 @@ class Role(Generic[R]):
                 settings=place.project.settings,
                 reply_type=self.reply_type,
                 max_turns=self.max_turns or guardrails.max_turns,
-                confinement=place.confinement,
+                confinement=place.claudes_confinement(servers=True),
             )
         return SessionOptions(
             cwd=place.cwd,
-            policy=ReadOnly(),
+            policy=ReadOnly(place.cwd, credentials=guardrails.credentials),
             model=model,
             system_prompt=render(self.system_prompt),
             tools=_READING_TOOLS if self.tools == "reading" else (),
             project_context=False,
             reply_type=self.reply_type,
             max_turns=self.max_turns or guardrails.max_turns,
-            confinement=place.confinement,
+            confinement=place.claudes_confinement(servers=False),
         )
 
     def answer_in(self, reply: Reply) -> R | None:

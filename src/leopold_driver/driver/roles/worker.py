@@ -20,7 +20,7 @@ from leopold_driver.driver.roles.judge import settle_fork
 from leopold_driver.driver.roles.replies import OwnDecision, WorkerReport
 from leopold_driver.driver.roles.role import Role
 from leopold_driver.driver.states import State
-from leopold_driver.driver.workspace.place import Place
+from leopold_driver.driver.workspace.place import Place, with_advice
 from leopold_driver.prompts import render
 from leopold_driver.session import Outcome, Question, Reply
 from leopold_driver.text import duration, one_line
@@ -116,16 +116,19 @@ class Worker:
             reply = await self.conversation.ask(text, self._time_left())
             if self._held:
                 return self._held
-            if reply.outcome is Outcome.NO_STRUCTURED_REPLY and not reminded:
+            report = WORKER.answer_in(reply)
+            if report:
+                ending = await self._take_in(report)
+                if ending:
+                    return ending
+            elif reply.outcome is not Outcome.NO_STRUCTURED_REPLY:
+                return await self._no_report(reply)
+            elif not await self._has_jobs():
+                if reminded:
+                    return await self._no_report(reply)
                 reminded = True
                 text = render("reminder")
                 continue
-            report = WORKER.answer_in(reply)
-            if report is None:
-                return await self._no_report(reply)
-            ending = await self._take_in(report)
-            if ending:
-                return ending
             sleeps += 1
             if sleeps > MAX_SLEEPS_AN_ATTEMPT:
                 return _stalled(f"the worker went to sleep more than {MAX_SLEEPS_AN_ATTEMPT} times")
@@ -148,7 +151,8 @@ class Worker:
             return await self._claim(summary, notes, message, refactoring=bool(report.refactoring))
         self._ledger.record(Reported(report.status, summary), self._item)
         if report.status == "blocked":
-            return self._blocked(summary, report.needs or [])
+            advised = with_advice(summary, self._place.advice("", summary))
+            return self._blocked(advised, report.needs or [])
         return None
 
     async def _log(self, own: OwnDecision) -> None:
@@ -197,13 +201,22 @@ class Worker:
             return Held(State.PARKED, why, fork=why)
         return Held(State.WAITING, f"It needs item {needed}: {summary}", needs=needs)
 
-    async def _sleep(self, report: WorkerReport) -> str:
-        wanted = _USUAL_SLEEP_SECONDS if report.sleep_seconds is None else report.sleep_seconds
-        seconds = min(max(wanted, 0), self._time_left())
-        why = f"asleep: {one_line(report.summary, 200)}"
-        self._ledger.record(Waiting(time.time() + seconds, "sleep", why), self._item)
+    async def _has_jobs(self) -> bool:
         session = self.conversation.session
-        return render("awake", ended=bool(session and await session.wait_for_jobs(seconds)))
+        return bool(session and await session.has_jobs())
+
+    async def _sleep(self, report: WorkerReport | None) -> str:
+        """With no report, the worker ended its turn while something that it started was running."""
+        wanted, summary = _USUAL_SLEEP_SECONDS, "something that the worker started is still running"
+        if report:
+            summary = one_line(report.summary, 200)
+        if report and report.sleep_seconds is not None:
+            wanted = report.sleep_seconds
+        seconds = min(max(wanted, 0), self._time_left())
+        self._ledger.record(Waiting(time.time() + seconds, "sleep", f"asleep: {summary}"), self._item)
+        session = self.conversation.session
+        ended = bool(session and await session.wait_for_jobs(seconds, seen=report is None))
+        return render("awake", ended=ended, asked=report is not None)
 
     async def _no_report(self, reply: Reply) -> Setback:
         guardrails = self._guardrails

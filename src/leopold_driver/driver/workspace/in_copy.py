@@ -16,7 +16,13 @@ from leopold_driver.driver.workspace.copy.files import Copy
 from leopold_driver.driver.workspace.copy.surroundings import Surroundings
 from leopold_driver.driver.workspace.destination import Destination
 from leopold_driver.driver.workspace.ledger import Ledger
-from leopold_driver.driver.workspace.place import Merged, Place, confinement_behind, set_aside_record
+from leopold_driver.driver.workspace.place import (
+    Merged,
+    Place,
+    confinement_behind,
+    set_aside_record,
+    with_advice,
+)
 from leopold_driver.driver.workspace.progress_bar import with_progress
 from leopold_driver.driver.workspace.snapshots.progress import OnProgress
 from leopold_driver.driver.workspace.sources import store_command
@@ -55,15 +61,19 @@ class InCopy(Place):
         self.barrier = around.barrier
         self.gate = around.gate
         self.project = around.project
-        self.confinement = confinement_behind(around.barrier, **around.environment)
+        self.environment = around.environment
 
     async def _set_up(self, tree: str) -> None:
         rules = self._ledger.brief.guardrails
         for command in rules.setup:
             self._ledger.tell(Checking(command))
-            ran = await self.run(command, rules.check_timeout)
+            self._copy.touch()
+            ran = await self._run(
+                command, rules.check_timeout, confinement_behind(self.barrier, **self.environment)
+            )
             if not ran.passed:
                 output = "\n".join(self.for_owner(ran.output).splitlines()[-_OUTPUT_LINES:])
+                output = with_advice(output, self.barrier.advice(ran.output))
                 advice = "Mend it in GUARDRAILS.md, then drive again."
                 detail = f"The setup command `{command}` failed ({ran.result}) in a new copy. {advice}"
                 raise Stop(StopReason.ERROR, f"{detail}\n{output}".strip())

@@ -9,7 +9,7 @@ from leopold_driver.driver.journal.values import Work
 from leopold_driver.driver.states import State
 from leopold_driver.driver.workspace.destination import Destination
 from leopold_driver.driver.workspace.ledger import Ledger
-from leopold_driver.driver.workspace.place import Merged, Place, confinement_behind, set_aside_record
+from leopold_driver.driver.workspace.place import Merged, Place, set_aside_record
 from leopold_driver.driver.workspace.sources import store_command
 from leopold_driver.gate import Gate
 from leopold_driver.gate.lock import Barrier, Findings
@@ -21,7 +21,7 @@ class InPlace(Place):
 
     name = None
 
-    def __init__(self, ledger: Ledger, destination: Destination, barrier: Barrier) -> None:
+    def __init__(self, ledger: Ledger, destination: Destination, barrier: Barrier, *, own_pids: bool) -> None:
         super().__init__(ledger, destination)
         brief, rules = ledger.brief, ledger.brief.guardrails
         self.cwd = brief.workspace
@@ -29,9 +29,16 @@ class InPlace(Place):
         self.snapshots = ledger.snapshots
         self.barrier = barrier
         self._shown: str | None = None
-        self.confinement = confinement_behind(barrier)
         locked = (*brief.files, ledger.folder.root)
-        self.gate = Gate(self.cwd, protect=rules.protect, allow=rules.allow, deny=rules.deny, locked=locked)
+        self.gate = Gate(
+            self.cwd,
+            protect=rules.protect,
+            allow=rules.allow,
+            deny=rules.deny,
+            locked=locked,
+            credentials=rules.credentials,
+            own_pids=own_pids,
+        )
 
     async def show(self, tree: str) -> None:
         self._shown = tree

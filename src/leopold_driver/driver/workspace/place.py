@@ -1,8 +1,8 @@
 """Where one item at a time works."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from anyio import to_thread
@@ -16,7 +16,9 @@ from leopold_driver.driver.workspace.destination import Destination
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.snapshots import LeftOut, Snapshots
 from leopold_driver.gate import Gate, git_objection
+from leopold_driver.gate.credentials import Credentials
 from leopold_driver.gate.environment import SHELL_ENVIRONMENT
+from leopold_driver.gate.hiding import for_claude
 from leopold_driver.gate.lock import Barrier, Findings
 from leopold_driver.gate.shell.pipes import exposing_failures
 from leopold_driver.processes import Confinement, run_command
@@ -47,7 +49,8 @@ class Place(ABC):
     snapshots: Snapshots
     gate: Gate
     barrier: Barrier
-    confinement: Confinement
+    # What its processes need set, beside the barrier's variables.
+    environment: Mapping[str, str] = {}
     project = ProjectOptions(None, {})
     # Paths of the checkout that are too large to be here.
     absent: Sequence[str] = ()
@@ -57,6 +60,9 @@ class Place(ABC):
     def __init__(self, ledger: Ledger, destination: Destination) -> None:
         self._ledger = ledger
         self._destination = destination
+        brief = ledger.brief
+        self._credentials = Credentials.find(brief.guardrails.credentials, workspace=brief.workspace)
+        self._advised: set[str] = set()
 
     @property
     def is_private(self) -> bool:
@@ -132,13 +138,41 @@ class Place(ABC):
         now = self.snapshots.left_out
         return sorted(path for path, why in now.items() if why is LeftOut.TOO_BIG and path not in before)
 
+    def claudes_confinement(self, *, servers: bool) -> Confinement:
+        """`servers` is whether it will start the owner's MCP servers."""
+        barrier = self.barrier
+        return for_claude(
+            replace(confinement_behind(barrier, **self.environment), wrapper=barrier.agent_wrapper),
+            self._credentials,
+            self._ledger.brief.workspace,
+            shell_wrapper=barrier.shell_wrapper,
+            servers=servers,
+        )
+
+    def advice(self, command: str, output: str) -> str:
+        """What to set, if the command failed for something that is hidden or read-only here."""
+        return advice_on(command, output, self.barrier, self._credentials)
+
     async def run(self, command: str, timeout: float) -> Check:
-        """Run a command that the owner wrote."""
+        """Run a command that the owner wrote, on code that an agent may have."""
+        owners = confinement_behind(self.barrier, **self.environment)
+        confinement = replace(owners, wrapper=self.barrier.wrapper).without(self._credentials.variables)
+        check = await self._run(command, timeout, confinement)
+        if check.passed:
+            return check
+        advice = self.advice(command, check.output)
+        # A check that was red from the start is excused, and then nobody reads its output.
+        if advice and command not in self._advised:
+            self._advised.add(command)
+            self._ledger.notice(f"`{command}` failed. {advice}")
+        return Check(command, False, check.result, with_advice(check.output, advice), check.seconds)
+
+    async def _run(self, command: str, timeout: float, confinement: Confinement) -> Check:
         script = self._script(command)
         if objection := git_objection(self.gate, script):
             return Check(command, False, "not run, since git is locked", objection)
         script = exposing_failures(script)
-        ran = await run_command(script, cwd=self.cwd, timeout=timeout, confinement=self.confinement)
+        ran = await run_command(script, cwd=self.cwd, timeout=timeout, confinement=confinement)
         result = f"exit {ran.exit_code}"
         if ran.timed_out:
             result = f"timed out after {duration(timeout)}"
@@ -160,7 +194,19 @@ class Place(ABC):
 
 
 def confinement_behind(barrier: Barrier, **environment: str) -> Confinement:
-    return Confinement(barrier.wrapper, {**_AGENT_ENVIRONMENT, **environment, **barrier.env}, barrier.unset)
+    """For the owner's own commands: git is locked, and nothing is hidden."""
+    variables = {**_AGENT_ENVIRONMENT, **environment, **barrier.env}
+    return Confinement(barrier.owner_wrapper, variables, barrier.unset)
+
+
+def advice_on(command: str, output: str, barrier: Barrier, credentials: Credentials) -> str:
+    return " ".join(filter(None, (credentials.advice(command, output), barrier.advice(output))))
+
+
+def with_advice(output: str, advice: str) -> str:
+    if not advice:
+        return output
+    return f"{output.rstrip()}\n{advice}".lstrip()
 
 
 def set_aside_record(

@@ -175,7 +175,8 @@ class Places:
         fate = "not protected"
         if not self._in_place:
             paths = [path for path in paths if not is_wanted(self._ledger.brief, path)]
-            fate = f"{'read-only in' if self.lock.kernel else 'absent from'} the copy unless `copy` names it"
+            there = "read-only in" if self.lock.mounts_copy else "absent from"
+            fate = f"{there} the copy unless `copy` names it"
         if paths:
             self._ledger.notice(f"Too large or unreadable for a snapshot, so {fate}: {listed(paths)}")
 
@@ -226,11 +227,13 @@ class Places:
             brief,
             state,
             ledger.snapshots,
-            mounted=self.lock.kernel,
+            mounted=self.lock.mounts_copy,
             look_around=self.destination.look_around,
         )
         return InCopy(ledger, self.destination, copy, Surroundings(layout, brief, state, self.lock))
 
     def _checkout_place(self) -> InPlace:
-        self._own_place = self._own_place or InPlace(self._ledger, self.destination, self.barrier)
+        self._own_place = self._own_place or InPlace(
+            self._ledger, self.destination, self.barrier, own_pids=self.lock.mounts_copy
+        )
         return self._own_place

@@ -9,6 +9,7 @@ from leopold_driver.brief import Brief
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.workspace.snapshots import Snapshots
 from leopold_driver.gate import protected
+from leopold_driver.gate.credentials import Credentials
 from leopold_driver.gate.lock import Lock, prepare_lock
 from leopold_driver.git import git
 
@@ -20,7 +21,16 @@ def snapshots_of(brief: Brief, folder: StateFolder, redact: Callable[[str], str]
 
 
 def lock_of(brief: Brief, folder: StateFolder, root: Path) -> Lock:
-    return prepare_lock(root, brief.guardrails.lock, folder.git_lock, folder.root, workspace=brief.workspace)
+    rules = brief.guardrails
+    return prepare_lock(
+        root,
+        rules.lock,
+        folder.git_lock,
+        folder.root,
+        workspace=brief.workspace,
+        writable=[brief.workspace / os.path.expanduser(path) for path in rules.writable],
+        credentials=Credentials.find(rules.credentials, workspace=brief.workspace),
+    )
 
 
 def store_command(brief: Brief, folder: StateFolder) -> str:

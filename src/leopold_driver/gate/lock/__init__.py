@@ -1,16 +1,21 @@
 """The layers of the git lock below the gate: git's own configuration, the kernel, and the audit."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from leopold_driver.errors import LeopoldError
+from leopold_driver.gate.credentials import Credentials
 from leopold_driver.gate.lock.audit import Audit, Findings
+from leopold_driver.gate.lock.barrier import Barrier
 from leopold_driver.gate.lock.config import Include, config_hooks_off, environment, install_config
-from leopold_driver.gate.lock.kernel import Mount, brief_places, fewest, kernel_obstacle, wrapper
+from leopold_driver.gate.lock.kernel import Mount, brief_places, fewest
+from leopold_driver.gate.lock.layers import Layer, kernel_obstacle, system_layer
+from leopold_driver.gate.lock.outside import Outside
 from leopold_driver.gate.lock.repositories import Repository, clones_of, repositories_of
+from leopold_driver.gate.lock.ssh import own_copies_of_config
 from leopold_driver.git import REDIRECTING
 
 __all__ = ["Audit", "Barrier", "Findings", "Lock", "brief_places", "kernel_obstacle", "prepare_lock"]
@@ -22,21 +27,10 @@ _LFS_STORAGE = "lfs"
 
 
 @dataclass(frozen=True)
-class Barrier:
-    """How to start a process so that it cannot change git. `repositories` are those that it works in."""
-
-    wrapper: tuple[str, ...]
-    env: Mapping[str, str]
-    unset: tuple[str, ...]
-    mounts: tuple[Mount, ...] = field(repr=False)
-    repositories: tuple[Repository, ...] = field(repr=False)
-
-
-@dataclass(frozen=True)
 class Lock:
     """The lock on the owner's repositories, from which each place of work gets its barrier."""
 
-    kernel: bool
+    _layer: Layer | None
     summary: str
     repositories: tuple[Repository, ...] = field(repr=False)
     _root: Path
@@ -44,6 +38,18 @@ class Lock:
     _folder: Path
     _state: Path
     _includes: tuple[Include, ...] = field(repr=False)
+    _outside: Outside = field(repr=False)
+    _ssh_config: tuple[Mount, ...] = field(repr=False)
+
+    @property
+    def kernel(self) -> bool:
+        """Whether a kernel layer is on."""
+        return self._layer is not None
+
+    @property
+    def mounts_copy(self) -> bool:
+        """Whether a copy's processes see it at the checkout's path."""
+        return self._layer is not None and self._layer.mounts_copy
 
     @property
     def env(self) -> Mapping[str, str]:
@@ -73,22 +79,22 @@ class Lock:
     ) -> Barrier:
         """For a process that works in a copy, whose hooks and their notes go to `folder`.
 
-        The next two are paths of the checkout, and matter under the kernel layer alone. The
-        `read_only` show the owner's files through the copy. The `locked` are read-only, whoever's they are.
+        The next two are paths of the checkout, and matter under the kernel layer alone. The `read_only`
+        show the owner's files through a mounted copy. The `locked` are read-only, whoever's they are.
         In a `scratch` copy, from which nothing lands, only what is the owner's is locked: its clone is not.
         """
         checkout_root, copy_root, folder = checkout_root.resolve(), copy_root.resolve(), folder.resolve()
         clones = clones_of(self.repositories, checkout_root, copy_root)
         git_folders = {clone.git_dir: clone for clone in clones.values()}
         mounted = {original.root / ".git": clone for original, clone in clones.items()}
-        if self.kernel:
-            includes = install_config(git_folders | mounted, folder, folder / _LFS_STORAGE, writable=scratch)
-        else:
-            includes = install_config(git_folders, folder, None, writable=scratch)
+        if self.mounts_copy:
+            git_folders |= mounted
+        lfs_storage = folder / _LFS_STORAGE if self.kernel else None
+        includes = install_config(git_folders, folder, lfs_storage, writable=scratch)
         includes += config_hooks_off([copy_root])
 
         ceilings = [copy_root.parent]
-        if self.kernel and checkout_root / ".git" not in mounted:
+        if self.mounts_copy and checkout_root / ".git" not in mounted:
             ceilings.append(checkout_root.parent)
         env = environment([*self._includes, *includes]) | _stop_search_at(ceilings)
 
@@ -109,18 +115,32 @@ class Lock:
             *(Mount(source(path), path, writable=True) for path in (checkout_root, self._workspace)),
             *_writable([folder / _LFS_STORAGE]),
         ]
+        if not self.mounts_copy:
+            wanted = _at_own_paths(wanted)
         return self._barrier(wanted, env, clones.values())
 
     def _git_places(self) -> list[Path]:
         return [place for repository in self.repositories for place in repository.places]
 
     def _barrier(
-        self, wanted: Iterable[Mount], env: Mapping[str, str], repositories: Iterable[Repository]
+        self, wanted: Sequence[Mount], env: Mapping[str, str], repositories: Iterable[Repository]
     ) -> Barrier:
-        if not self.kernel:
+        layer, outside = self._layer, self._outside
+        if layer is None:
             return Barrier((), env, _UNSET, (), tuple(repositories))
-        mounts = fewest(wanted)
-        return Barrier(wrapper(mounts), env, _UNSET, mounts, tuple(repositories))
+        for_commands = [*outside.for_commands(wanted), *self._ssh_config]
+        mounts = fewest(for_commands)
+        return Barrier(
+            layer.wrapper(mounts),
+            env,
+            _UNSET,
+            mounts,
+            tuple(repositories),
+            agent_wrapper=layer.wrapper(fewest([*outside.for_claude(wanted), *self._ssh_config])),
+            shell_wrapper=layer.inner_wrapper(fewest(outside.taken_back(for_commands)), self._workspace),
+            owner_wrapper=layer.wrapper(fewest([*wanted, *self._ssh_config])),
+            layer=layer,
+        )
 
 
 def prepare_lock(
@@ -130,12 +150,17 @@ def prepare_lock(
     state: Path,
     *,
     workspace: Path | None = None,
+    writable: Iterable[Path] = (),
+    credentials: Credentials | None = None,
+    layer: Layer | None = None,
 ) -> Lock:
     """Write the lock's hooks and configuration to `folder`, which lies in `state`.
 
     A `workspace` below `root` stays writable even if it lies in a locked folder, such as the brief's.
+    The kernel `layer` is this system's unless one is given.
     """
-    obstacle = "`lock: hooks` leaves it out" if mode == "hooks" else kernel_obstacle()
+    layer = layer or system_layer()
+    obstacle = "`lock: hooks` leaves it out" if mode == "hooks" else layer.obstacle()
     if obstacle and mode == "kernel":
         raise LeopoldError(f"`lock: kernel` cannot be met: {obstacle}. `lock: auto` runs without it.")
     root, folder = root.resolve(), folder.resolve()
@@ -143,17 +168,37 @@ def prepare_lock(
     repositories = repositories_of(root)
     git_folders = {repository.common_dir: repository for repository in repositories}
     layers = "the gate, git hooks and the audit" if repositories else "the gate (there is no git here)"
+    outside, ssh_config = Outside(), []
     if obstacle:
+        layer = None
         summary = f"{layers}; no kernel layer: {obstacle}"
         includes = install_config(git_folders, folder, None)
     else:
-        summary = f"the kernel (bubblewrap), with {layers}"
+        summary = f"the kernel ({layer.name}), with {layers}"
         includes = install_config(git_folders, folder, folder / _LFS_STORAGE)
+        outside = Outside.prepare(root, writable, credentials or Credentials())
+        if layer.mounts_copy:
+            ssh_config = own_copies_of_config(folder / "ssh")
     includes += config_hooks_off([repository.root for repository in repositories] or [root])
     workspace = (workspace or root).resolve()
     return Lock(
-        not obstacle, summary, repositories, root, workspace, folder, state.resolve(), tuple(includes)
+        layer,
+        summary,
+        repositories,
+        root,
+        workspace,
+        folder,
+        state.resolve(),
+        tuple(includes),
+        outside,
+        tuple(ssh_config),
     )
+
+
+def _at_own_paths(wanted: Sequence[Mount]) -> list[Mount]:
+    """For a layer that cannot show one folder in another's place: what would be covered is read-only."""
+    covered = [Mount(mount.target, mount.target) for mount in wanted]
+    return [*covered, *(Mount(mount.source, mount.source, mount.writable) for mount in wanted)]
 
 
 def _writable(folders: Iterable[Path]) -> list[Mount]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from leopold_driver.gate.denial import Denied, Why
 from leopold_driver.gate.rules.git import LOCK_VARIABLES
-from leopold_driver.gate.shell import marks, printing
+from leopold_driver.gate.shell import marks, printing, reading
 from leopold_driver.gate.shell.call import Call
 from leopold_driver.gate.shell.marks import BREAK, UNKNOWN
 from leopold_driver.gate.shell.options import read_options
@@ -116,6 +116,7 @@ def _eval(call: Call) -> Flow:
 def _source(call: Call) -> Flow:
     call.work_in(".")
     path = (call.arguments or [""])[0]
+    reading.judge_paths([path], call)
     text = call.shell.disk.script_in(path, call.stdin)
     return call.shell.script(text, call) if text else Flow.of(call.state)
 

@@ -16,6 +16,7 @@ from leopold_driver.gate.view import View
 class Shell(Protocol):
     setting: Setting
     disk: Disk
+    has_jobs: bool  # the script has started something in the background
 
     def run(self, call: "Call") -> Flow: ...
 

@@ -22,9 +22,11 @@ class Disk:
         self._folders: set[str] = set()
         self._links: dict[str, str] = {}
         self._searches: list[Callable[[], Iterator[str]]] = []
+        self._starts: list[list[str]] = []
         self._pipes: dict[str, str] = {}
         self._left = MOST_PATHS
         self.hidden_too = False
+        self.printed: dict[str, str] = {}  # what the script has redirected into each file
         self.untouched = True  # nothing in the script so far can have changed a file
 
     def make_folder(self, path: str) -> None:
@@ -66,15 +68,21 @@ class Disk:
             return None
         return None if "\0" in text else marks.ANY_MARK.sub("\ufffd", text)
 
-    def search(self, find: Callable[[], Iterator[str]]) -> str:
+    def search(self, find: Callable[[], Iterator[str]], starts: list[str]) -> str:
         """A word for the paths that `find` yields. It is only called if something would change them."""
         self._searches.append(find)
+        self._starts.append(starts)
         return f"{FOUND}{len(self._searches) - 1}{FOUND}"
 
-    def paths(self, word: str, *, follow: bool = True) -> Iterator[str]:
+    def starts_of(self, word: str) -> list[str]:
+        """Where the search begins that the word stands for, if it stands for one."""
+        search = marks.SEARCH.search(word)
+        return self._starts[int(search[1])] if search else []
+
+    def paths(self, word: str, *, follow: bool = True, counted: bool = True) -> Iterator[str]:
         """Every absolute path that an absolute word with marks may mean."""
         for path in self._readings(word):
-            self._left -= 1
+            self._left -= counted
             if self._left < 0:
                 raise Denied(Why.UNCLEAR, f"what becomes of more than {MOST_PATHS:,} paths")
             yield path
@@ -84,6 +92,7 @@ class Disk:
                     yield from self._readings(target + (normal[len(link) :] or "/"))
 
     def _readings(self, word: str) -> Iterator[str]:
+        word = word.replace(marks.OWN, "")
         if search := marks.SEARCH.search(word):
             before, after = word[: search.start()], word[search.end() :]
             for path in self._searches[int(search[1])]():

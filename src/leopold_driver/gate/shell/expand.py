@@ -41,7 +41,9 @@ class Expander:
             return self.state.folder
         if name.isdigit() and name != "0" and "@" in self.state.variables:
             return "".join(self.state.variables["@"].split(BREAK)[int(name) - 1 : int(name)])
-        if name in ("$", "!", "?", "RANDOM", "BASHPID", "SECONDS") or name.startswith("#"):
+        if name in ("$", "!", "BASHPID"):
+            return marks.JOB_PID
+        if name in ("?", "RANDOM", "SECONDS") or name.startswith("#"):
             return FRESH
         name = "@" if name == "*" else name
         return self.state.variables.get(name, self.environment.get(name))

@@ -12,6 +12,7 @@ from leopold_driver.gate.shell import marks, patches
 from leopold_driver.gate.shell.call import Call
 from leopold_driver.gate.shell.marks import FRESH
 from leopold_driver.gate.shell.options import Options, read_options
+from leopold_driver.gate.view import below, folded
 
 
 def judge(name: str, call: Call) -> None:
@@ -37,10 +38,9 @@ def _write(call: Call, writer: rules.Writer) -> None:
     skip = 0 if call.name == "chmod" and options.has("-r -w -x --reference") else writer.skip
     workspace = call.shell.setting.places.workspace
     for path in options.operands[skip:]:
-        if (
-            change is Change.REMOVE
-            and os.path.normpath(call.state.locate(path)) == f"{workspace}/{marks.STAR}"
-        ):
+        folder, name = os.path.split(os.path.normpath(call.state.locate(path)))
+        takes_all = change is Change.REMOVE and name == marks.STAR and folder.startswith("/")
+        if takes_all and folded(call.view.real(folder)) == folded(workspace):
             raise Denied(Why.ROOT, workspace)
         call.change(path, change)
 
@@ -103,7 +103,7 @@ def _land(call: Call, source: str, target: str, change: Change) -> None:
     call.shell.disk.make_folder(call.state.locate(target))
     places = call.shell.setting.places
     for path in (*(path for path, _ in places.kept_below(goal)), *places.protected_below(goal)):
-        if call.view.has(origin + path[len(goal) :]):
+        if call.view.has(origin + (below(path, goal) or "")):
             call.change(path, change)
 
 

@@ -42,7 +42,8 @@ def judge(call: Call) -> str:
         if name in _OUTPUTS:
             call.change("".join(values[:1]), Change.WRITE)
         elif name in (*_RUNS, *_PRINTS, "-delete"):
-            found = call.shell.disk.search(_Search(call, starts or ["."], terms, at, follows).paths)
+            search = _Search(call, starts or ["."], terms, at, follows)
+            found = call.shell.disk.search(search.paths, list(map(call.state.locate, search.starts)))
             if name == "-delete":
                 call.change(found, Change.UNLINK)
             elif name in _RUNS:

@@ -10,6 +10,8 @@ from leopold_driver.gate.denial import Denied, Why
 from leopold_driver.gate.places import Change
 from leopold_driver.gate.rules import programs as rules
 from leopold_driver.gate.rules.git import LIBRARIES, LIBRARY_WRITES
+from leopold_driver.gate.rules.remote import SENDING_CALLS
+from leopold_driver.gate.shell import hosts
 from leopold_driver.gate.shell.call import Call
 from leopold_driver.gate.shell.marks import FRESH, UNKNOWN
 from leopold_driver.gate.shell.options import read_options
@@ -61,6 +63,9 @@ def _program(call: Call, code: str) -> None:
     call = replace(call, stdin=None)
     if re.search(r"\bchdir\b|\bcwd\s*[=:]", code):
         return
+    for address in SENDING_CALLS.findall(code):
+        if hosts.is_far(address):
+            call.refuse(Denied(Why.REMOTE, call.shown))
     if LIBRARIES.search(code) and not re.search(r"(?i)tempfile|tmp|mkdtemp", code):
         for write in LIBRARY_WRITES.finditer(re.sub(_PROSE, "''", code, flags=re.DOTALL)):
             call.run(["git", write[1] or "update-ref"])

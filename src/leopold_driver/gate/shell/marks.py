@@ -14,7 +14,12 @@ OPEN, COMMA, CLOSE = "\ufdd8", "\ufdd9", "\ufdda"  # a brace expansion
 UNSEEN = UNKNOWN + "\ufddb"
 #: What `git diff` prints when it is given no path.
 EVERY_EDIT = UNKNOWN + "\ufddc"
+#: After another mark: the text is pids, and only of the agent's own processes.
+OWN = "\ufddd"
+JOB_PID = FRESH + OWN
+OWN_PIDS = UNKNOWN + OWN
 
+OWN_PID = re.compile(f"{JOB_PID}|{OWN_PIDS}")
 ANY_MARK = re.compile("[\ufdd0-\ufdef]")
 VAGUE = re.compile(f"[{UNKNOWN}{FRESH}{FOUND}{STAR}{QUERY}{BRACKET}]")
 WILD = re.compile(f"[{UNKNOWN}{STAR}{QUERY}{BRACKET}]")
@@ -32,4 +37,4 @@ def plain(word: str) -> str:
 
 
 def shown(text: str) -> str:
-    return ANY_MARK.sub("…", SEARCH.sub("…", plain(text)))
+    return ANY_MARK.sub("…", SEARCH.sub("…", plain(text).replace(OWN, "")))

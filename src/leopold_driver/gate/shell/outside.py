@@ -7,32 +7,56 @@ from fnmatch import fnmatchcase
 from leopold_driver.gate.denial import Denied, Why
 from leopold_driver.gate.rules import outside as rules
 from leopold_driver.gate.rules.git import ADVICE
+from leopold_driver.gate.rules.verbs import PLAIN_PROGRAMS
+from leopold_driver.gate.shell import hosts
 from leopold_driver.gate.shell.call import Call
 from leopold_driver.gate.shell.marks import UNKNOWN
+from leopold_driver.gate.shell.names import subcommands
 from leopold_driver.gate.shell.options import read_options
 
 
 def judge(name: str, call: Call) -> None:
-    if call.arguments == ["--version"]:
+    if call.arguments in (["--version"], ["version"], ["help"]) or call.arguments[-1:] == ["-h"]:
         return
-    if any(word.removesuffix("=client") in rules.REHEARSAL_FLAGS for word in call.arguments):
+    if any(re.sub("=(client|server|true)$", "", word) in rules.REHEARSAL_FLAGS for word in call.arguments):
         return
-    if _listed(rules.GIT_WRITERS, name, call):
+    if listed(rules.GIT_WRITERS, name, call):
         choices = rules.NO_GIT_FLAGS.get(name, ())
         if not any(set(flags.split()) <= set(call.arguments) for flags in choices):
             advice = f"Add `{choices[0]}`." if choices else ADVICE[""]
             raise Denied(Why.GIT, call.shown, f"This command can write to git itself. {advice}")
-    if _listed(rules.COPIERS, name, call) and _ends_remote(call):
+    if hosts.is_aimed_here(call):
+        return
+    if listed(rules.COPIERS, name, call) and _ends_remote(call):
         call.refuse(Denied(Why.PUBLISH, call.shown))
-    if _listed(rules.PUBLISHERS, name, call) or (name in rules.FORGES and not _forge_reads(call)):
+    if listed(rules.PUBLISHERS, name, call) or (name in rules.FORGES and not _forge_reads(call)):
         call.refuse(Denied(Why.PUBLISH, call.shown))
-    if _listed(rules.MACHINE_CHANGERS, name.partition(".")[0], call) or (
+    if _reaches_others(name, call):
+        call.refuse(Denied(Why.REMOTE, call.shown))
+    if _administers(name, call):
+        call.refuse(Denied(Why.MACHINE, call.shown))
+    if listed(rules.MACHINE_CHANGERS, name.partition(".")[0], call) or (
         name == "crontab" and "-l" not in call.arguments
     ):
         call.refuse(Denied(Why.MACHINE, call.shown))
 
 
-def _listed(table: Mapping[str, str], name: str, call: Call) -> bool:
+def _reaches_others(name: str, call: Call) -> bool:
+    if name == "vercel" and not subcommands(call.arguments):
+        return True
+    return listed(rules.REACHERS, name, call) and not any(map(rules.STAYS_HERE.fullmatch, call.arguments))
+
+
+def _administers(name: str, call: Call) -> bool:
+    """Whether it changes the system's settings or services, or the owner's logins."""
+    verbs = subcommands(call.arguments)
+    if name in rules.ADMINISTRATORS:
+        return bool(call.arguments) and not any(map(rules.ONLY_LOOKS.fullmatch, call.arguments))
+    signs_in = verbs[:1] in (["login"], ["logout"]) or verbs[:2] in (["auth", "login"], ["auth", "logout"])
+    return signs_in and name not in PLAIN_PROGRAMS
+
+
+def listed(table: Mapping[str, str], name: str, call: Call) -> bool:
     if name not in table:
         return False
     flags = {word.partition("=")[0] for word in call.arguments if word.startswith("-")}

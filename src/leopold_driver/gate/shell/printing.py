@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from leopold_driver.gate.rules import programs as rules
-from leopold_driver.gate.shell import find, marks
+from leopold_driver.gate.shell import find, marks, signals
 from leopold_driver.gate.shell.call import Call
 from leopold_driver.gate.shell.marks import FRESH, STAR, UNKNOWN
 from leopold_driver.gate.shell.options import read_options
@@ -25,7 +25,11 @@ def output(name: str, call: Call) -> str:
         case "printf":
             return _printf(call.arguments[call.arguments[:1] == ["--"] :])
         case "cat":
-            return "\n".join(call.shell.disk.script_in(path, stdin) or UNKNOWN for path in operands or ["-"])
+            texts = [
+                call.shell.disk.script_in(path, stdin) or signals.in_file(path, call)
+                for path in operands or ["-"]
+            ]
+            return "\n".join(text or UNKNOWN for text in texts)
         case "true" | "false" | ":" | "[" | "test" | "sleep" | "mkdir":
             return ""
         case "pwd":
@@ -58,7 +62,9 @@ def output(name: str, call: Call) -> str:
         return stdin
     if name in rules.SHELL_SETUPS:
         return marks.UNSEEN
-    return FRESH if name in rules.NAMERS else UNKNOWN
+    if name in rules.NAMERS:
+        return FRESH
+    return signals.listed(name, call) or UNKNOWN
 
 
 def _printf(arguments: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""Hands a command to the code that knows its program. A program that nothing knows is allowed."""
+"""Hands a command to the code that knows its program. One that nothing knows is judged by its shape."""
 
 import re
 from collections.abc import Sequence
@@ -7,8 +7,20 @@ from fnmatch import fnmatchcase
 
 from leopold_driver.gate.denial import Denied, Why
 from leopold_driver.gate.rules.git import GLOBAL_VALUED
-from leopold_driver.gate.rules.programs import FOLDER_FLAGS, PACKAGES
-from leopold_driver.gate.shell import files, find, git, inline, marks, outside, printing, wrappers
+from leopold_driver.gate.rules.programs import FOLDER_FLAGS, PACKAGES, SHELLS
+from leopold_driver.gate.shell import (
+    files,
+    find,
+    git,
+    inline,
+    marks,
+    outside,
+    printing,
+    runners,
+    shapes,
+    signals,
+    wrappers,
+)
 from leopold_driver.gate.shell.call import Call
 from leopold_driver.gate.shell.options import read_options
 from leopold_driver.gate.shell.state import Prefix
@@ -54,11 +66,16 @@ def judge(call: Call) -> str:
         return find.judge(call)
     if name == "gh" and call.arguments[:2] == ["repo", "clone"]:
         return call.run(["git", "clone", *(word for word in call.arguments[2:] if word != "--")])
+    if name in SHELLS:
+        shapes.judge(name, call)
     if (output := wrappers.judge(name, call)) is not None:
         return output
     outside.judge(name, call)
     files.judge(name, call)
     inline.judge(name, call)
+    signals.judge(name, call)
+    runners.judge(name, call)
+    shapes.judge(name, call)
     return printing.output(name, call)
 
 

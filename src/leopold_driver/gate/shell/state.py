@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from leopold_driver.errors import UsageError
 from leopold_driver.gate.denial import Why
+from leopold_driver.gate.hidden import Hidden
 from leopold_driver.gate.places import Places
 from leopold_driver.gate.shell.marks import FOUND, UNKNOWN
 
@@ -23,6 +24,8 @@ class Setting:
     environment: Mapping[str, str]
     allow: tuple[Prefix, ...]
     deny: tuple[Prefix, ...]
+    hidden: Hidden | None = None
+    own_pids: bool = False  # the agent has a pid namespace of its own
     waived: frozenset[Why] = frozenset()
 
 

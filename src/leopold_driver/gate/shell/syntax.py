@@ -43,6 +43,7 @@ class Pipeline:
     """Each stage runs in a subshell, so `( a )` and `a &` are pipelines of one."""
 
     stages: tuple["Script", ...]
+    in_background: bool = False
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,7 @@ class _Builder:
         steps: list[Script] = []
         for node in nodes:
             if node.type == "&" and steps:
-                steps[-1] = Pipeline((steps[-1],))
+                steps[-1] = Pipeline((steps[-1],), in_background=True)
             elif node.is_named and node.type != "comment":
                 steps.append(self.script(node, node.end_byte))
         return Block(tuple(steps))

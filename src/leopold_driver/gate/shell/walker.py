@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from leopold_driver.gate.denial import Denied, Why
 from leopold_driver.gate.places import Change
-from leopold_driver.gate.shell import builtins, marks, programs, syntax
+from leopold_driver.gate.shell import builtins, hosts, marks, programs, reading, signals, syntax
 from leopold_driver.gate.shell.call import Call
 from leopold_driver.gate.shell.disk import Disk
 from leopold_driver.gate.shell.expand import Expander
@@ -18,6 +18,7 @@ from leopold_driver.gate.shell.words import Array, Redirect, Substitution, Text,
 LONGEST_SCRIPT = 500_000
 MOST_STEPS = 20_000
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^]]*\]|\+)?=", re.ASCII)
+_SAVED_PID = re.compile(r"""\b(\w+)\+?=[("]*\$!""", re.ASCII)
 _DECLARATIONS = [(Text(name, False),) for name in ("export", "declare", "typeset", "local", "readonly")]
 
 
@@ -30,9 +31,11 @@ def judge_script(text: str, setting: Setting, folder: str = ".") -> None:
     start = os.path.normpath(os.path.join(setting.places.workspace, os.path.expanduser(folder)))
     text = marks.ANY_MARK.sub("\ufffd", text.encode(errors="replace").decode())
     text = re.sub(r"(?<!\\)\r\n", "\n", text)
+    # A trap may name a pid before the line that saves it.
+    variables = dict.fromkeys(_SAVED_PID.findall(text), marks.JOB_PID)
     walker = Walker(setting)
     try:
-        walker.script(text, Call(walker, State(start, {"HOME": os.path.expanduser("~")})))
+        walker.script(text, Call(walker, State(start, {**variables, "HOME": os.path.expanduser("~")})))
     except RecursionError:
         raise Denied(Why.UNCLEAR, "what a command that is nested so deeply does") from None
 
@@ -41,6 +44,7 @@ class Walker:
     def __init__(self, setting: Setting) -> None:
         self.setting = setting
         self.disk = Disk(setting.places.view)
+        self.has_jobs = False
         self._functions: dict[str, syntax.Script] = {}
         self._running: list[str] = []
         self._steps = 0
@@ -54,7 +58,9 @@ class Walker:
         if builtin := builtins.BUILTINS.get(call.words[0]):
             return builtin(call)
         self.disk.untouched = False
+        reading.judge_printing(call)
         output = programs.judge(call)
+        reading.judge(call)
         # This comes last, since a command that is denied in any folder should not be sent to another.
         programs.judge_folders(call)
         return Flow.of(call.state, output)
@@ -71,7 +77,8 @@ class Walker:
                 return self._block(steps, call)
             case syntax.Branch():
                 return self._branch(script, call)
-            case syntax.Pipeline(stages):
+            case syntax.Pipeline(stages, in_background):
+                self.has_jobs |= in_background
                 output = call.stdin
                 for stage in stages:
                     output = self._walk(stage, replace(call, stdin=output)).output
@@ -158,16 +165,26 @@ class Walker:
             pair = self._assignment(word, outer) if words[0] in _DECLARATIONS else None
             fields += ["=".join(pair)] if pair else self._fields(word, outer)
         call = replace(call, words=fields, stdin=self._redirect(command.redirects, outer).stdin)
+        if not fields and call.stdin == marks.OWN_PIDS:
+            return Flow.of(call.state, call.stdin)
         if not fields:
             return Flow.of(call.state, UNKNOWN if command.redirects else "")
         if fields[0] in self._functions and fields[0] not in self._running:
             flow = self._call_function(call)
         else:
             flow = self.run(call)
+        self._note_printed(command.redirects, flow.output, outer)
         if not assigned:
             return flow
         old = {name: before.variables[name] for name in assigned if name in before.variables}
         return _with_variables(flow, list(assigned), old)
+
+    def _note_printed(self, redirects: Sequence[Redirect], output: str, call: Call) -> None:
+        """So that `echo $! > file` is known when the file is read."""
+        for redirect in redirects:
+            if redirect.operator in (">", ">>", ">|"):
+                path = os.path.normpath(call.state.locate(self._expander(call).text(redirect.target)))
+                self.disk.printed[path] = output
 
     def _call_function(self, call: Call, *, defining: bool = False) -> Flow:
         name = call.words[0]
@@ -177,7 +194,7 @@ class Walker:
             flow = self._walk(self._functions[name], replace(call, state=state))
         except Denied as denial:
             # Its folder and its variables are only known where it is called.
-            if not defining or denial.why not in (Why.UNCLEAR, Why.OUTSIDE):
+            if not defining or denial.why not in (Why.UNCLEAR, Why.OUTSIDE, Why.SIGNAL):
                 raise
             return Flow.of(call.state)
         finally:
@@ -204,6 +221,8 @@ class Walker:
                 call = replace(call, stdin=self._input(redirect, text, call))
                 continue
             for path in self._fields(target, call):
+                if re.match("/dev/(tcp|udp)/", path) and not hosts.is_loopback(path.split("/")[3]):
+                    call.refuse(Denied(Why.REMOTE, marks.shown(path)))
                 if operator != ">&" or not re.fullmatch(r"\d*-?", path):
                     call.change(path, Change.ADD if operator.endswith(">>") else Change.WRITE)
         return call
@@ -211,7 +230,10 @@ class Walker:
     def _input(self, redirect: Redirect, text: str, call: Call) -> str | None:
         if redirect.operator == "<<<":
             return text
-        return self.disk.piped(text) if redirect.operator == "<" else call.stdin
+        if redirect.operator != "<":
+            return call.stdin
+        reading.judge_paths([text], call)
+        return signals.in_file(text, call) or self.disk.piped(text)
 
     def _fields(self, word: Word, call: Call) -> list[str]:
         expander = self._expander(call)

@@ -13,8 +13,9 @@ from leopold_driver.leo.chat.ledger import Entry
 from leopold_driver.leo.chat.undelivered import turned_away
 from leopold_driver.leo.config import Config, Task
 from leopold_driver.leo.delivery import address_of
+from leopold_driver.leo.login import is_on_subscription
 from leopold_driver.leo.run import TaskResult, run_configured
-from leopold_driver.text import counted, duration, fenced
+from leopold_driver.text import cost_in_words, counted, duration, fenced
 
 MENU = {
     "stop": "Interrupt what I am doing",
@@ -54,9 +55,10 @@ async def _status(hub: Hub, conversation: Conversation) -> str:
     memory = await in_thread(hub.ledger.memory, conversation.address)
     unsent = [queued for queued in await in_thread(hub.outbox.undelivered) if queued.state == "waiting"]
     away = await in_thread(turned_away, config)
+    cost = cost_in_words(memory.cost_usd, is_estimate=await in_thread(is_on_subscription, config))
     lines = [
         f"**{conversation.state}**",
-        f"- This conversation has cost ${memory.cost_usd:.2f}, on `{config.defaults.model}`.",
+        f"- This conversation has cost {cost}, on `{config.defaults.model}`.",
         *(f"- Running `{name}`, which /stop ends." for name in conversation.runs.values()),
         conversation.waiting and f"- Queued here: {counted(conversation.waiting, 'message')}.",
         unsent and f"- Not yet delivered: {counted(len(unsent), 'message')}.",

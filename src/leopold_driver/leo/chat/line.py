@@ -103,6 +103,7 @@ class Line:
             # Claude Code's own cap would count the whole conversation.
             budget_usd=None,
             may_continue=lambda: self.spent_usd < self._allowance,
+            has_budget=lambda: self._allowance < math.inf,
             on_activity=self._follow,
             on_question=self._ask,
         )

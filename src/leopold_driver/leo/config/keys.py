@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -132,9 +133,14 @@ _text = _scalar(str)
 _switch = _scalar(_flag)
 _channels = _list(_matching(r"[\w:@.-]+", "a channel's id, such as plugin:slack@my-plugins"))
 
-TOP: Mapping[str, Reader] = dict.fromkeys(
+SECTIONS: Mapping[str, Reader] = dict.fromkeys(
     ("version", "agent", "telegram", "defaults", "tasks", "heartbeat"), _section
 )
+# They stand at the top, beside the sections, and hold for tasks and chat alike.
+ACCOUNT: Mapping[str, Reader] = {
+    "login": _scalar(_matching("auto|subscription|key", "auto, subscription or key")),
+}
+TOP: Mapping[str, Reader] = {**SECTIONS, **ACCOUNT}
 NOT_RUN = ("processes", "templates", "web", "client")
 AGENT: Mapping[str, Reader] = {
     "name": _scalar(_agent_name),
@@ -225,6 +231,11 @@ def read_section(node: Node, readers: Mapping[str, Reader], what: str, path: Pat
         if result not in (None, "", ()):
             values[name] = result
     return values
+
+
+def read_account(root: Node, path: Path) -> dict[str, Any]:
+    own = tuple((key, value) for key, value in root.entries() if key.text in ACCOUNT)
+    return read_section(replace(root, pairs=own), ACCOUNT, "the file", path)
 
 
 def unknown_key(key: Node, known: Mapping[str, Reader], what: str, path: Path) -> ConfigError:

@@ -80,6 +80,7 @@ def interpret(root: Node, path: Path, workspace: Path | None = None) -> Config:
         defaults=cascade(Settings(), defaults),
         stale_resume_hours=float(defaults.get("stale_resume_hours", Config.stale_resume_hours)),
         notices=tuple(notices),
+        **keys.read_account(root, path),
     )
     section = root.get("telegram")
     saved = read_env(config) if variables_in(section) else {}
@@ -106,7 +107,7 @@ def _unused_sections(root: Node, path: Path) -> list[str]:
         if name in keys.TOP or name.startswith("x-"):
             continue
         is_stray = value.pairs is None or any(not value.get(own).empty for own in ("schedule", "at"))
-        if name not in keys.NOT_RUN and (is_stray or name == "topics" or suggestion(name, keys.TOP)):
+        if name not in keys.NOT_RUN and (is_stray or name == "topics" or suggestion(name, keys.SECTIONS)):
             raise keys.unknown_key(key, keys.TOP, "the file", path)
         if not value.empty:
             unused.append(quoted(name))

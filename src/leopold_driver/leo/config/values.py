@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from leopold_driver.leo.config.errors import ConfigError, suggestion
 
@@ -83,6 +84,7 @@ class Config:
     timezone: str
     defaults: Settings = Settings()
     stale_resume_hours: float = 12.0
+    login: Literal["auto", "subscription", "key"] = "auto"
     telegram: Telegram | None = None
     tasks: Mapping[str, Task] = field(default_factory=dict)
     # Tasks that cannot run, each with a message that names its line.

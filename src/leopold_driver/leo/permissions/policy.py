@@ -180,7 +180,8 @@ class Permissions:
 
     @cached_property
     def _gate(self) -> Gate:
-        return Gate(self._workspace, allow=_commands(self._allowed))
+        # Leo has rules of its own for the owner's logins.
+        return Gate(self._workspace, allow=_commands(self._allowed), credentials=("keep",))
 
     def _behind_gate(self, tool: str, fields: Mapping[str, Any]) -> Ruling:
         verdict = self._gate.check(tool, fields)

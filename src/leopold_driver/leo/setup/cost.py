@@ -1,22 +1,14 @@
 """What the schedule will cost, as far as set-up can know: how many runs, and who pays."""
 
-import os
 import time
 
+from leopold_driver.errors import UsageError
 from leopold_driver.leo.config import Config, Task
-from leopold_driver.leo.config.env import CREDENTIALS, read_env
+from leopold_driver.leo.login import login_of
 from leopold_driver.leo.schedule import next_run
 from leopold_driver.text import counted
 
 _WEEK = 7 * 24 * 3600
-# In the order in which Claude Code prefers them.
-_PAYERS = {
-    "CLAUDE_CODE_USE_BEDROCK": "your AWS account, by the token",
-    "CLAUDE_CODE_USE_VERTEX": "your Google Cloud account, by the token",
-    "ANTHROPIC_AUTH_TOKEN": "the account behind ANTHROPIC_AUTH_TOKEN",
-    "ANTHROPIC_API_KEY": "the key in ANTHROPIC_API_KEY, by the token, even if you have a subscription",
-    "CLAUDE_CODE_OAUTH_TOKEN": "the subscription behind CLAUDE_CODE_OAUTH_TOKEN",
-}
 
 
 def forecast(config: Config) -> str:
@@ -45,8 +37,7 @@ def _runs_in_a_week(task: Task) -> int:
 
 
 def _payer(config: Config) -> str:
-    """Of the environment as installing will save it."""
-    here = {name for name, text in os.environ.items() if text}
-    saved = {name for name, text in read_env(config).items() if text}
-    names = here | (saved - set(CREDENTIALS) if here & set(CREDENTIALS) else saved)
-    return next((payer for name, payer in _PAYERS.items() if name in names), "your Claude Code login")
+    try:
+        return login_of(config).words
+    except UsageError:
+        return f"nobody yet: `login: {config.login}` finds none, and `leo doctor` says what to do"

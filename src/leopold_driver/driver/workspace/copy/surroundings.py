@@ -22,9 +22,9 @@ from leopold_driver.gate.lock import Audit, Barrier, Findings, Lock, brief_place
 
 
 class Surroundings:
-    """Under the kernel layer the copy is mounted over the checkout, and processes run at that path.
+    """Under bubblewrap the copy is mounted over the checkout, and processes run at that path.
 
-    Without it they run at the copy's own, and whatever names the checkout has to be pointed at the copy.
+    Otherwise they run at the copy's own, and whatever names the checkout has to be pointed at the copy.
     """
 
     barrier: Barrier
@@ -43,9 +43,9 @@ class Surroundings:
         self._audit: Audit | None = None
         self._findings = Findings()
         self.cwd = brief.workspace
-        if not lock.kernel:
+        if not lock.mounts_copy:
             self.cwd = layout.workspace
-        seen_at = layout.checkout_root if lock.kernel else layout.root
+        seen_at = layout.checkout_root if lock.mounts_copy else layout.root
         self.environment = environment_for(os.environ, layout.checkout_root, seen_at, _commands_of(brief))
 
     def follow_checkout(self, left_out: LeftOutFiles, heads: Mapping[Path, Head] | None = None) -> None:
@@ -77,7 +77,7 @@ class Surroundings:
         return findings
 
     def redirected(self, command: str) -> str:
-        if self._lock.kernel:
+        if self._lock.mounts_copy:
             return command
         return redirect_command(command, *self._roots)
 
@@ -86,7 +86,7 @@ class Surroundings:
 
     def repair(self) -> None:
         """Point back at the checkout whatever an install in the copy has pointed here."""
-        if not self._lock.kernel:
+        if not self._lock.mounts_copy:
             repair_environments(os.environ, *self._roots)
 
     def _make_gate(self) -> Gate:
@@ -95,10 +95,12 @@ class Surroundings:
             self._layout.workspace,
             copy_root=self._layout.root,
             checkout_root=self._layout.checkout_root,
-            mounted=self._lock.kernel,
+            mounted=self._lock.mounts_copy,
             protect=rules.protect,
             allow=rules.allow,
             deny=rules.deny,
+            credentials=rules.credentials,
+            own_pids=self._lock.mounts_copy,
             locked=(*self._brief.files, self._state.root),
         )
 

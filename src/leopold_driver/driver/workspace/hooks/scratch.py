@@ -15,9 +15,11 @@ from leopold_driver.driver.workspace.copy.files import Copy
 from leopold_driver.driver.workspace.copy.layout import Layout
 from leopold_driver.driver.workspace.copy.surroundings import Surroundings
 from leopold_driver.driver.workspace.hooks.saved import SavedHooks
+from leopold_driver.driver.workspace.place import advice_on, with_advice
 from leopold_driver.driver.workspace.snapshots import Snapshots
 from leopold_driver.files import remove_tree
-from leopold_driver.gate.lock import Lock, brief_places
+from leopold_driver.gate.credentials import Credentials
+from leopold_driver.gate.lock import Barrier, Lock, brief_places
 from leopold_driver.git import git, split_paths
 from leopold_driver.known_secrets import KnownSecrets
 from leopold_driver.processes import CommandResult, Confinement, run_command
@@ -30,6 +32,8 @@ _NO_EDITOR = {"GIT_EDITOR": ":"}
 
 class Scratch:
     """Its methods block, unless they are async."""
+
+    _barrier: Barrier
 
     def __init__(
         self,
@@ -45,12 +49,12 @@ class Scratch:
         self._snapshots = snapshots
         self._secrets = secrets
         self._layout = Layout.new(state, root, brief.workspace)
-        self._copy = Copy(self._layout, brief, state, snapshots, mounted=lock.kernel)
+        self._copy = Copy(self._layout, brief, state, snapshots, mounted=lock.mounts_copy)
         self._surroundings = Surroundings(self._layout, brief, state, lock)
         # The index of the files that are here. With the owner's, git would write them all again.
         self._index = self._layout.folder / "index"
         self._snapshot = ""
-        self._confinement = Confinement()
+        self._credentials = Credentials.find(brief.guardrails.credentials, workspace=brief.workspace)
         self.root = self._layout.root
 
     async def furnish(self) -> None:
@@ -59,7 +63,7 @@ class Scratch:
         clone = await to_thread.run_sync(self._follow_checkout)
         await to_thread.run_sync(clone.refresh)
         for command in self._brief.guardrails.setup:
-            await self._run(command, self._surroundings.cwd)
+            await self._run(command, self._surroundings.cwd, self._confinement(self._barrier.owner_wrapper))
         if self._brief.guardrails.setup:
             await to_thread.run_sync(self._copy.adopt_set_up, self._snapshot)
             await to_thread.run_sync(self._surroundings.repair)
@@ -78,10 +82,14 @@ class Scratch:
         self._hide_from_git(saved.put_in(self.root, self._surroundings.redirected))
 
     async def run(self, command: str) -> CommandResult:
-        """Run it where git runs a hook."""
-        if self._lock.kernel:
-            return await self._run(command, self._layout.checkout_root)
-        return await self._run(command, self.root)
+        """Run it where git runs a hook. It may run code that an agent wrote, so it gets what a check does."""
+        cwd = self._layout.checkout_root if self._lock.mounts_copy else self.root
+        confinement = self._confinement(self._barrier.wrapper).without(self._credentials.variables)
+        ran = await self._run(command, cwd, confinement)
+        if ran.passed:
+            return ran
+        advice = advice_on(command, ran.output, self._barrier, self._credentials)
+        return replace(ran, output=with_advice(ran.output, advice))
 
     def changes_since(self, tree: str, *, staged: bool = False) -> str:
         options = ["--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules"]
@@ -108,7 +116,7 @@ class Scratch:
         # One that has synced before would not notice new objects that no ref names.
         clone = Clone(self._lock.repositories, layout.checkout_root, self.root)
         clone.sync()
-        barrier = self._lock.in_copy(
+        self._barrier = self._lock.in_copy(
             layout.checkout_root,
             self.root,
             layout.git_lock,
@@ -116,9 +124,11 @@ class Scratch:
             locked=brief_places(brief.folder, brief.files, brief.workspace),
             scratch=True,
         )
-        variables = {**self._surroundings.environment, **barrier.env, **_NO_EDITOR}
-        self._confinement = Confinement(barrier.wrapper, variables, barrier.unset)
         return clone
+
+    def _confinement(self, wrapper: tuple[str, ...]) -> Confinement:
+        variables = {**self._surroundings.environment, **self._barrier.env, **_NO_EDITOR}
+        return Confinement(wrapper, variables, self._barrier.unset)
 
     def _move_head(self, branch: str, parent: str) -> None:
         if not branch:
@@ -150,10 +160,10 @@ class Scratch:
         names = os.fsencode("".join(f"{path}\0" for path in tracked))
         self._git("update-index", "--assume-unchanged", "-z", "--stdin", stdin=names)
 
-    async def _run(self, command: str, cwd: Path) -> CommandResult:
+    async def _run(self, command: str, cwd: Path, confinement: Confinement) -> CommandResult:
         script = self._surroundings.redirected(command)
         timeout = self._brief.guardrails.check_timeout
-        ran = await run_command(script, cwd=cwd, timeout=timeout, confinement=self._confinement)
+        ran = await run_command(script, cwd=cwd, timeout=timeout, confinement=confinement)
         return replace(ran, output=await self.redact(ran.output))
 
     def _git(self, *args: str, stdin: bytes = b"") -> bytes:

@@ -27,6 +27,7 @@ from leopold_driver.driver.workspace.snapshots.entries import (
 )
 from leopold_driver.driver.workspace.snapshots.move import OPEN_FOLDER, Move
 from leopold_driver.driver.workspace.snapshots.progress import Tally
+from leopold_driver.files import sync
 
 _NO_SUCH_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 # These concern one path, so the others can go on. A full disk, say, stops the restore.
@@ -55,7 +56,7 @@ class Restore:
                     pass
         for folder in {"", *folders_of(move.paths)}:
             with suppress(OSError), self._parent(f"{folder}/" if folder else "") as (descriptor, _):
-                os.fsync(descriptor)
+                sync(descriptor)
         return tuple(sorted(left))
 
     def _each(self, step: Callable[[str], bool], paths: list[str]) -> set[str]:
@@ -134,7 +135,7 @@ class Restore:
                 descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=parent)
                 try:
                     self.move.fill(descriptor, path, content)
-                    os.fsync(descriptor)
+                    sync(descriptor)
                 finally:
                     os.close(descriptor)
             # Writing the draft took time, in which an editor may have saved the file.

@@ -1,0 +1,95 @@
+"""What the owner's set-up of Claude Code holds of their credentials, and needs of them."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+_CLOUDS = {
+    "CLAUDE_CODE_USE_BEDROCK": "aws",
+    "CLAUDE_CODE_USE_VERTEX": "gcloud",
+    "CLAUDE_CODE_USE_FOUNDRY": "azure",
+}
+_LOGIN_COMMANDS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
+
+
+class ClaudeSetup:
+    """Its methods block."""
+
+    def __init__(self, environment: Mapping[str, str], workspace: Path | None) -> None:
+        self.home = Path(environment.get("HOME") or Path.home())
+        moved = environment.get("CLAUDE_CONFIG_DIR")
+        self._folder = Path(moved or self.home / ".claude")
+        self._config = Path(moved or self.home) / ".claude.json"
+        self._projects = [workspace, *workspace.parents] if workspace else []
+        files = [self._folder / "settings.json"]
+        if workspace:
+            files += [workspace / ".claude/settings.json", workspace / ".claude/settings.local.json"]
+        files += [Path(folder, "managed-settings.json") for folder in _MANAGED]
+        self._settings = [_read(file) for file in files]
+        self.variables = dict(environment)
+        """As Claude Code has them, with those of its settings."""
+        for settings in self._settings:
+            self.variables |= {name: str(value) for name, value in _table(settings, "env").items()}
+
+    def clouds(self) -> list[str]:
+        """The kinds of credential that pay for it."""
+        on = ("1", "true", "yes", "on")
+        return [kind for name, kind in _CLOUDS.items() if self.variables.get(name, "").strip().lower() in on]
+
+    def logs_in_by_command(self) -> bool:
+        """Whether a program of the owner's fetches its login, from who knows where."""
+        if any(settings.get(name) for settings in self._settings for name in _LOGIN_COMMANDS):
+            return True
+        profiles = Path(self.variables.get("AWS_CONFIG_FILE") or self.home / ".aws/config")
+        return "aws" in self.clouds() and "credential_process" in text_of(profiles)
+
+    def values_by_file(self) -> dict[Path, list[tuple[str, str]]]:
+        """The variables, headers and key that are written out in the owner's own two files."""
+        files = (self._folder / "settings.json", self._config)
+        return {file: list(_values(_read(file))) for file in files}
+
+    def copies_of_config(self) -> list[Path]:
+        return [*self._config.parent.glob(".claude.json.backup*"), self._folder / "backups"]
+
+    def words_of_servers(self) -> set[str]:
+        """Every word in the definitions of MCP servers, and so each variable that they ask for."""
+        config = _read(self._config)
+        entries = [_table(_table(config, "projects"), str(folder)) for folder in self._projects]
+        servers = [_table(entry, "mcpServers") for entry in (config, *entries)]
+        servers += [_read(folder / ".mcp.json") for folder in self._projects]
+        for plugin in self._folder.glob("plugins/cache/*/*/*"):
+            servers += [_read(plugin / ".mcp.json"), _read(plugin / ".claude-plugin/plugin.json")]
+        return set(re.findall(r"\w+", json.dumps(servers)))
+
+
+def text_of(path: Path) -> str:
+    """Empty unless it is a readable file. A password manager may serve one through a pipe, which hangs."""
+    try:
+        return path.read_text("utf-8-sig", errors="replace") if path.is_file() else ""
+    except OSError:
+        return ""
+
+
+def _values(document: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in document.items():
+        if name == "primaryApiKey":
+            yield name, str(value)
+        elif name in ("env", "headers") and isinstance(value, dict):
+            yield from ((key, str(text)) for key, text in value.items())
+        elif isinstance(value, dict):
+            yield from _values(value)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text_of(path)))
+    except (ValueError, TypeError):
+        return {}
+
+
+def _table(document: Mapping[str, Any], name: str) -> dict[str, Any]:
+    value = document.get(name)
+    return value if isinstance(value, dict) else {}
