@@ -76,6 +76,17 @@ def install(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
+def lowest(session: nox.Session) -> None:
+    """Run the tests on the oldest version that pyproject.toml allows of each dependency."""
+    with tempfile.TemporaryDirectory(prefix="leopold-lowest-") as folder:
+        python = Path(folder, "bin", "python")
+        run(session, "uv", "venv", "--quiet", "--python", ROOT / ".venv" / "bin" / "python", folder)
+        oldest = ("--resolution", "lowest-direct", "--editable", f"{ROOT}[dev]")
+        run(session, "uv", "pip", "install", "--quiet", "--python", python, *oldest)
+        session.run(python, "-m", "pytest", "-n", "4", "--dist", "worksteal", *session.posargs)
+
+
+@nox.session(default=False)
 def chat_soak(session: nox.Session) -> None:
     """Send Leo 1,000 messages over 5 topics through faults and kills. Takes `--seed`."""
     run(session, "python", ROOT / "benchmarks" / "chat_soak.py", *session.posargs)

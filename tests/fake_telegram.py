@@ -2,6 +2,7 @@
 
     telegram.api_url, .token, .chat_id (the owner), .group_id (a forum: topics 3, 5, 7, 9, 11)
     telegram.say("hi"), .stranger("hi"), .photo(...), .document(...), .forward(...), .press(sent, "Yes")
+    telegram.members[telegram.group_id] = {telegram.chat_id, telegram.stranger_id}
     telegram.fail(429, retry_after=1), .fail(502, times=3), .fail("drop"), .outage = True
     telegram.sent, .texts, .calls, .wait_for_sent(2), .wait_for_text("done"), .wait_until(lambda: ...)
 
@@ -33,7 +34,7 @@ JSON_FIELDS = {
 
 @dataclass
 class Fault:
-    what: int | str
+    what: int | str | bytes
     method: str | None
     chat_id: str | None
     times: int
@@ -149,7 +150,7 @@ class FakeTelegram(BotApi):
         """Spoil `times` calls of `method` (None for any), once `after` of them have gone through.
 
         `what` is an HTTP status; "drop", to hang up; "lose", to carry the call out and then hang up;
-        or "hang", to give no answer until the next outage or the end of the test.
+        "hang", to give no answer until the next outage or the end of the test; or the bytes of an answer.
         """
         with self.changed:
             self._faults.append(Fault(what, method, chat_id, times, after, description, retry_after))
@@ -202,7 +203,9 @@ class FakeTelegram(BotApi):
                 raise Dropped
             if token != self.token:
                 raise ApiError("Unauthorized", 401)
-            lose = self._spoil(self.calls[-1][0], fields)
+            fault = self._spoil(self.calls[-1][0], fields)
+            if isinstance(fault, bytes):
+                return fault
             if download and method.removeprefix("files/") in self.files:
                 return self.files[method.removeprefix("files/")]
             if not re.fullmatch("[a-z]+[A-Z][A-Za-z]+", method) or not hasattr(BotApi, method):
@@ -214,7 +217,7 @@ class FakeTelegram(BotApi):
                 raise
             finally:
                 self.changed.notify_all()
-            if lose:
+            if fault == "lose":
                 raise Dropped
             return json.dumps({"ok": True, "result": result}).encode()
 
@@ -228,8 +231,8 @@ class FakeTelegram(BotApi):
                 fault.after -= 1
                 continue
             fault.times -= 1
-            if fault.what == "lose":
-                return True
+            if fault.what == "lose" or isinstance(fault.what, bytes):
+                return fault.what
             if fault.what == "hang":
                 self.changed.wait_for(lambda: self._outage or self._closed)
             if fault.what == 429:
@@ -238,7 +241,7 @@ class FakeTelegram(BotApi):
             if isinstance(fault.what, int):
                 raise ApiError(fault.description or "a scripted fault", fault.what)
             raise Dropped
-        return False
+        return None
 
 
 class _Server(ThreadingTCPServer):

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from leopold_driver.driver.loop import drive
     from leopold_driver.errors import BriefError, LeopoldError, UsageError
     from leopold_driver.gate import Gate
-    from leopold_driver.leo.run import run_task
+    from leopold_driver.leo.tasks.run import run_task
     from leopold_driver.session import (
         ContextFullError,
         CostUnknownError,
@@ -63,7 +63,7 @@ _HOMES = {
     "UsageError": "errors",
     "drive": "driver.loop",
     "open_session": "api",
-    "run_task": "leo.run",
+    "run_task": "leo.tasks.run",
 }
 
 if not TYPE_CHECKING:

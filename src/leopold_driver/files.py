@@ -1,5 +1,6 @@
 """Writes that survive a crash, and the one true spelling of a path."""
 
+import codecs
 import fcntl
 import os
 import secrets
@@ -45,6 +46,14 @@ def _replace(target: Path, content: bytes, mode: int | None) -> None:
     finally:
         draft.unlink(missing_ok=True)
     sync_folder(target.parent)
+
+
+def encoding_of(path: Path) -> str:
+    """What to encode a file's new text with, so that a byte order mark stays and none is added."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        if file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8:
+            return "utf-8-sig"
+    return "utf-8"
 
 
 def remove_tree(path: Path) -> None:

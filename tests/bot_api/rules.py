@@ -101,6 +101,8 @@ class BotApi:
         self.changed = threading.Condition()
         self.chats = {self.chat_id: set(), self.stranger_id: set(), self.group_id: {3, 5, 7, 9, 11}}
         """Each chat that the bot knows, and its topics."""
+        self.members = {}
+        """The people in each group, by id. One that is not listed holds the owner alone, beside the bot."""
         self.blocked = set()
         self.migrated = {}
         self.webhook = ""
@@ -117,6 +119,15 @@ class BotApi:
 
     def getMe(self, fields):
         return {**BOT, "can_join_groups": True, "can_read_all_group_messages": self.reads_groups}
+
+    def getChatMemberCount(self, fields):
+        return len(self._members(fields))
+
+    def getChatMember(self, fields):
+        user_id = fields["user_id"]
+        require(user_id.isdigit(), "invalid user_id specified")
+        status = "member" if user_id in self._members(fields) else "left"
+        return {"status": status, "user": {"id": int(user_id), "is_bot": False, "first_name": "Someone"}}
 
     def getUpdates(self, fields):
         if self.webhook:
@@ -209,6 +220,10 @@ class BotApi:
         require(file_id in self.files, "invalid file_id")
         require(len(self.files[file_id]) <= 20 * MB, "file is too big")
         return {**self._file_json(file_id), "file_path": f"files/{file_id}"}
+
+    def _members(self, fields):
+        chat_id, _ = self._place(fields)
+        return {str(BOT["id"]), *self.members.get(chat_id, [self.chat_id])}
 
     def _place(self, fields, general=False):
         require("parse_mode" not in fields, "can't parse entities: this fake takes entities only")

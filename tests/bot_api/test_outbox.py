@@ -249,7 +249,7 @@ def test_looking_for_due_messages_imports_no_library_and_makes_no_file(outbox):
     script = (
         "import sys, pathlib; from leopold_driver.telegram import Outbox\n"
         "assert not Outbox(pathlib.Path(sys.argv[1])).has_due()\n"
-        "assert not {'telegram', 'httpx', 'markdown_it', 'anyio'} & set(sys.modules)"
+        "assert not {'httpx2', 'markdown_it', 'anyio'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, outbox.database], check=True)
     assert not outbox.database.exists()

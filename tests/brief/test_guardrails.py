@@ -20,7 +20,7 @@ def parse(text):
     ("text", "name", "value"),
     [
         ("- max_attempts: 5  # why\n    # and more", "max_attempts", 5),
-        ("\ufeff* **Max Attempts:** `5`\r\n", "max_attempts", 5),
+        ("* **Max Attempts:** `5`\r\n", "max_attempts", 5),
         ("1. `max-attempts`: 5 <!-- why -->", "max_attempts", 5),
         ("budget_usd = $7.50", "budget_usd", 7.5),
         ("| budget_usd | 20 |", "budget_usd", 20),

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from leopold_driver.brief import parse_plan, read_plan, set_boxes
+from leopold_driver.brief.markdown import read_text
 from leopold_driver.errors import BriefError
 
 PLAN = """\
@@ -50,8 +51,9 @@ def test_an_item_holds_its_wrapped_lines_markers_and_open_inner_boxes():
 @pytest.mark.parametrize(
     "saved", ["\ufeff" + PLAN, PLAN.replace("\n", "\r\n"), PLAN.replace("\n", "\r"), PLAN.rstrip()]
 )
-def test_how_the_file_was_saved_makes_no_difference(saved):
-    assert parse(saved) == parse(PLAN)
+def test_how_the_file_was_saved_makes_no_difference(tmp_path, saved):
+    (tmp_path / "PLAN.md").write_bytes(saved.encode())
+    assert parse(read_text(tmp_path / "PLAN.md")) == parse(PLAN)
 
 
 @pytest.mark.parametrize(

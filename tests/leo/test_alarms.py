@@ -8,13 +8,14 @@ import pytest
 
 from leo_rig import Leo
 from leopold_driver import UsageError
-from leopold_driver.cli.leo.__main__ import run_tick
-from leopold_driver.leo import doctor, runs
-from leopold_driver.leo.attempts import Attempts
+from leopold_driver.cli.leo.tick import run_tick
+from leopold_driver.leo.config.redaction import redact
 from leopold_driver.leo.delivery import send_now
-from leopold_driver.leo.redaction import redact
-from leopold_driver.leo.run import run_configured
 from leopold_driver.leo.schedule import ticking
+from leopold_driver.leo.setup import doctor
+from leopold_driver.leo.tasks import runs
+from leopold_driver.leo.tasks.attempts import Attempts
+from leopold_driver.leo.tasks.run import run_configured
 from leopold_driver.telegram import Address, BotClient, Forbidden, Outbox
 from rig import wait_for
 
@@ -80,6 +81,7 @@ def test_a_late_one_off_knows_when_it_was_due_and_its_failure_carries_its_words(
 def test_each_new_fault_in_leo_yaml_is_told_once(home, telegram, launched, slip):
     leo = Leo.with_bot(home, telegram)
     sound, config = leo.read("leo.yaml"), leo.config
+    run_tick(leo.path)
     told = []
     for text in (f"{sound}{slip}\n", f"{sound}{slip}\n", sound, f"{sound}{slip}\n"):
         leo.write("leo.yaml", text)
@@ -90,6 +92,7 @@ def test_each_new_fault_in_leo_yaml_is_told_once(home, telegram, launched, slip)
 
 def test_a_leo_yaml_that_is_not_yaml_still_gets_its_message_out(home, telegram):
     leo = Leo.with_bot(home, telegram)
+    run_tick(leo.path)
     leo.write("leo.yaml", (leo.read("leo.yaml") + "defaults: [oops\n").replace("\n", "\r\n"))
     assert run_tick(leo.path, log=leo.workspace / "state/tick.log") == 2
     wait_for(lambda: telegram.texts)

@@ -8,11 +8,12 @@ import pytest
 
 from chat_rig import Talk, chatting, claude_codes, conversation_of, eventually, set_defaults
 from leo_rig import Leo
-from leopold_driver.leo import drives, runs
+from leopold_driver.leo import drives
 from leopold_driver.leo.chat import attachments, chores, conversation, display, seats
 from leopold_driver.leo.chat.ledger import Ledger
 from leopold_driver.leo.drives import DRIVE_PREFIX
-from leopold_driver.leo.news import receive_news_here
+from leopold_driver.leo.drives.news import receive_news_here
+from leopold_driver.leo.tasks import runs
 from leopold_driver.telegram import Address, Outbox
 from leopold_driver.testing import Call, Hang, Say
 
@@ -55,16 +56,20 @@ def test_strangers_commands_and_unreadable_messages_cost_no_model_call(leo, tele
         telegram.press(replace(telegram.sent[-1], buttons={"Stop": f"{DRIVE_PREFIX}gone"}), "Stop")
         telegram.wait_for_text("too old to use")
     assert len(telegram.sent) == 2 + len(expected)
-    assert {"stop", "new", "status", "tasks", "run", "help", "drives"} == set(telegram.commands)
+    assert {"stop", "new", "status", "tasks", "run", "help", "drives", "usage", "budget"} == set(
+        telegram.commands
+    )
     assert not model.requests
 
 
-def test_in_a_group_that_only_a_task_reports_to_leo_must_be_addressed(home, telegram):
+def test_in_a_group_that_only_a_task_reports_to_leo_must_be_addressed(home, telegram, monkeypatch):
     bot = {"bot_token": telegram.token, "api_url": telegram.api_url, "chat_id": telegram.chat_id}
     family = {"chat_id": telegram.group_id}
 
+    heard = []
+    monkeypatch.setattr(conversation.Conversation, "hear", lambda _, entry: heard.append(entry.message.text))
+
     def voice(caption, **where):
-        """Which is answered without a model."""
         telegram.message({"voice": {}, "caption": caption}, **family, **where)
 
     with chatting(Leo(home, bot, **family)):
@@ -74,10 +79,11 @@ def test_in_a_group_that_only_a_task_reports_to_leo_must_be_addressed(home, tele
         voice("For Mum")
         voice("@leo_test_bot", sender=telegram.stranger_id)
         voice("For @Leo_Test_Bot")
-        voice("A reply", reply_to=telegram.wait_for_text("cannot listen"))
         telegram.say("/status", **family)
-        assert "Idle" in telegram.wait_for_text("Up for").text
-    assert len(telegram.sent) == 3
+        voice("A reply", reply_to=telegram.wait_for_text("Idle"))
+        eventually(lambda: "A reply" in heard)
+    assert heard == ["For @Leo_Test_Bot", "A reply"]
+    assert len(telegram.sent) == 1
 
 
 def test_a_conversation_stays_warm_and_knows_the_time_the_news_and_whose_words_it_reads(leo, telegram, talk):

@@ -9,11 +9,12 @@ import pytest
 
 from chat_rig import Talk, chatting, claude_codes, conversation_of, eventually
 from leo_rig import Leo
-from leopold_driver.leo import runs, schedule
+from leopold_driver.leo import schedule
 from leopold_driver.leo.chat import chores, polling, setbacks, undelivered
 from leopold_driver.leo.chat.ledger import Entry, Ledger, Memory
 from leopold_driver.leo.config import edit
 from leopold_driver.leo.service.health import read_health
+from leopold_driver.leo.tasks import runs
 from leopold_driver.session import Outcome
 from leopold_driver.telegram import Address, Outbox, Update, parse_update
 from leopold_driver.testing import Call, Fail, Hang, Say

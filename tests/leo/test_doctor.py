@@ -5,11 +5,11 @@ import pytest
 from command_rig import run_here
 
 from fake_crontab import FakeCrontab
-from leopold_driver.leo import doctor
 from leopold_driver.leo.config import load_config
 from leopold_driver.leo.config.edit import add_task, set_values
-from leopold_driver.leo.doctor import examine
 from leopold_driver.leo.schedule import crontab
+from leopold_driver.leo.setup import doctor
+from leopold_driver.leo.setup.doctor import examine
 from leopold_driver.leo.setup.mcp import add_servers, servers_file
 from leopold_driver.leo.setup.workspace import make_workspace
 from leopold_driver.telegram import Address, Outbox
@@ -27,7 +27,9 @@ def config(home, telegram, tmp_path, monkeypatch):
 
 
 def troubles(config):
+    """All but the chat that is not running, which each of these has."""
     found = [finding for finding in examine(config.path, None) if finding.level != "fine"]
+    found = [one for one in found if (one.subject, one.level) != ("Chat", "warning")]
     return [f"{one.level} {one.subject}: {one.detail} -> {one.remedy}" for one in found]
 
 
@@ -37,10 +39,12 @@ def assert_each(found, *wanted):
     assert len(found) == len(wanted), found
 
 
-def test_a_sound_leo_has_no_warning_and_nothing_is_sent(config, telegram):
+def test_a_sound_leo_is_warned_only_of_its_stopped_chat_and_nothing_is_sent(config, telegram):
     crontab.install(config)
     done = run_here(["doctor", "-c", config.path], ".", program="leo")
-    assert (done.returncode, "0 warnings" in done.stdout) == (0, True), done.stdout + done.stderr
+    assert (done.returncode, "; 1 warning" in done.stdout) == (0, True), done.stdout + done.stderr
+    assert "! Chat" in done.stdout
+    assert "$10.00 a day" in " ".join(done.stdout.split())
     assert [method for method, _ in telegram.calls] == ["getMe"]
     assert os.environ["ANTHROPIC_API_KEY"] not in done.stdout
 
@@ -104,3 +108,10 @@ def test_a_missing_workspace_is_fatal_only_to_a_task_that_uses_it(config):
 def test_a_config_that_does_not_load_is_the_one_finding(config):
     config.path.write_text("defaults: {max_trns: 3}\n")
     assert_each(troubles(config), ("problem Config", "leo.yaml:1", "max_turns"))
+
+
+def test_a_corrupt_database_is_explained_once(config):
+    config.database.write_bytes(b"not a database" * 100)
+    (told,) = [line for line in troubles(config) if "leo.db" in line]
+    assert told.startswith("problem Database")
+    assert "move it aside" in told

@@ -18,7 +18,8 @@ from leopold_driver.driver.journal.records import ItemSetAside, RunStarted
 from leopold_driver.driver.notify import news_of
 from leopold_driver.driver.states import State
 from leopold_driver.errors import UsageError
-from leopold_driver.leo import drives, news
+from leopold_driver.leo import drives
+from leopold_driver.leo.drives import news
 from leopold_driver.leo.drives.wording import literal
 from leopold_driver.telegram import Chunk
 from leopold_driver.telegram.formatting import render

@@ -11,7 +11,7 @@ from leopold_driver.cli.leo.app import app
 from leopold_driver.errors import UsageError
 from leopold_driver.leo.config import load_config
 from leopold_driver.leo.config.edit import remove_task, set_enabled
-from leopold_driver.leo.persona import load_persona
+from leopold_driver.leo.memory.persona import load_persona
 from leopold_driver.testing import Say
 
 TOKEN = "4242:made-up-secret"
@@ -411,3 +411,20 @@ def test_a_file_of_jobs_is_not_taken_for_the_config(home):
 
     assert "holds jobs, and is not OpenClaw's config" in str(result.exception)
     assert not (home / "leo").exists()
+
+
+def test_a_plain_reminder_and_a_command_need_no_model(claw):
+    event = {"kind": "systemEvent", "text": "⏰ Reminder: take the pills"}
+    once = {"at": "2099-01-01T09:00:00"}
+    claw.jobs(
+        job("Pills", payload=event, schedule=once),
+        job("Daily", payload=event),
+        job("Order", payload=event | {"text": "Check the inbox."}, schedule=once),
+        job("Count", payload={"kind": "command", "argv": ["wc", "-l"], "cwd": "/a b", "input": "x y"}),
+    )
+    claw.migrate()
+    tasks = claw.config.tasks
+    assert [name for name, task in tasks.items() if not task.calls_model] == ["pills", "count"]
+    assert (tasks["pills"].message, tasks["pills"].enabled) == (event["text"], True)
+    assert tasks["count"].command == r"cd '/a b' && printf '%s\n' 'x y' | wc -l"
+    assert not tasks["count"].enabled

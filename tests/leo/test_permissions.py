@@ -57,7 +57,7 @@ def test_by_default_a_task_writes_in_its_workspace_and_memory_but_cannot_raise_i
 
 def test_by_default_a_task_reads_and_uses_the_web_and_its_own_servers(home):
     leo, rule = policy(home)
-    assert rule("Read", file_path="~/.gitconfig") == rule("Grep", pattern="x") == "allowed"
+    assert rule("Read", file_path="daily/today.md") == rule("Grep", pattern="x") == "allowed"
     assert rule("WebFetch", url="https://example.invalid") == rule("mcp__files__send") == "allowed"
     assert rule("mcp__filesystem__send") == rule("Agent") == rule("Bash", command="ls") == "ask"
     assert rule("mcp__files__write_file", path="state/leo.db") == "never"

@@ -8,9 +8,11 @@ import pytest
 from chat_rig import Talk, chatting
 from leo_rig import Leo
 from leopold_driver.errors import UsageError
-from leopold_driver.leo import reminders, runs
+from leopold_driver.leo.chat import new_reminder, reminders
 from leopold_driver.leo.config.edit import add_task, set_enabled
+from leopold_driver.leo.permissions.audience import OWNER_ALONE
 from leopold_driver.leo.schedule import claims
+from leopold_driver.leo.tasks import runs
 from leopold_driver.telegram import Address
 from leopold_driver.testing import Call, Say
 
@@ -25,7 +27,8 @@ def leo(home, telegram):
 
 
 def call(leo, tool_name, /, address=HERE, **fields):
-    tools = {tool.name: tool for tool in reminders.reminder_tools(lambda: leo.config, address)}
+    made = reminders.reminder_tools(lambda: leo.config, address, OWNER_ALONE, pytest.fail)
+    tools = {tool.name: tool for tool in made}
     return anyio.run(tools[tool_name].run, tools[tool_name].input_type(**fields))
 
 
@@ -101,7 +104,7 @@ def test_no_other_field_of_a_task_is_taken(leo, field):
 
 
 def test_reminders_are_bounded_in_number_and_in_runs_together(leo, monkeypatch):
-    monkeypatch.setattr(reminders, "MOST_REMINDERS", 3)
+    monkeypatch.setattr(new_reminder, "MOST_REMINDERS", 3)
     call(leo, "add_reminder", **DENTIST, schedule="0,30 * * * *")
     call(leo, "add_reminder", **DENTIST, schedule="1,31 * * * *")
     with pytest.raises(UsageError, match="120 with the other"):

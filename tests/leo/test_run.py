@@ -9,10 +9,10 @@ from pydantic import BaseModel
 
 from leo_rig import AGENT_FILE, Leo
 from leopold_driver import UsageError, run_task
-from leopold_driver.leo import logs, runs
 from leopold_driver.leo.agent import prepare_agent
 from leopold_driver.leo.delivery import flush_outbox
-from leopold_driver.leo.history import history
+from leopold_driver.leo.tasks import logs, runs
+from leopold_driver.leo.tasks.history import history
 from leopold_driver.session import OwnTool, start_session
 from leopold_driver.telegram import Outbox
 from leopold_driver.testing import Call, Fail, Hang, Say
@@ -34,7 +34,7 @@ def outcomes(leo):
 def test_a_report_reaches_its_topic_from_the_agent_with_its_persona_and_servers(home, model, telegram):
     leo = Leo.with_bot(home, telegram, topic="alerts", timezone="Asia/Tokyo", append_system_prompt="Be dry.")
     leo.write("config/mcp-servers.json", json.dumps({"mcpServers": {"table": SERVER}}))
-    report = "High tide 🌊 at `List<String>`; NO_REPLY from the harbour."
+    report = "High tide 🌊 at `List<String>`; no reply from the harbour."
     model.script = lambda request: [Call("mcp__table__ping", {}), bash("touch x"), Say(report)]
 
     result = leo.run()
@@ -120,7 +120,8 @@ def test_an_empty_checklist_costs_no_model_call(home, model):
 
 
 def test_a_heading_in_leo_yaml_is_a_prompt_a_search_skips_logins_and_a_blank_reply_fails(home, model):
-    leo = Leo(home, sections={"tasks": {"news": {"schedule": "0 9 * * *", "prompt": "# Summarise the news"}}})
+    news = {"schedule": "0 9 * * *", "prompt": "# Summarise the news", "allowed_tools": ["Read"]}
+    leo = Leo(home, sections={"tasks": {"news": news}})
     for name in (".ssh/id", ".claude/.credentials.json", "notes.md"):
         leo.write(home / name, '"needle"')
     search = Call("Grep", {"pattern": "needle", "path": str(home)})

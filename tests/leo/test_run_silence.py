@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leopold_driver.leo.silence import is_empty_checklist, is_silent, without_stray_word
+from leopold_driver.leo.tasks.silence import for_person, is_empty_checklist, is_silent
 
 WORDS = st.sampled_from(["NO_REPLY", "HEARTBEAT_OK", "no_reply", r"NO\_REPLY"])
 DECORATION = st.text("*_`\"'[]().!>#- \r\n✅", max_size=6)
@@ -24,11 +24,19 @@ def test_blank_and_stock_replies_are_silence_but_plain_words_are_not():
     assert not any(map(is_silent, ["No reply", "👍", "All clear."]))
 
 
-def test_a_lone_word_at_either_end_of_a_report_is_left_out():
-    for stray in ("Gale.\n\nNO_REPLY\n", "**HEARTBEAT_OK**\r\nGale.", "NO_REPLY\nGale.\n`NO_REPLY`"):
-        assert without_stray_word(stray) == "Gale."
-    for whole in ("Gale, so no NO_REPLY", "It said\nNO_REPLY\ntwice.", "Codes:\n- NO_REPLY", "    code\n"):
-        assert without_stray_word(whole) == whole
+@given(WORDS, DECORATION, DECORATION)
+def test_the_word_never_reaches_a_person(word, before, after):
+    shown = for_person(f"Gale. {before.replace('_', '')}{word}{after.replace('_', '')} Reef now.")
+    assert word not in shown
+    assert shown.startswith("Gale.")
+    assert shown.endswith("Reef now.")
+
+
+def test_the_word_takes_its_wrapping_with_it_and_nothing_else():
+    strays = ("Gale. NO_REPLY", "**HEARTBEAT_OK**\r\nGale.", "Gale. _NO_REPLY_", "Gale.\n```\nNO_REPLY\n```")
+    assert {for_person(stray) for stray in strays} == {"Gale."}
+    for whole in ("Mail from no_reply@example.com", "Set SEND_NO_REPLY", "    code\n"):
+        assert for_person(whole) == whole
 
 
 @pytest.mark.parametrize("text", ["", "# Checks\r\n\r\n- [ ]\r\n* \r\n1.\r\n---", "<!-- Add\nchecks -->\n"])

@@ -12,10 +12,10 @@ import pytest
 from command_rig import run_here
 
 from fake_crontab import FakeCrontab
-from leopold_driver.leo import runs
 from leopold_driver.leo.config import load_config
 from leopold_driver.leo.schedule import crontab, tick
 from leopold_driver.leo.schedule.launch import LEO, take_lifeline
+from leopold_driver.leo.tasks import runs
 from leopold_driver.telegram import Address, Outbox
 from leopold_driver.testing import Say
 
@@ -113,7 +113,7 @@ def test_an_idle_tick_is_silent_and_imports_nothing_heavy(configure):
     assert all(line.startswith("import time:") for line in done.stderr.splitlines())
     imported = {line.split("|")[-1].strip().split(".")[0] for line in done.stderr.splitlines()}
     assert "cronsim" in imported
-    heavy = "claude_agent_sdk telegram telegramify_markdown httpx pydantic jinja2 psutil anyio typer rich"
+    heavy = "claude_agent_sdk httpx2 pydantic jinja2 psutil anyio typer rich"
     assert not imported & set(heavy.split())
 
 

@@ -29,7 +29,7 @@ STEP = 900
 
 
 def task(schedule, zone="UTC", at=None):
-    return Task("t", schedule, zone, Path("/"), None, "Hello", at)
+    return Task("t", schedule, zone, Path("/"), None, "Hello", at=at)
 
 
 def moment(text):

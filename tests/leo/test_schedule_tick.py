@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from leopold_driver.leo import runs
 from leopold_driver.leo.config import Config, Task, Telegram
 from leopold_driver.leo.schedule import outlook, tick, ticking
+from leopold_driver.leo.tasks import runs
 from leopold_driver.telegram import Address, Outbox
 
 NINE = datetime.fromisoformat("2025-06-06T09:00+09:00").timestamp()

@@ -10,15 +10,15 @@ import psutil
 import pytest
 
 from leo_rig import Leo
-from leopold_driver.leo import logs
 from leopold_driver.leo.config.edit import set_values
-from leopold_driver.leo.doctor import _chat
-from leopold_driver.leo.news import config_for_drives
+from leopold_driver.leo.drives.news import config_for_drives
 from leopold_driver.leo.service import control, health
 from leopold_driver.leo.service.instance import AlreadyRunning, hold, holder, outermost
 from leopold_driver.leo.service.log import logger, logging_to_file
 from leopold_driver.leo.service.status import ChatStatus
 from leopold_driver.leo.service.supervisor import next_pause
+from leopold_driver.leo.setup.doctor import _chat
+from leopold_driver.leo.tasks import logs
 from rig import wait_for
 
 

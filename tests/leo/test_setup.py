@@ -60,7 +60,8 @@ class Owner:
         return self.reply(question, "")
 
     async def confirm(self, question, *, default=False):
-        return self.reply(question, default)
+        # A chat that was started would outlive the test.
+        return self.reply(question, default and "Start the chat" not in question)
 
 
 def run(owner=None, **flags):
@@ -108,6 +109,7 @@ def test_from_setup_on_a_terminal_through_cron_to_a_message_in_the_topic(home, t
         pty.answer("checklist?", "")
         pty.answer("crontab line?", "")
         pty.answer("test message?", "")
+        pty.answer("Start the chat", "n")
         assert pty.finish() == 0, pty.text
     assert telegram.token not in pty.text
     path = home / "my 100% ada" / "leo.yaml"
@@ -311,3 +313,5 @@ def test_set_up_says_what_the_schedule_costs_and_to_delete_the_tokens_file(home,
 
     for piece in ("32 model runs a day", "API key in ANTHROPIC_API_KEY", "caps each run", "Delete `~/token`"):
         assert piece in heard
+    assert "The budget is $10.00 a day" in heard
+    assert "Nobody reads your messages until `leo chat start`" in heard

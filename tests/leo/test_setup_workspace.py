@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from leopold_driver.leo.config import load_config
 from leopold_driver.leo.config.edit import set_values
-from leopold_driver.leo.persona import load_persona
+from leopold_driver.leo.memory.persona import load_persona
 from leopold_driver.leo.setup.workspace import PERSONALITIES, checklist, joined, make_workspace, memory_file
-from leopold_driver.leo.silence import is_empty_checklist
+from leopold_driver.leo.tasks.silence import is_empty_checklist
 
 
 @pytest.fixture

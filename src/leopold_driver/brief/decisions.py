@@ -52,7 +52,7 @@ class Decision:
 
 def read_decisions(path: Path) -> tuple[Decision, ...]:
     """The decisions in the log. One with no heading has the number 0, and a missing field is left empty."""
-    return _decisions(parse_blocks(_read(path).decode(errors="replace"), path))
+    return _decisions(parse_blocks(_read(path).decode("utf-8-sig", errors="replace"), path))
 
 
 def last_decision_number(path: Path) -> int:
@@ -62,7 +62,7 @@ def last_decision_number(path: Path) -> int:
 def append_decision(path: Path, decision: Decision) -> None:
     """Add the decision, unless its number is there: a run that resumes may log it a second time."""
     content = _read(path)
-    text = content.decode(errors="replace")
+    text = content.decode("utf-8-sig", errors="replace")
     blocks = parse_blocks(text, path)
     if any(logged.number == decision.number for logged in _decisions(blocks)):
         return

@@ -9,11 +9,10 @@ from typing import Literal
 from markdown_it import MarkdownIt
 
 from ..errors import BriefError, cause_of
-from ..files import replace_file
+from ..files import encoding_of, replace_file
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 30
-BOM = "\ufeff"
 
 BULLET = r"(?:[-*+]|\d{1,9}[.)])"
 INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"
@@ -77,13 +76,21 @@ def write_bytes(path: Path, content: bytes) -> None:
         raise BriefError(f"cannot be written: {cause_of(error)}", path) from error
 
 
+def write_text(path: Path, text: str) -> None:
+    """Replace the file's text. It keeps its byte order mark."""
+    try:
+        replace_file(path, text.encode(encoding_of(path)))
+    except OSError as error:
+        raise BriefError(f"cannot be written: {cause_of(error)}", path) from error
+
+
 def read_text(path: Path) -> str:
-    """The file's text, with its BOM and line ends, so that encoding it gives the same bytes back."""
+    """The file's text, with its line ends, so that `write_text` gives the same bytes back."""
     content = read_bytes(path)
     try:
-        text = content.decode()
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise BriefError("is not UTF-8 text; save it as UTF-8", path, line) from None
     if "\0" in text:
         raise BriefError("is not UTF-8 text (it holds NUL bytes); save it as UTF-8", path)
@@ -99,7 +106,7 @@ def split_lines(text: str) -> list[str]:
 
 
 def normalise(text: str) -> str:
-    return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def squeeze(text: str) -> str:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ..errors import BriefError
 from .boxes import Box, find_boxes, with_state
-from .markdown import BULLET, normalise, read_text, split_lines, write_bytes
+from .markdown import BULLET, normalise, read_text, split_lines, write_text
 from .markers import Markers, Problem, read_markers, without_after
 
 MAX_BOXES = 5_000
@@ -158,7 +158,7 @@ def set_boxes(path: Path, keys: Iterable[str], ticked: bool) -> bool:
     for box in changing:
         lines[box.line - 1] = with_state(lines[box.line - 1], ticked)
     if changing:
-        write_bytes(path, "".join(lines).encode())
+        write_text(path, "".join(lines))
     return True
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import BriefError
 from .boxes import with_state
-from .markdown import read_text, split_lines, write_bytes
+from .markdown import read_text, split_lines, write_text
 from .plan import Plan, parse_plan, set_boxes
 
 
@@ -44,7 +44,7 @@ class PlanFile:
         elif not box.ticked:
             lines = split_lines(self._text)
             lines[box.line - 1] = with_state(lines[box.line - 1], True)
-            write_bytes(self._path, "".join(lines).encode())
+            write_text(self._path, "".join(lines))
             inside = any(box.key in other.inner for other in plan.boxes)
             ticked = replace(box, ticked=True, inside=inside, body=box.body.replace("[ ]", "[x]", 1))
             self._text = "".join(lines)

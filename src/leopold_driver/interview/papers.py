@@ -8,7 +8,7 @@ from typing import Self
 
 from leopold_driver.brief import Guardrails, locate_plan, parse_guardrails
 from leopold_driver.brief.folder import DEFAULT_FOLDER, file_named, find_workspace
-from leopold_driver.brief.markdown import BOM, normalise, read_text, write_bytes
+from leopold_driver.brief.markdown import normalise, read_text, write_text
 from leopold_driver.errors import BriefError
 from leopold_driver.interview.withheld import withhold
 
@@ -21,7 +21,7 @@ class Papers:
     folder: Path
     paths: Mapping[str, Path]
     saved: Mapping[str, str]
-    """The files that exist, exactly as they are."""
+    """The files that exist, with their own line ends."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -58,8 +58,7 @@ class Papers:
         for name in sorted(texts, key=NAMES.index):
             old = self.saved.get(name, "")
             ending = next((ending for ending in ("\r\n", "\r") if ending in old), "\n")
-            mark = BOM if old.startswith(BOM) else ""
-            write_bytes(self.paths[name], (mark + texts[name].replace("\n", ending)).encode())
+            write_text(self.paths[name], texts[name].replace("\n", ending))
 
 
 def paths_in(folder: Path) -> dict[str, Path]:

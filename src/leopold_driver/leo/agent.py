@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,20 +13,24 @@ from leopold_driver.files import replace_file
 from leopold_driver.gate import UNATTENDED_DISALLOWED_TOOLS
 from leopold_driver.gate.environment import SHELL_ENVIRONMENT
 from leopold_driver.leo.config.env import agent_environment
+from leopold_driver.leo.config.redaction import redact
 from leopold_driver.leo.config.values import Config, Settings, Task
-from leopold_driver.leo.logs import file_name
-from leopold_driver.leo.permissions import MCP_CONFIG, Permissions, Reach
-from leopold_driver.leo.persona import Persona, claude_folder, load_persona, memory_folder, read_text
-from leopold_driver.leo.redaction import redact
-from leopold_driver.leo.restriction import MARKER
+from leopold_driver.leo.memory.material import memory_for, persona_for, text_for
+from leopold_driver.leo.memory.persona import Persona, claude_folder, memory_folder, read_text
+from leopold_driver.leo.permissions.audience import OWNER_ALONE, Audience, notes_of
+from leopold_driver.leo.permissions.context import named_servers, without_private_context
+from leopold_driver.leo.permissions.places import MCP_CONFIG, Reach
+from leopold_driver.leo.permissions.policy import Permissions
+from leopold_driver.leo.permissions.restriction import MARKER
+from leopold_driver.leo.permissions.rules import tool_prefix
+from leopold_driver.leo.permissions.sharing import has_own_workspace, shared_settings
+from leopold_driver.leo.tasks.logs import file_name
 from leopold_driver.processes import Confinement
 from leopold_driver.prompts import render
 from leopold_driver.session import SessionOptions
 
 # A second poller would take the bot's updates away from Leo.
 _TELEGRAM_PLUGIN = "telegram@claude-plugins-official"
-# The other fields of an agent file either describe it, or are leo.yaml's to decide.
-_CARRIED_FIELDS = ("effort", "hooks", "mcpServers")
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,11 @@ class Agent:
     options: SessionOptions
     permissions: Permissions
     definition: dict[str, Any]
+    servers: Sequence[str]
+    """Those of config/mcp-servers.json that it is given."""
+
+    settings: Settings
+    """Those that hold for its audience."""
 
     def save(self) -> None:
         """Write the file that the options name. Do so before a session starts."""
@@ -52,10 +61,12 @@ def channels_of(config: Config, channels: Sequence[str]) -> list[str]:
     return [name for name in channels if not (config.telegram and re.match(r"(plugin:)?telegram(@|$)", name))]
 
 
-def prepare_agent(config: Config, task: Task | None = None) -> Agent:
-    """The agent as `task` runs it or, with no task, as `defaults` says."""
-    settings = task.settings if task else config.defaults
-    workspace = task.workspace if task else config.workspace
+def prepare_agent(config: Config, task: Task | None = None, audience: Audience = OWNER_ALONE) -> Agent:
+    """The agent as `task` runs it or, with no task, as `defaults` says, for those who will read it."""
+    reach = Reach.of(config, task)
+    if not audience.is_private:
+        reach = replace(reach, settings=shared_settings(config, task))
+    settings, workspace = reach.settings, reach.workspace
     if not workspace.is_dir():
         raise UsageError(f"{workspace}: the workspace does not exist. Make it, or correct {config.path}.")
     channels = {
@@ -66,28 +77,32 @@ def prepare_agent(config: Config, task: Task | None = None) -> Agent:
     exported = {variable: ",".join(names) for variable, names in channels.items() if names}
     if settings.permission_mode != "bypassPermissions":
         exported[MARKER] = "1"
-    persona = load_persona(config)
+    persona = persona_for(config, task)
     servers = _servers(workspace / MCP_CONFIG)
+    channel_servers = [_server_of(name) for names in channels.values() for name in names]
     claude = claude_folder(saved)
-    memory = memory_folder(config.name, persona, workspace, claude)
+    if audience.is_private:
+        memory = memory_folder(config.name, persona, workspace, claude)
+        profile = _profile(config, workspace)
+        open_servers = [*map(tool_prefix, servers), *channel_servers]
+    else:
+        memory, profile, open_servers = notes_of(config, audience), None, channel_servers
+    given = [path for path in (profile, task.prompt_file if task else None) if path]
     permissions = Permissions(
-        config,
-        Reach.of(config, task),
-        memory=memory,
-        claude=claude,
-        servers=[*servers, *(_server_of(name) for names in channels.values() for name in names)],
+        config, reach, memory=memory, claude=claude, servers=open_servers, audience=audience, given=given
     )
     options = SessionOptions(
         cwd=workspace,
         policy=permissions,
         login=config.login,
+        allow_overage=config.overage == "allow",
         # Leo's own permissions rule on each of their tools.
         connectors=True,
         model=settings.model,
         max_turns=settings.max_turns,
         budget_usd=settings.budget_usd,
         agent=config.name,
-        agents_file=config.state / "agents" / (f"task-{file_name(task.name)}.json" if task else "chat.json"),
+        agents_file=_agents_file(config, task, audience),
         mcp_config=workspace / MCP_CONFIG if servers else None,
         settings={
             "permissions": {"deny": permissions.unsearchable},
@@ -96,10 +111,26 @@ def prepare_agent(config: Config, task: Task | None = None) -> Agent:
         tools=_built_in_tools(persona, settings),
         search_tools=True,
         disallowed_tools=(*UNATTENDED_DISALLOWED_TOOLS, *persona.listed("disallowedTools")),
-        redact=partial(redact, config) if config.token else None,
+        redact=partial(redact, config),
         confinement=Confinement(env=saved | SHELL_ENVIRONMENT | exported, unset=(*unset, *channels)),
     )
-    return Agent(options, permissions, _definition(config, persona, settings, workspace, memory))
+    prompt = render(
+        "leo_system",
+        name=config.name,
+        persona=persona.prompt,
+        audience=audience,
+        workspace=workspace,
+        has_workspace=audience.is_private or has_own_workspace(config, workspace),
+        memory=memory,
+        remembered=memory_for(config, task, memory),
+        profile=text_for(config, task, profile).strip() if profile else "",
+        appended=settings.append_system_prompt,
+    )
+    definition = _definition(persona, redact(config, prompt), audience)
+    if not audience.is_private:
+        servers = named_servers(servers, settings)
+        options = without_private_context(options, settings, servers, channel_servers)
+    return Agent(options, permissions, definition, servers, settings)
 
 
 def _rival_plugins(config: Config) -> list[str]:
@@ -108,26 +139,27 @@ def _rival_plugins(config: Config) -> list[str]:
     return [_TELEGRAM_PLUGIN, *others] if config.telegram else []
 
 
-def _definition(
-    config: Config, persona: Persona, settings: Settings, workspace: Path, memory: Path
-) -> dict[str, Any]:
-    """The agent file without its `tools`, which would hide every MCP tool."""
-    profiles = [path for folder in (workspace, config.workspace) if (path := folder / "USER.md").exists()]
-    prompt = render(
-        "leo_system",
-        name=config.name,
-        persona=persona.prompt,
-        workspace=workspace,
-        memory=memory,
-        profile=read_text(profiles[0]).strip() if profiles else "",
-        appended=settings.append_system_prompt,
-    )
-    return {
-        "description": "A personal assistant.",
-        "prompt": redact(config, prompt),
-        "memory": persona.memory,
-        "skills": persona.listed("skills"),
-    } | {key: persona.fields[key] for key in _CARRIED_FIELDS if key in persona.fields}
+def _profile(config: Config, workspace: Path) -> Path | None:
+    paths = (folder / "USER.md" for folder in (workspace, config.workspace))
+    return next((path for path in paths if path.exists()), None)
+
+
+def _agents_file(config: Config, task: Task | None, audience: Audience) -> Path:
+    """Chats start side by side, and one must never be handed the owner's prompt."""
+    folder = config.state / "agents"
+    if task:
+        return folder / f"task-{file_name(task.name)}.json"
+    return folder / ("chat.json" if audience.is_private else f"chat-{audience.chat_id}.json")
+
+
+def _definition(persona: Persona, prompt: str, audience: Audience) -> dict[str, Any]:
+    """The agent file without `tools`, which would hide every MCP tool, or `memory`: that is in the prompt."""
+    carried = ["effort"]
+    definition: dict[str, Any] = {"description": "A personal assistant.", "prompt": prompt}
+    if audience.is_private:
+        carried += ("hooks", "mcpServers")
+        definition["skills"] = persona.listed("skills")
+    return definition | {key: persona.fields[key] for key in carried if key in persona.fields}
 
 
 def _built_in_tools(persona: Persona, settings: Settings) -> list[str] | None:
@@ -139,7 +171,6 @@ def _built_in_tools(persona: Persona, settings: Settings) -> list[str] | None:
 
 
 def _servers(path: Path) -> list[str]:
-    """What the tools of each server in the file are named after."""
     text = read_text(path) if path.exists() else ""
     try:
         document = json.loads(text.rstrip() or "{}")
@@ -148,9 +179,9 @@ def _servers(path: Path) -> list[str]:
     servers = document.get("mcpServers", None if document else {}) if isinstance(document, dict) else None
     if not isinstance(servers, dict):
         raise UsageError(f'{path}: it should have the form {{"mcpServers": {{"NAME": {{...}}}}}}.')
-    return [re.sub(r"[^A-Za-z0-9_-]", "_", name) for name in servers]
+    return list(servers)
 
 
 def _server_of(channel: str) -> str:
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", channel.partition("@")[0].rpartition(":")[2])
+    name = tool_prefix(channel.partition("@")[0].rpartition(":")[2])
     return name if channel.startswith("server:") else f"plugin_{name}_*"

@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from leopold_driver.errors import UsageError
+from leopold_driver.leo.config.env import read_env
+from leopold_driver.leo.config.errors import ConfigError
+from leopold_driver.leo.config.redaction import redact
 from leopold_driver.leo.config.values import Config, Task, Telegram
-from leopold_driver.leo.redaction import redact
-from leopold_driver.telegram import Address, Delivery, Outbox
+from leopold_driver.telegram import Address, BotClient, Delivery, Outbox
 
 
 def require_bot(config: Config) -> Telegram:
@@ -16,18 +18,23 @@ def require_bot(config: Config) -> Telegram:
     return config.telegram
 
 
+def client_for(config: Config) -> BotClient:
+    bot = require_bot(config)
+    return client_with(config, bot.bot_token, bot.api_url)
+
+
+def client_with(config: Config, token: str, api_url: str | None) -> BotClient:
+    """A client for a bot that leo.yaml may not name yet. It uses the proxy in state/env, as cron has none."""
+    try:
+        saved = read_env(config)
+    except ConfigError:
+        # The news that the file is broken has to get out too.
+        saved = {}
+    return BotClient(token, api_url, saved)
+
+
 def address_of(telegram: Telegram, task: Task) -> Address:
     return Address(task.chat_id or telegram.home_chat, task.topic_id)
-
-
-def address_for_faults(telegram: Telegram, task: Task) -> Address:
-    """Never among outsiders. A one-off's notice quotes it, so that goes to no group that it was not for."""
-    address = address_of(telegram, task)
-    if address.chat_id in (telegram.chat_id, telegram.group_id):
-        return address
-    if task.schedule:
-        return Address(telegram.home_chat)
-    return address if address.chat_id in telegram.allow_from else Address(telegram.owners_chat)
 
 
 def home_address(config: Config, topic: str | None) -> Address:
@@ -54,10 +61,8 @@ def can_flush(config: Config) -> bool:
 
 async def flush_outbox(config: Config) -> None:
     """Send what is due. Whatever Telegram does not take now is left for a later flush."""
-    if config.telegram and can_flush(config):
-        from leopold_driver.telegram import BotClient
-
-        async with BotClient(config.telegram.bot_token, config.telegram.api_url) as client:
+    if can_flush(config):
+        async with client_for(config) as client:
             await Outbox(config.database).flush(client)
 
 

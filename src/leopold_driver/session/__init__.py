@@ -1,6 +1,15 @@
 """Conversations with Claude Code. The SDK is imported here alone, and only when a session opens."""
 
-from leopold_driver.session.activity import Activity, Denied, Option, Question, Spent, TextDelta, ToolCall
+from leopold_driver.session.activity import (
+    Activity,
+    Denied,
+    Option,
+    Question,
+    Server,
+    Spent,
+    TextDelta,
+    ToolCall,
+)
 from leopold_driver.session.errors import (
     ContextFullError,
     CostUnknownError,
@@ -46,6 +55,7 @@ __all__ = [
     "Policy",
     "Question",
     "Reply",
+    "Server",
     "Session",
     "SessionOptions",
     "Spent",

@@ -37,6 +37,17 @@ Activity = TextDelta | ToolCall | Denied | Spent
 
 
 @dataclass(frozen=True)
+class Server:
+    """An MCP server, as Claude Code finds it."""
+
+    name: str
+    status: str
+    """`connected`, `failed`, `needs-auth`, `pending` or `disabled`."""
+
+    error: str = ""
+
+
+@dataclass(frozen=True)
 class Option:
     label: str
     description: str = ""

@@ -74,6 +74,10 @@ class Checkpoints:
             },
         )
 
+    @property
+    def has_news(self) -> bool:
+        return bool(self._withheld)
+
     def forget_news(self) -> None:
         self._withheld.clear()
 

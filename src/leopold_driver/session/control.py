@@ -13,6 +13,7 @@ import claude_agent_sdk
 import psutil
 
 from leopold_driver.session import launch
+from leopold_driver.session.activity import Server
 from leopold_driver.session.ending import Frame
 from leopold_driver.session.options import SessionOptions
 from leopold_driver.session.watch import Watch
@@ -73,6 +74,11 @@ class ControlledWire(Wire):
     async def list_skills(self) -> tuple[str, ...]:
         listing = await self._request("reload_skills", ANSWER_SECONDS) or {}
         return tuple(skill["name"] for skill in listing.get("skills", ()))
+
+    async def list_servers(self) -> list[Server]:
+        listing = await self._request("mcp_status", ANSWER_SECONDS) or {}
+        servers = listing.get("mcpServers", ())
+        return [Server(each["name"], each["status"], each.get("error") or "") for each in servers]
 
     async def read_total(self, timeout: float, *, subscription: bool) -> float | None:
         """Claude Code's running total in dollars. None if it is slow to say, or gone."""

@@ -78,7 +78,10 @@ def conclude(ending: Ending, reply_type: type[BaseModel] | None) -> Reply:
         return reply
     # An answer that came with the last of the money or the time has been paid for, so it is kept.
     used_up = ending.halt.outcome in (Outcome.OUT_OF_BUDGET, Outcome.TIMED_OUT)
-    return reply if used_up and reply.outcome is Outcome.ANSWERED else replace(ending.halt, text=ending.said)
+    was_finished = reply.outcome is Outcome.ANSWERED
+    if used_up and was_finished:
+        return reply
+    return replace(ending.halt, text=ending.said, was_finished=was_finished)
 
 
 def complaint(result: Frame) -> str:

@@ -33,6 +33,8 @@ def arguments(options: SessionOptions, session_id: str) -> list[str]:
         "model": options.model or None,
         "system-prompt": options.system_prompt,
         "append-system-prompt": options.append_system_prompt or None,
+        # A resumed conversation would keep its first system prompt, and miss each edit to the agent.
+        "system-prompt-snapshot": "off" if options.agent else None,
         "tools": None if options.tools is None else ",".join(options.tools),
         "disallowedTools": ",".join(options.disallowed_tools) or None,
         # Naming them puts them on offer. It allows nothing, since our hook still rules on each call.

@@ -9,6 +9,7 @@ import anyio
 from claude_agent_sdk import ClaudeSDKClient
 
 from leopold_driver.session import launch
+from leopold_driver.session.activity import Server
 from leopold_driver.session.binary import claude_command
 from leopold_driver.session.checkpoints import Checkpoints
 from leopold_driver.session.control import ANSWER_SECONDS, CLEAR, ControlledWire, UnreadableCostError
@@ -189,6 +190,7 @@ class LiveSession:
         lost = died or progress.uncounted or progress.unreadable
         cost = progress.spent - self._reported_usd
         self._reported_usd, progress.uncounted = progress.spent, False
+        reply = replace(reply, earlier=tuple(turn.earlier))
         return replace(reply, cost_usd=cost, cost_known=not lost, session_id=self.session_id, sent=turn.sent)
 
     def _awaits_renewal(self, turn: Turn) -> bool:
@@ -230,6 +232,22 @@ class LiveSession:
         if not self.alive or self._progress.tasks:
             return self.alive
         return family is not None and bool(await anyio.to_thread.run_sync(family.strays))
+
+    async def has_loose_ends(self) -> bool:
+        progress, checkpoints = self._progress, self._checkpoints
+        checkpoints.withholding = True
+        try:
+            if progress.replying or await self.has_jobs():
+                return True
+            if progress.news_due:
+                with anyio.move_on_after(_STOP_SECONDS):
+                    await self._until_quiet()
+            return checkpoints.has_news
+        finally:
+            checkpoints.withholding = False
+
+    async def servers(self) -> list[Server]:
+        return await self._wire.list_servers()
 
     async def wait_for_jobs(self, timeout: float, *, seen: bool = False) -> bool:
         self._checkpoints.withholding = True

@@ -30,6 +30,7 @@ class Turn:
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     sent: bool = False
     said: str = ""
+    earlier: list[str] = field(default_factory=list)
     refusal: Refusal = field(default_factory=Refusal)
     questions: list[Asked] = field(default_factory=list)
     aborted: bool = False
@@ -37,6 +38,13 @@ class Turn:
 
     withdrawn: bool = False
     ending: Ending | None = None
+
+    def hear(self, said: str) -> None:
+        if self.ending:
+            return
+        if self.said:
+            self.earlier.append(self.said)
+        self.said = said
 
     def is_ended_by(self, result: Frame) -> bool:
         named = result.get("user_message_uuids") or [*filter(None, [result.get("user_message_uuid")])]
@@ -159,7 +167,7 @@ class Progress:
                 self.turn.refusal = Refusal.read(frame)
                 said = "".join(block["text"] for block in blocks if block.get("type") == "text")
                 if said and not self.turn.refusal.kind:
-                    self.turn.said = said
+                    self.turn.hear(said)
             case {"type": "command_lifecycle", "state": "cancelled" | "discarded", "command_uuid": message}:
                 if self.turn and self.turn.id == message:
                     self.turn.withdrawn = True
@@ -180,7 +188,7 @@ class Progress:
             if turn.is_ended_by(result):
                 turn.ending = Ending(result, turn.said, turn.refusal, self.limit, self.halted)
             else:
-                turn.said, turn.refusal = "", Refusal()
+                turn.said, turn.earlier, turn.refusal = "", [], Refusal()
 
     def _refuse_overage(self) -> None:
         if self.limit and self.limit.overage and not self._options.allow_overage:

@@ -51,6 +51,12 @@ class Reply:
     sent: bool = True
     """False if the turn ended before the message went out."""
 
+    earlier: tuple[str, ...] = ()
+    """What the model said before `text` in this turn, between its tool calls."""
+
+    was_finished: bool = False
+    """Whether `text` is a whole answer although we halted the turn, as when its last request met a limit."""
+
     lasting: bool = False
     """Whether an `INVALID_REQUEST` would befall any conversation, as with an unknown model."""
 

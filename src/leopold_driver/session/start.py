@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Protocol
 
+from leopold_driver.session.activity import Server
 from leopold_driver.session.login import find_login
 from leopold_driver.session.options import SessionOptions
 from leopold_driver.session.reply import Reply
@@ -38,6 +39,12 @@ class Session(Protocol):
 
     async def has_jobs(self) -> bool:
         """Whether a subagent, a background command or a detached process of the agent's is running."""
+
+    async def has_loose_ends(self) -> bool:
+        """Like `has_jobs`, but also true of a job that ended too late for the last reply."""
+
+    async def servers(self) -> list[Server]:
+        """Its MCP servers as they are now. Empty if Claude Code does not say."""
 
     async def wait_for_jobs(self, timeout: float, *, seen: bool = False) -> bool:
         """Wait for what the agent left running, and say whether it ended.

@@ -1,6 +1,7 @@
 """Telegram's Bot API. Importing this is quick: the libraries load when a client opens or a text is sent."""
 
 from leopold_driver.telegram.client import BotClient
+from leopold_driver.telegram.contents import Attachment, Contact, Link, Place
 from leopold_driver.telegram.errors import (
     BadFormatting,
     BadToken,
@@ -14,7 +15,7 @@ from leopold_driver.telegram.errors import (
     Unreachable,
 )
 from leopold_driver.telegram.outbox import Delivery, Outbox, Queued
-from leopold_driver.telegram.updates import Attachment, Message, Migration, Press, Update, User, parse_update
+from leopold_driver.telegram.updates import Elsewhere, Message, Migration, Press, Update, User, parse_update
 from leopold_driver.telegram.values import Address, Button, Chunk, Entity, Identity
 
 __all__ = [
@@ -26,15 +27,19 @@ __all__ = [
     "Button",
     "Chunk",
     "Conflict",
+    "Contact",
     "Delivery",
+    "Elsewhere",
     "Entity",
     "Forbidden",
     "Identity",
+    "Link",
     "Message",
     "Migrated",
     "Migration",
     "MissingTopic",
     "Outbox",
+    "Place",
     "Press",
     "Queued",
     "Refused",

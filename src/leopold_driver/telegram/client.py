@@ -1,9 +1,11 @@
 """The calls that Leo makes to the Bot API. Each is made once: retrying is the caller's choice."""
 
 import json
+import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
+from leopold_driver.telegram.answers import field, typed
 from leopold_driver.telegram.errors import BadFormatting, Refused
 from leopold_driver.telegram.updates import Update
 from leopold_driver.telegram.values import (
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 _PUBLIC_API = "https://api.telegram.org"
 _NO_PREVIEW = {"is_disabled": True}
 _ROW_WIDTH = 30
+_SHORTEST_IDLE_POLL = 1.0
 
 
 class BotClient:
@@ -29,14 +32,18 @@ class BotClient:
 
     _connection: "Connection"
 
-    def __init__(self, token: str, api_url: str | None = None) -> None:
+    def __init__(
+        self, token: str, api_url: str | None = None, saved: Mapping[str, str] | None = None
+    ) -> None:
+        """`saved` holds proxy variables, for where the process has none."""
+        self._saved = saved or {}
         self._token = token.strip()
         self._api_url = api_url or _PUBLIC_API
 
     async def __aenter__(self) -> Self:
         from leopold_driver.telegram.connection import Connection
 
-        self._connection = Connection(self._token, self._api_url)
+        self._connection = Connection(self._token, self._api_url, self._saved)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -47,18 +54,37 @@ class BotClient:
 
     async def me(self) -> Identity:
         bot = await self._connection.call("getMe", {})
+        bot_id = field(bot, "id", int)
         reads_groups = bot.get("can_read_all_group_messages", False)
-        return Identity(str(bot["id"]), bot.get("username", ""), bot.get("first_name", ""), reads_groups)
+        return Identity(str(bot_id), bot.get("username", ""), bot.get("first_name", ""), reads_groups)
+
+    async def member_count(self, chat_id: str) -> int:
+        """How many are in the group, the bot included."""
+        return typed(await self._connection.call("getChatMemberCount", {"chat_id": chat_id}), int)
+
+    async def is_member(self, chat_id: str, user_id: str) -> bool:
+        member = await self._connection.call("getChatMember", {"chat_id": chat_id, "user_id": user_id})
+        status = field(member, "status", str)
+        if status == "restricted":
+            return member.get("is_member") is True
+        return status in ("creator", "administrator", "member")
 
     async def updates(self, offset: int | None = None, timeout: int = 0) -> list[Update]:
         """Confirm every update below `offset`, which Telegram then forgets, and wait for the next ones.
 
         Ids restart at random after a quiet week, so pass an offset only to confirm the batch just stored.
         """
+        import anyio
+
+        started = time.monotonic()
         # The kinds are named each time, since Telegram keeps whatever the bot's last program chose.
         fields = {"offset": offset, "timeout": timeout, "allowed_updates": ["message", "callback_query"]}
         found = await self._connection.call("getUpdates", fields, wait=timeout)
-        return [Update(update["update_id"], json.dumps(update)) for update in found]
+        updates = [Update(field(each, "update_id", int), json.dumps(each)) for each in typed(found, list)]
+        if timeout and all(update.id < (offset or 0) for update in updates):
+            # A server that neither waits nor has news would be asked hundreds of times a second.
+            await anyio.sleep(max(0, started + _SHORTEST_IDLE_POLL - time.monotonic()))
+        return updates
 
     async def send(
         self,
@@ -71,7 +97,7 @@ class BotClient:
         """Send one message and return its id. Whatever must not be lost goes through the outbox instead."""
         reply = {"message_id": reply_to, "allow_sending_without_reply": True} if reply_to else None
         fields = {**_to(address), **_body(text, buttons), "reply_parameters": reply}
-        return int((await self._connection.call("sendMessage", fields))["message_id"])
+        return field(await self._connection.call("sendMessage", fields), "message_id", int)
 
     async def edit(
         self, address: Address, message_id: int, text: Chunk | str, *, buttons: Sequence[Button] = ()
@@ -125,7 +151,7 @@ class BotClient:
         check_upload(name, len(content))
         styled = _styled(caption)
         fields = {**_to(address), "caption": styled["text"] or None, "caption_entities": styled["entities"]}
-        return int((await self._connection.upload(fields, name, content))["message_id"])
+        return field(await self._connection.upload(fields, name, content), "message_id", int)
 
     async def _change(self, method: str, address: Address, message_id: int, fields: dict[str, Any]) -> None:
         try:

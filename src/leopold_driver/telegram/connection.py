@@ -1,33 +1,28 @@
-"""The only code that imports python-telegram-bot. Neither its types nor the token get out."""
+"""HTTP to the Bot API. Neither the HTTP client's errors nor the token get out."""
 
+import json
 import logging
 import re
-import warnings
-from collections.abc import Awaitable, Mapping
-from datetime import timedelta
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import Any
 from urllib.parse import quote
 
-import telegram
-from telegram import error as library
-from telegram.request import HTTPXRequest
-from telegram.warnings import PTBDeprecationWarning
+import httpx2
 
-from leopold_driver.telegram import errors
+from leopold_driver.telegram.answers import MEND_TOKEN, field, result_of
+from leopold_driver.telegram.errors import BadToken, Refused, Unreachable
+from leopold_driver.telegram.proxies import proxy_for
 from leopold_driver.text import one_line
 
-T = TypeVar("T")
-
 _CONNECT_SECONDS = 10
-# A send that times out may have arrived and will be repeated, so wait far longer than the library would.
+# A send that times out may have arrived and will be repeated, so the wait is long.
 _ANSWER_SECONDS = 30
 _FILE_SECONDS = 300
-_LOGGERS = ("httpx", "telegram.Bot", "telegram.request.BaseRequest", "telegram.request.HTTPXRequest")
-_MEND_TOKEN = "copy it again from @BotFather into telegram.bot_token"
+_PROXY_VARIABLES = "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY, in the environment or in state/env"
 
 
 class _Scrubber(logging.Filter):
-    """Takes tokens out of the libraries' logs, where each URL holds one."""
+    """Takes tokens out of the HTTP client's log, where each URL holds one."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -35,8 +30,7 @@ class _Scrubber(logging.Filter):
 
     def scrub(self, text: str) -> str:
         for secret in sorted(self.secrets, key=len, reverse=True):
-            # The library changes the case of Telegram's messages.
-            text = re.sub(re.escape(secret), "<token>", text, flags=re.IGNORECASE)
+            text = text.replace(secret, "<token>")
         return text
 
     def filter(self, record: logging.LogRecord) -> bool:
@@ -51,95 +45,87 @@ _scrubber = _Scrubber()
 
 
 class Connection:
-    def __init__(self, token: str, api_url: str) -> None:
+    def __init__(self, token: str, api_url: str, saved: Mapping[str, str]) -> None:
         if not re.fullmatch(r"[\w:-]+", token, re.ASCII):
-            raise errors.BadToken(f"the bot token is empty or has stray characters; {_MEND_TOKEN}")
+            raise BadToken(f"the bot token is empty or has stray characters; {MEND_TOKEN}")
         _scrubber.secrets |= {token, quote(token)}
-        for name in _LOGGERS:
-            logging.getLogger(name).addFilter(_scrubber)
-        # The library trips over its own warning each time that it builds a RetryAfter.
-        warnings.filterwarnings("ignore", ".*retry_after", PTBDeprecationWarning)
-        self._request = HTTPXRequest(
-            connect_timeout=_CONNECT_SECONDS,
-            read_timeout=_ANSWER_SECONDS,
-            write_timeout=_ANSWER_SECONDS,
-            media_write_timeout=_FILE_SECONDS,
-        )
-        root = api_url.rstrip("/")
-        # The bot is never initialized: that would cost a call, and fail to open during an outage.
-        self._bot = telegram.Bot(
-            token, f"{root}/bot", f"{root}/file/bot", request=self._request, get_updates_request=self._request
-        )
+        logging.getLogger("httpx2").addFilter(_scrubber)
+        self._token = token
+        self._root = api_url.rstrip("/")
+        self._saved = saved
+        self._proxy: str | None = None
+        self._http: httpx2.AsyncClient | None = None
 
     async def close(self) -> None:
-        await self._request.shutdown()
+        if self._http:
+            await self._http.aclose()
 
     async def call(self, method: str, fields: Mapping[str, Any], *, wait: float = 0) -> Any:
-        """The result as plain JSON, so that a kind of update newer than the library cannot jam the poll."""
-        given = {name: value for name, value in fields.items() if value is not None}
-        # "get_Updates" is sent as getUpdates, without the warning that a typed method exists.
-        spelling = re.sub("(?=[A-Z])", "_", method)
-        return await _translated(
-            self._bot.do_api_request(spelling, given, read_timeout=wait + _ANSWER_SECONDS)
-        )
+        """The result as plain JSON. `wait` is how long the server may hold the call on purpose."""
+        response = await self._request("POST", f"bot{self._token}/{method}", wait, data=_form(fields))
+        return _result(response)
 
     async def upload(self, fields: Mapping[str, Any], name: str, content: bytes) -> Any:
-        document = telegram.InputFile(content, filename=name)
-        return await self.call("sendDocument", {**fields, "document": document}, wait=_FILE_SECONDS)
+        path, files = f"bot{self._token}/sendDocument", {"document": (name, content)}
+        response = await self._request("POST", path, _FILE_SECONDS, data=_form(fields), files=files)
+        return _result(response)
 
     async def download(self, file_id: str) -> bytes:
-        file = await _translated(self._bot.get_file(file_id))
+        path = field(await self.call("getFile", {"file_id": file_id}), "file_path", str)
+        response = await self._request("GET", f"file/bot{self._token}/{quote(path)}", _FILE_SECONDS)
+        if response.status_code == 404:
+            raise Refused("Telegram no longer has the file; send it again")
+        if not response.is_success:
+            _result(response)
+        return response.content
+
+    async def _request(self, verb: str, path: str, wait: float, **body: Any) -> httpx2.Response:
+        timeout = httpx2.Timeout(wait + _ANSWER_SECONDS, connect=_CONNECT_SECONDS)
         try:
-            return bytes(await _translated(file.download_as_bytearray()))
-        except errors.BadToken:
-            # The library reads every 404 so, but the token has just worked.
-            raise errors.Refused("Telegram no longer has the file; send it again") from None
+            # Made at the first call, so that a bad proxy is a failed call, which every caller can report.
+            self._http = self._http or self._open()
+            return await self._http.request(verb, f"{self._root}/{path}", timeout=timeout, **body)
+        except Unreachable:
+            raise
+        except Exception as error:
+            # Not only httpx2's own: those of SOCKS, of TLS and of a port out of range come through it bare.
+            said = _in_words(error)
+        # Raised out here, the error has no link to the first, whose text may hold the token.
+        if self._proxy:
+            raise Unreachable(
+                f"Telegram could not be reached through the proxy ({said}); check {_PROXY_VARIABLES}"
+            )
+        raise Unreachable(f"Telegram could not be reached ({said})")
+
+    def _open(self) -> httpx2.AsyncClient:
+        self._proxy = proxy_for(self._root, self._saved)
+        try:
+            transport = httpx2.AsyncHTTPTransport(proxy=self._proxy)
+        except (ValueError, httpx2.InvalidURL):
+            # Its text would show the proxy's password.
+            raise Unreachable(
+                "the proxy for Telegram is not an http://, https://, socks5:// or socks5h:// address;"
+                f" correct {_PROXY_VARIABLES}"
+            ) from None
+        return httpx2.AsyncClient(transport=transport)
 
 
-async def _translated(call: Awaitable[T]) -> T:
-    try:
-        return await call
-    except library.TelegramError as error:
-        ours = _translate(error)
-    # Raised out here, the error has no link to the library's, whose text may hold the token.
-    raise ours
+def _in_words(error: Exception) -> str:
+    if isinstance(error, ExceptionGroup):
+        return _in_words(error.exceptions[0])
+    return one_line(_scrubber.scrub(f"{type(error).__name__}: {error}".removesuffix(": ")), 300)
 
 
-def _translate(error: library.TelegramError) -> errors.TelegramError:
-    said = one_line(_scrubber.scrub(error.message), 300)
-    match error:
-        case library.RetryAfter(retry_after=wait):
-            return errors.RetryLater(wait.total_seconds() if isinstance(wait, timedelta) else wait)
-        case library.ChatMigrated():
-            return errors.Migrated(str(error.new_chat_id))
-        case library.InvalidToken():
-            return errors.BadToken(f"Telegram does not accept the bot token; {_MEND_TOKEN}")
-        case library.Conflict():
-            return errors.Conflict(f"something else is taking this bot's messages ({said})")
-        case library.Forbidden():
-            return _forbidden(said)
-        case library.BadRequest():
-            return _bad_request(said)
-        case library.NetworkError() if "too large" in said.lower():
-            return errors.Refused("the server refused the message as too large")
-    return errors.Unreachable(f"Telegram could not be reached ({said})")
+def _result(response: httpx2.Response) -> Any:
+    return result_of(response.status_code, response.content, _scrubber.scrub)
 
 
-def _bad_request(said: str) -> errors.TelegramError:
-    words = said.lower().replace("_", " ")
-    if re.search("thread not found|topic (closed|deleted|id invalid)", words):
-        return errors.MissingTopic(f"Telegram has no such open topic ({said})")
-    if re.search("rights|write forbidden", words):
-        return _forbidden(said)
-    if re.search(r"entit(y|ies)|\burl\b", words):
-        return errors.BadFormatting(f"Telegram refused the formatting ({said})")
-    if "chat not found" in words:
-        remedy = "for later messages to arrive, correct the chat's id or send /start to the bot"
-        return errors.Refused(f"Telegram refused: {said}; this one is not tried again, but {remedy}")
-    return errors.Refused(f"Telegram refused: {said}")
+def _form(fields: Mapping[str, Any]) -> dict[str, str]:
+    return {name: _form_value(value) for name, value in fields.items() if value is not None}
 
 
-def _forbidden(said: str) -> errors.Forbidden:
-    return errors.Forbidden(
-        f"the bot may not write there ({said}); start it, unblock it, or add it to the group with that right"
-    )
+def _form_value(value: object) -> str:
+    if isinstance(value, str):
+        # Half an emoji, as a model's JSON can hold, cannot be encoded.
+        return value.encode(errors="replace").decode()
+    return json.dumps(value)

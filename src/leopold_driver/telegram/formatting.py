@@ -44,7 +44,7 @@ def chunks(markdown: str) -> list[Chunk]:
 
 
 def render(markdown: str) -> Chunk:
-    source = printable(re.sub("\r\n?", "\n", markdown.removeprefix("\ufeff")))
+    source = printable(re.sub("\r\n?", "\n", markdown))
     try:
         blocks = Node(_PARSER.parse(source)).children
         lines = source.split("\n")

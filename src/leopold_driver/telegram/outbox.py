@@ -108,6 +108,22 @@ class Outbox:
         """What was queued after this id, oldest first."""
         return [_queued(row) for row in self._rows("SELECT * FROM outbox WHERE id > ? ORDER BY id", entry)]
 
+    def last_id(self) -> int:
+        rows = self._rows("SELECT id FROM outbox ORDER BY id DESC LIMIT 1")
+        return rows[0]["id"] if rows else 0
+
+    def latest(
+        self, most: int, *, ids: range, since: float, chat_id: str | None, not_from: str
+    ) -> tuple[list[Queued], int]:
+        """The last few that were not refused, oldest first, and how many there are. No chat means any."""
+        chosen = """FROM outbox WHERE id >= ? AND id < ? AND time >= ? AND source != ? AND state != 'refused'
+            AND (? IS NULL
+                OR ? = COALESCE((SELECT new FROM outbox_migrations WHERE old = chat_id), chat_id))"""
+        values = (ids.start, ids.stop, since, not_from, chat_id, chat_id)
+        rows = self._rows(f"SELECT * {chosen} ORDER BY id DESC LIMIT ?", *values, most)
+        count = self._rows(f"SELECT COUNT(*) {chosen}", *values)[0][0] if rows else 0
+        return [_queued(row) for row in reversed(rows)], count
+
     def undelivered(self) -> list[Queued]:
         """What waits, and what was refused for good."""
         return [

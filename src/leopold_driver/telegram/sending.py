@@ -5,28 +5,47 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO, TypeVar
+from typing import Protocol, TextIO, TypeVar
 
 import anyio
 import anyio.to_thread
 
+from leopold_driver.database import DatabaseUnavailableError
 from leopold_driver.errors import LeopoldError
 from leopold_driver.locks import try_lock_file
-from leopold_driver.telegram import errors, parts
 from leopold_driver.telegram.client import BotClient
-from leopold_driver.telegram.parts import Part
+from leopold_driver.telegram.errors import (
+    BadFormatting,
+    Forbidden,
+    Migrated,
+    MissingTopic,
+    Refused,
+    RetryLater,
+    TelegramError,
+)
+from leopold_driver.telegram.parts import Part, dump, load, noted, plain, plan
 from leopold_driver.telegram.tables import HEAD, TABLES
 from leopold_driver.telegram.values import Address, Button
 
-if TYPE_CHECKING:
-    from leopold_driver.telegram.outbox import Outbox
-
 T = TypeVar("T")
 
+_SAVE_PAUSE = 1.0
 _SHORT_WAIT = 5
 _SHORT_WAITS = 3
 _LOCK_SECONDS = 60
 _LONGEST_BACK_OFF = 300
+
+
+class Store(Protocol):
+    """What sending needs of the outbox."""
+
+    database: Path
+    clock: Callable[[], float]
+
+    def due_addresses(self) -> list[Address]: ...
+    def current_chat(self, chat_id: str) -> str: ...
+    def remember_migration(self, old_chat_id: str, new_chat_id: str) -> None: ...
+    def prune(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -55,29 +74,29 @@ def after_success(entry: Entry) -> Entry:
     return replace(entry, unsent=unsent, state=state, detail=detail)
 
 
-def after_failure(entry: Entry, error: errors.TelegramError, now: float) -> Entry:
-    forbidden = isinstance(error, errors.Forbidden)
+def after_failure(entry: Entry, error: TelegramError, now: float) -> Entry:
+    forbidden = isinstance(error, Forbidden)
     failed = replace(
         entry, detail=str(error), failures=entry.failures + 1, throttled=False, forbidden=forbidden
     )
     match error:
-        case errors.RetryLater():
+        case RetryLater():
             return replace(failed, due=now + error.seconds, throttled=True)
-        case errors.BadFormatting() if entry.unsent[0].chunk.entities:
-            return replace(entry, unsent=(*parts.plain(entry.unsent[0]), *entry.unsent[1:]))
-        case errors.MissingTopic() if entry.address.topic:
+        case BadFormatting() if entry.unsent[0].chunk.entities:
+            return replace(entry, unsent=(*plain(entry.unsent[0]), *entry.unsent[1:]))
+        case MissingTopic() if entry.address.topic:
             note = f"(This was meant for topic {entry.address.topic}, which is closed or missing.)"
-            unsent = (*parts.noted(note, entry.unsent[0]), *entry.unsent[1:])
+            unsent = (*noted(note, entry.unsent[0]), *entry.unsent[1:])
             return replace(entry, address=Address(entry.address.chat_id), unsent=unsent, topic_missing=True)
         # A group may take text and no files, and all that follows would wait behind this one for ever.
-        case errors.Forbidden() if entry.unsent[0].with_file:
+        case Forbidden() if entry.unsent[0].with_file:
             return replace(failed, state="refused")
-        case errors.Refused():
+        case Refused():
             return replace(failed, state="refused")
     return replace(failed, due=now + min(2 ** min(entry.failures, 16), _LONGEST_BACK_OFF))
 
 
-async def flush(outbox: "Outbox", client: BotClient) -> None:
+async def flush(outbox: Store, client: BotClient) -> None:
     faults: list[LeopoldError] = []
 
     async def drain(address: Address) -> None:
@@ -98,7 +117,7 @@ async def flush(outbox: "Outbox", client: BotClient) -> None:
 class _Line:
     """The entries that wait for one address."""
 
-    outbox: "Outbox"
+    outbox: Store
     client: BotClient
     address: Address
 
@@ -129,16 +148,23 @@ class _Line:
         try:
             message_id = await self._send(entry)
             entry = after_success(entry)
-        except errors.TelegramError as error:
+        except TelegramError as error:
             # A group migrates only once; following it further could go on for ever.
-            if (
-                isinstance(error, errors.Migrated)
-                and entry.address.chat_id == self.address.chat_id != error.chat_id
-            ):
+            if isinstance(error, Migrated) and entry.address.chat_id == self.address.chat_id != error.chat_id:
                 return await self._follow(entry, error.chat_id)
             entry = after_failure(entry, error, self.outbox.clock())
-        await _in_thread(lambda: self._save(entry, message_id))
+        await self._save_patiently(entry, message_id)
         return entry
+
+    async def _save_patiently(self, entry: Entry, message_id: int | None) -> None:
+        """Until it is saved that Telegram took a part, each flush would send that part again."""
+        while True:
+            try:
+                return await _in_thread(lambda: self._save(entry, message_id))
+            except DatabaseUnavailableError:
+                if message_id is None:
+                    raise
+            await anyio.sleep(_SAVE_PAUSE)
 
     async def _follow(self, entry: Entry, chat_id: str) -> Entry:
         await _in_thread(lambda: self.outbox.remember_migration(self.address.chat_id, chat_id))
@@ -146,7 +172,7 @@ class _Line:
 
     async def _send(self, entry: Entry) -> int:
         if not entry.unsent:
-            raise errors.Refused("there was no text to send")
+            raise Refused("there was no text to send")
         part, *rest = entry.unsent
         if part.with_file:
             content = await _in_thread(lambda: self._file(entry))
@@ -159,9 +185,9 @@ class _Line:
         if row is None:
             return None
         if row["unsent"] is None:
-            unsent = parts.plan(row["text"], with_file=row["file_name"] is not None)
+            unsent = plan(row["text"], with_file=row["file_name"] is not None)
         else:
-            unsent = parts.load(row["unsent"])
+            unsent = load(row["unsent"])
         topic = None if row["topic_missing"] else self.address.topic
         return Entry(
             id=row["id"],
@@ -183,7 +209,7 @@ class _Line:
 
     def _save(self, entry: Entry, message_id: int | None) -> None:
         finished = None if entry.state == "waiting" else self.outbox.clock()
-        values = {**vars(entry), "unsent": parts.dump(entry.unsent), "finished": finished}
+        values = {**vars(entry), "unsent": dump(entry.unsent), "finished": finished}
         with TABLES.transaction(self.outbox.database) as db:
             db.execute(
                 "UPDATE outbox SET unsent = :unsent, topic_missing = :topic_missing, state = :state,"

@@ -4,6 +4,18 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from leopold_driver.telegram.contents import (
+    Attachment,
+    Contact,
+    Link,
+    Place,
+    attachment_in,
+    contact_in,
+    full_name,
+    links_in,
+    place_in,
+    quote_in,
+)
 from leopold_driver.telegram.values import Address
 
 # An animation also has a `document`, and a venue a `location`, so the order matters.
@@ -33,11 +45,14 @@ class User:
 
 
 @dataclass(frozen=True)
-class Attachment:
-    file_id: str
-    name: str
-    """As the sender gave it, so not safe to use as a path."""
-    size: int | None
+class Elsewhere:
+    """A replied-to message of another chat or topic. Of its text, only the reply's `quote` comes."""
+
+    author: str
+    kind: str
+    attachment: Attachment | None = None
+    place: Place | None = None
+    contact: Contact | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +71,12 @@ class Message:
     reply_to: "Message | None" = None
     forwarded_from: str | None = None
     album: str | None = None
+    links: tuple[Link, ...] = ()
+    quote: str = ""
+    """The passage of `reply_to` or `reply_elsewhere` that the sender quoted."""
+    reply_elsewhere: Elsewhere | None = None
+    place: Place | None = None
+    contact: Contact | None = None
 
 
 @dataclass(frozen=True)
@@ -74,8 +95,15 @@ class Migration:
 
 
 def parse_update(raw: str) -> Message | Press | Migration | None:
-    """None for an update that asks nothing of the bot, such as an edit."""
-    match json.loads(raw):
+    """None for an update that asks nothing of the bot, such as an edit. ValueError for a malformed one."""
+    try:
+        return _event(json.loads(raw))
+    except (AttributeError, LookupError, TypeError) as error:
+        raise ValueError(repr(error)) from error
+
+
+def _event(update: object) -> Message | Press | Migration | None:
+    match update:
         case {"message": {"migrate_to_chat_id": new, "chat": {"id": old}}}:
             return Migration(str(old), str(new))
         case {"message": {"migrate_from_chat_id": old, "chat": {"id": new}}}:
@@ -88,7 +116,7 @@ def parse_update(raw: str) -> Message | Press | Migration | None:
 
 
 def _message(message: dict[str, Any]) -> Message:
-    kind = _kind(message)
+    text = message.get("text") or message.get("caption") or ""
     replied = message.get("reply_to_message")
     origin = message.get("forward_origin")
     return Message(
@@ -97,14 +125,28 @@ def _message(message: dict[str, Any]) -> Message:
         private=message["chat"].get("type") == "private",
         sender=_user(message["from"]) if "from" in message and "sender_chat" not in message else None,
         time=message.get("date", 0),
-        kind=kind,
-        text=message.get("text") or message.get("caption") or "",
-        attachment=_attachment(message, kind),
+        kind=_kind(message),
+        text=text,
+        attachment=attachment_in(message),
         # Every message in a topic comes as a reply to the topic's creation.
         reply_to=_message(replied) if replied and "forum_topic_created" not in replied else None,
         forwarded_from=_author(origin) if origin else None,
         album=message.get("media_group_id"),
+        links=links_in(message, text),
+        quote=quote_in(message),
+        reply_elsewhere=_elsewhere(message),
+        place=place_in(message),
+        contact=contact_in(message),
     )
+
+
+def _elsewhere(message: dict[str, Any]) -> Elsewhere | None:
+    match message:
+        case {"external_reply": {"origin": dict(origin)} as other}:
+            # Telegram names what the message holds, unless that is text.
+            kind = _kind(other | {"text": ""})
+            return Elsewhere(_author(origin), kind, attachment_in(other), place_in(other), contact_in(other))
+    return None
 
 
 def _kind(message: dict[str, Any]) -> str:
@@ -119,26 +161,15 @@ def _address(message: dict[str, Any]) -> Address:
 
 
 def _user(user: dict[str, Any]) -> User:
-    name = " ".join(filter(None, (user.get("first_name"), user.get("last_name"))))
-    return User(str(user["id"]), name, user.get("username", ""))
+    return User(str(user["id"]), full_name(user), user.get("username", ""))
 
 
 def _author(origin: dict[str, Any]) -> str:
     match origin:
         case {"sender_user": user}:
-            name = _user(user).name
+            name = full_name(user)
         case {"chat": chat} | {"sender_chat": chat}:
             name = chat.get("title", "")
         case _:
             name = origin.get("sender_user_name", "")
     return name or "someone"
-
-
-def _attachment(message: dict[str, Any], kind: str) -> Attachment | None:
-    if kind == "photo":
-        file = max(message["photo"], key=lambda size: size["width"] * size["height"])
-        return Attachment(file["file_id"], "photo.jpg", file.get("file_size"))
-    if kind == "document":
-        file = message["document"]
-        return Attachment(file["file_id"], file.get("file_name", "document"), file.get("file_size"))
-    return None

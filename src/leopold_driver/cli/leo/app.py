@@ -2,12 +2,12 @@
 
 import typer
 
-from leopold_driver.cli.leo import chat, cron, migrate, run, setup, task
+from leopold_driver.cli.leo import chat, cron, memory, migrate, run, setup, task, usage
 from leopold_driver.cli.leo.options import ConfigOption, WorkspaceOption, remember
 from leopold_driver.cli.terminal import VersionFlag, new_app, version
 
 app = new_app("Leo, a personal assistant on a schedule and in Telegram.")
-for group in (setup, run, task, cron, chat, migrate):
+for group in (setup, run, task, usage, memory, cron, chat, migrate):
     group.register(app)
 app.command()(version)
 

@@ -7,7 +7,7 @@ import typer
 from leopold_driver.cli.leo.options import ConfigOption, Where, WorkspaceOption, located, remember
 from leopold_driver.cli.terminal import new_app, say
 from leopold_driver.leo.config import Config, ConfigError, load_config
-from leopold_driver.leo.restriction import refuse_if_restricted
+from leopold_driver.leo.permissions.restriction import refuse_if_restricted
 
 if TYPE_CHECKING:
     from leopold_driver.leo.service.status import ChatStatus

@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
-from leopold_driver.cli.leo.__main__ import run_tick
 from leopold_driver.cli.leo.options import Where, located, remember
 from leopold_driver.cli.terminal import new_app, say
 from leopold_driver.leo.config import load_config
-from leopold_driver.leo.restriction import refuse_if_restricted
+from leopold_driver.leo.config.env import remarks_on_capture
+from leopold_driver.leo.config.salvage import keep_last_good, salvage
+from leopold_driver.leo.permissions.restriction import refuse_if_restricted
 
 LogOption = Annotated[
     Path | None,
@@ -37,10 +38,11 @@ def install(where: Where) -> None:
 
     config = where.load_to_change()
     saved = crontab.install(config)
+    keep_last_good(config)
     say(f"Installed: cron checks {config.name}'s schedules each minute.", "green")
     if saved:
         say(f"Saved {', '.join(saved)} in {config.env_file}. Install again when they change.")
-    for problem in config.broken.values():
+    for problem in (*remarks_on_capture(config), *config.broken.values()):
         say(problem, "yellow", stderr=True)
 
 
@@ -77,6 +79,8 @@ def show(where: Where) -> None:
 @located
 def tick(where: Where, log: LogOption = None) -> None:
     """Start the tasks that are due, and return. Cron calls this each minute."""
+    from leopold_driver.cli.leo.tick import run_tick
+
     raise typer.Exit(run_tick(where.config, where.workspace, log))
 
 
@@ -92,7 +96,6 @@ def run_claim(where: Where, number: int) -> None:
 @located
 def flush(where: Where) -> None:
     from leopold_driver.cli.signals import run_until_signal
-    from leopold_driver.leo.config.salvage import salvage
     from leopold_driver.leo.delivery import flush_outbox
 
     # What waits may be the news that the rest of leo.yaml does not load.

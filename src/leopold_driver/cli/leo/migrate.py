@@ -42,7 +42,7 @@ def migrate(
     from leopold_driver.leo.migrate.plan import make_plan
     from leopold_driver.leo.migrate.source import read_source
     from leopold_driver.leo.migrate.target import apply, read_target
-    from leopold_driver.leo.restriction import refuse_if_restricted
+    from leopold_driver.leo.permissions.restriction import refuse_if_restricted
     from leopold_driver.leo.setup.wording import shown
 
     if not dry_run:
@@ -97,7 +97,9 @@ def _show_enabled(plan: "Plan", heading: str) -> None:
     if held := len(plan.tasks) - len(enabled):
         _tell(f"\nDisabled: {counted(held, 'task')}. Read each one, then `leo task enable NAME`.")
     if plan.tasks:
-        _tell("\nThe import gives no task a shell: list the commands that one needs in its allowed_tools.")
+        _tell(
+            "\nThe import gives the agent no shell: list the commands that a task needs in its allowed_tools."
+        )
 
 
 def _show_next(plan: "Plan", target: "Target") -> None:

@@ -11,7 +11,8 @@ import typer
 
 from leopold_driver.cli.terminal import say
 from leopold_driver.leo.config import Config, find_config, load_config
-from leopold_driver.leo.restriction import refuse_if_restricted
+from leopold_driver.leo.config.salvage import keep_last_good
+from leopold_driver.leo.permissions.restriction import refuse_if_restricted
 
 ConfigOption = Annotated[Path | None, typer.Option("-c", "--config", help="The leo.yaml to use.")]
 WorkspaceOption = Annotated[Path | None, typer.Option("-w", "--workspace", help="The agent's workspace.")]
@@ -32,7 +33,9 @@ class Where:
     def load_to_change(self) -> Config:
         """For a command that changes Leo or starts its tasks."""
         refuse_if_restricted()
-        return self.load()
+        config = self.load()
+        keep_last_good(config)
+        return config
 
     def file_to_change(self) -> Path:
         refuse_if_restricted()

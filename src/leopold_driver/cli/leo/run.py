@@ -29,13 +29,13 @@ def run(
     config = where.load() if dry_run else where.load_to_change()
     task = config.task(name)
     if dry_run:
-        from leopold_driver.leo.preview import preview
+        from leopold_driver.leo.tasks.preview import preview
 
         say(preview(config, task))
         return
 
     from leopold_driver.cli.signals import run_until_signal
-    from leopold_driver.leo.run import run_configured
+    from leopold_driver.leo.tasks.run import run_configured
 
     result = run_until_signal(lambda: run_configured(config, task))
     if result is None:
@@ -55,8 +55,8 @@ def history(
     as_json: JsonFlag = False,
 ) -> None:
     """List recent runs, the newest first, with their outcome, cost and delivery."""
-    from leopold_driver.leo.history import as_lines, history
     from leopold_driver.leo.login import is_on_subscription
+    from leopold_driver.leo.tasks.history import as_lines, history
 
     config = where.load()
     entries = history(config, name, limit)
@@ -80,7 +80,7 @@ def notify(
     """Send a message to the owner's Telegram, through the outbox."""
     from leopold_driver.cli.signals import run_until_signal
     from leopold_driver.leo.delivery import in_words, send_now
-    from leopold_driver.leo.news import config_for_drives, parse_news, send_news
+    from leopold_driver.leo.drives.news import config_for_drives, parse_news, send_news
 
     if text not in (None, "-") if as_json else text is None:
         raise UsageError("Give one of a text, - to read it from stdin, or --json.")

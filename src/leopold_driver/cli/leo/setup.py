@@ -10,7 +10,7 @@ from typer import Option
 from leopold_driver.cli.leo.options import Where, located
 from leopold_driver.cli.terminal import say
 from leopold_driver.errors import UsageError
-from leopold_driver.leo.restriction import refuse_if_restricted
+from leopold_driver.leo.permissions.restriction import refuse_if_restricted
 from leopold_driver.text import counted
 
 
@@ -62,6 +62,7 @@ def setup(
     ] = None,
     cron: Annotated[bool | None, Option(help="Install the crontab line. Never done unasked.")] = None,
     test_message: Annotated[bool | None, Option(help="Send a test message. Sent if Telegram is on.")] = None,
+    chat: Annotated[bool | None, Option(help="Start the chat in the background. Never done unasked.")] = None,
     yes: Annotated[bool, Option("-y", "--yes", help="Ask nothing: take the flags and the defaults.")] = False,
 ) -> None:
     """Make an assistant, or go through one that is there. Nothing is destroyed.
@@ -100,6 +101,7 @@ def setup(
         checks=tuple(check or ()),
         cron=cron,
         test_message=test_message,
+        chat=chat,
     )
     questions = Questions(Terminal(), asking=not yes and (sys.stdin.isatty() or given == Answers()))
     again = "The steps that you finished are saved; run `leo setup` to go on"
@@ -118,13 +120,15 @@ def validate(where: Where) -> None:
     config = where.load()
     if config.broken:
         raise UsageError("\n".join(config.broken.values()))
+    if config.mistyped:
+        raise typer.Exit(2)
     say(f"{config.path} is valid, with {counted(len(config.tasks), 'task')}.", "green")
 
 
 @located
 def doctor(where: Where) -> None:
-    """Check the config, files, cron's login, Telegram and the schedule. It calls no model."""
+    """Check the config, tasks, cron's login, budget, Telegram and schedule. It calls no model."""
     from leopold_driver.cli.doctor import show_findings
-    from leopold_driver.leo.doctor import examine
+    from leopold_driver.leo.setup.doctor import examine
 
     raise typer.Exit(show_findings(examine(where.config, where.workspace)))

@@ -9,9 +9,12 @@ from typer import Argument, Option
 
 from leopold_driver.cli.leo.options import Where, located, remember
 from leopold_driver.cli.terminal import new_app, say
-from leopold_driver.leo.config import Task, load_config
+from leopold_driver.errors import LeopoldError, UsageError, explain
+from leopold_driver.leo.config import Config, Task, load_config
 
 TaskName = Annotated[str, Argument(metavar="TASK", help="The task's name, as `leo task list` shows it.")]
+
+_STYLES = {"STATE": "bold", "enabled": "", "disabled": "dim"}
 
 
 def register(app: typer.Typer) -> None:
@@ -25,22 +28,25 @@ def register(app: typer.Typer) -> None:
 
 @located
 def show(where: Where) -> None:
-    """Show every task, and what is wrong with those that cannot run."""
+    """Show every task, and what is wrong with those that fail, are blind or cannot run."""
     from rich.cells import cell_len
 
     config = where.load()
     if not (config.tasks or config.broken):
         say("There are no tasks. Add one with `leo task add`.")
         return
+    troubles = _troubles(config)
     rows = [
         ("TASK", "STATE", "SCHEDULE", "MODEL", "NEXT RUN"),
-        *map(_row, config.tasks.values()),
+        *(_row(task, troubles.get(task.name, "")) for task in config.tasks.values()),
         *((name, "broken", "-", "-", "-") for name in config.broken),
     ]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        say("  ".join(cells).rstrip(), {"STATE": "bold", "disabled": "dim", "broken": "red"}.get(row[1], ""))
+        say("  ".join(cells).rstrip(), _STYLES.get(row[1], "red"))
+    for name, trouble in troubles.items():
+        say(f"{name} is {trouble}", "red")
     for problem in config.broken.values():
         say(problem, "red", stderr=True)
 
@@ -54,6 +60,9 @@ def add(
     timezone: Annotated[str | None, Option(help="The zone of its times, such as Europe/Paris.")] = None,
     prompt: Annotated[str | None, Option(help="What to do. With --prompt-file, it is saved there.")] = None,
     prompt_file: Annotated[str | None, Option(help="A file in the workspace, made if missing.")] = None,
+    message: Annotated[str | None, Option(help="Send these words instead, with no model.")] = None,
+    command: Annotated[str | None, Option(help="Send what this prints instead, with no model.")] = None,
+    precheck: Annotated[str | None, Option(help="A command to run first. No output skips the run.")] = None,
     model: Annotated[str | None, Option(help="The model, if not the default.")] = None,
     max_turns: Annotated[int | None, Option(help="The most turns for one run.")] = None,
     timeout: Annotated[str | None, Option(help="The most time for one run, such as 10m.")] = None,
@@ -66,6 +75,8 @@ def add(
     """Add a task. If the name, the schedule or the prompt is missing, it asks."""
     from leopold_driver.leo.config import adding
 
+    if sum(map(bool, (prompt or prompt_file, message, command))) > 1:
+        raise UsageError("Give only one of a prompt, --message and --command.")
     config = where.load_to_change()
     flags = {
         "schedule": schedule,
@@ -73,6 +84,9 @@ def add(
         "timezone": timezone,
         "prompt_file": prompt_file,
         "prompt": prompt,
+        "message": message,
+        "command": command,
+        "precheck": precheck,
         "model": model,
         "max_turns": max_turns,
         "timeout": timeout,
@@ -138,10 +152,25 @@ def _announce(verb: str, task: Task) -> None:
         say("That time has passed.", "yellow")
 
 
-def _row(task: Task) -> tuple[str, ...]:
-    state = "enabled" if task.enabled else "disabled"
-    upcoming = _next_run(task) if task.enabled else None
-    return task.name, state, task.schedule or "once", task.settings.model, upcoming or "-"
+def _troubles(config: Config) -> dict[str, str]:
+    """Of the tasks that fail or are blind. The list is of use even when the database is not."""
+    from leopold_driver.leo.tasks import health
+
+    try:
+        troubles = {name: health.trouble(config, name) for name in config.tasks}
+    except LeopoldError as error:
+        say(f"Whether the tasks work is not known. {explain(error)}", "red", stderr=True)
+        return {}
+    return {name: trouble for name, trouble in troubles.items() if trouble}
+
+
+def _row(task: Task, trouble: str) -> tuple[str, ...]:
+    model = task.settings.model if task.calls_model else "-"
+    if not task.enabled:
+        return task.name, "disabled", task.schedule or "once", model, "-"
+    # A trouble's first word is "failing" or "blind".
+    state = trouble.partition(" ")[0] or "enabled"
+    return task.name, state, task.schedule or "once", model, _next_run(task) or "-"
 
 
 def _next_run(task: Task) -> str | None:

@@ -8,8 +8,7 @@ from leopold_driver.leo.chat import chores, polling
 from leopold_driver.leo.chat.hub import Hub, in_thread
 from leopold_driver.leo.chat.routing import Router
 from leopold_driver.leo.config import Config
-from leopold_driver.leo.delivery import require_bot
-from leopold_driver.telegram import BotClient
+from leopold_driver.leo.delivery import client_for
 
 __all__ = ["serve"]
 
@@ -22,14 +21,20 @@ async def serve(load: Callable[[], Config]) -> None:
 
 
 async def _serve_one_bot(config: Config, load: Callable[[], Config]) -> Config:
-    """Return the config that names another bot or another state folder, once there is one."""
-    bot = require_bot(config)
-    async with BotClient(bot.bot_token, bot.api_url) as client, anyio.create_task_group() as tasks:
+    """Return the config to start afresh with, once it names another bot or the database is another."""
+    async with client_for(config) as client, anyio.create_task_group() as tasks:
         hub = Hub(config, load, client, tasks)
-        tasks.start_soon(polling.listen, hub, Router(hub))
-        tasks.start_soon(chores.send, hub)
-        tasks.start_soon(chores.keep_time, hub)
-        await hub.watch.until(lambda: hub.successor)
+        router = Router(hub)
+        tasks.start_soon(chores.mind_database, hub)
+        async with anyio.create_task_group() as duties:
+            duties.start_soon(polling.listen, hub, router)
+            duties.start_soon(chores.send, hub)
+            duties.start_soon(chores.keep_time, hub)
+            await hub.watch.until(lambda: hub.successor or hub.outage.corruption)
+            duties.cancel_scope.cancel()
+        if hub.outage.corruption:
+            await chores.wait_for_repair(hub)
+            # What is being paid for is still delivered.
+            await hub.watch.until(lambda: not (router.is_working or hub.answering))
         tasks.cancel_scope.cancel()
-    assert hub.successor
-    return hub.successor
+    return hub.successor or hub.config

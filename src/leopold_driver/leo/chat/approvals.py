@@ -10,7 +10,7 @@ from leopold_driver.errors import UsageError
 from leopold_driver.leo.agent import prepare_agent
 from leopold_driver.leo.chat.hub import in_thread
 from leopold_driver.leo.config import Config
-from leopold_driver.leo.permissions import Ruling
+from leopold_driver.leo.permissions.policy import Ruling
 from leopold_driver.session import Verdict
 from leopold_driver.text import fenced, printable
 

@@ -9,14 +9,20 @@ from functools import partial
 import anyio
 
 from leopold_driver.leo.chat.hub import Hub, in_thread
+from leopold_driver.leo.permissions.audience import audience_of, is_owner, owner_of
 from leopold_driver.session import Question
 from leopold_driver.telegram import Address, Button, Press, TelegramError
-from leopold_driver.text import one_line
+from leopold_driver.text import fenced, one_line, printable
 
 PATIENCE = 600.0
 _LONGEST_LABEL = 60
 _PRESS_A_BUTTON = (
     "Press one of the buttons above to answer that. Your message is queued until this turn ends."
+)
+_ASKED_ELSEWHERE = "That needs the owner's approval, so I have asked them in their own chat."
+_NO_OWNER = (
+    "That needs the owner's approval, and leo.yaml does not say who the owner is. "
+    "Set `telegram.chat_id` to their user id, and give a group as `group_id`."
 )
 
 
@@ -26,9 +32,12 @@ class _Open:
     labels: Sequence[str]
     multiple: bool
     takes_text: bool
+    is_approval: bool = False
     chosen: list[str] = field(default_factory=list)
     answer: str | None = None
     pointed_to: bool = False
+    pressed_in: int | None = None
+    """The message, which a press can name before the outbox has saved its id."""
 
 
 class Questions:
@@ -36,9 +45,24 @@ class Questions:
         self._hub = hub
         self._open: dict[str, _Open] = {}
 
-    async def choose(self, address: Address, text: str, labels: Sequence[str]) -> str | None:
-        """The label that was pressed, or None if none was in time."""
-        return await self._ask(text, _Open(address, labels, multiple=False, takes_text=False))
+    async def choose(self, address: Address, text: str, labels: Sequence[str], asker: str = "") -> str | None:
+        """The label that the owner pressed, or None if none was in time.
+
+        If others can read at `address`, the owner is asked in their own chat, and told that `asker` wants it.
+        """
+        hub = self._hub
+        owner = owner_of(hub.config)
+        if owner is None:
+            await hub.say(address, _NO_OWNER)
+            return None
+        audience = await audience_of(hub.config, address.chat_id, hub.client)
+        if not audience.is_private:
+            await hub.say(address, _ASKED_ELSEWHERE)
+            who = fenced(printable(one_line(f"chat {address.chat_id}: {asker or 'anyone in it'}", 300)))
+            text = f"Asked from\n\n{who}\n\nThe result can be read by {audience.readers}.\n\n{text}"
+            address = Address(owner)
+        asked = _Open(address, labels, multiple=False, takes_text=False, is_approval=True)
+        return await self._ask(text, asked)
 
     async def relay(self, address: Address, question: Question) -> str | None:
         """One of the agent's own questions, which the owner may also answer in words."""
@@ -71,6 +95,9 @@ class Questions:
         if asked is None or asked.answer is not None:
             self._hub.start("Removing buttons", partial(self._disarm, press.address, press.message_id))
             return "That question is no longer open."
+        if asked.is_approval and not is_owner(self._hub.config, press.sender.id):
+            return "Only the owner can answer that."
+        asked.pressed_in = press.message_id
         label = dict(zip(map(str, range(len(asked.labels))), asked.labels, strict=True)).get(place)
         if label in asked.chosen:
             asked.chosen.remove(label)
@@ -98,15 +125,15 @@ class Questions:
                 with anyio.move_on_after(PATIENCE):
                     await hub.watch.until(lambda: asked.answer is not None)
             finally:
-                hub.start("Removing buttons", partial(self._close, asked.address, queued))
+                hub.start("Removing buttons", partial(self._close, asked, queued))
         finally:
             del self._open[name]
         return asked.answer
 
-    async def _close(self, address: Address, queued: int) -> None:
+    async def _close(self, asked: _Open, queued: int) -> None:
         delivery = await in_thread(self._hub.outbox.delivery, queued)
-        for message_id in delivery.message_ids[-1:]:
-            await self._disarm(address, message_id)
+        for message_id in [asked.pressed_in] if asked.pressed_in else delivery.message_ids[-1:]:
+            await self._disarm(asked.address, message_id)
 
     async def _disarm(self, address: Address, message_id: int) -> None:
         with suppress(TelegramError):

@@ -1,8 +1,8 @@
-"""Files from the owner, and files for them."""
+"""Files from a chat, and files for it."""
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path, PurePath
 
 import anyio
@@ -12,14 +12,14 @@ from leopold_driver.errors import UsageError
 from leopold_driver.files import replace_file
 from leopold_driver.leo.chat.hub import SOURCE, Hub, in_thread
 from leopold_driver.leo.chat.ledger import Entry
-from leopold_driver.leo.permissions import Permissions
-from leopold_driver.leo.redaction import redact, secret_of
-from leopold_driver.session import OwnTool
-from leopold_driver.telegram import Address, Refused, RetryLater, Unreachable
+from leopold_driver.leo.config.redaction import redact, secret_of
+from leopold_driver.leo.permissions.audience import Audience, inbox_of
+from leopold_driver.leo.tasks.silence import for_person
+from leopold_driver.session import OwnTool, Verdict
+from leopold_driver.telegram import Address, Attachment, Refused, RetryLater, Unreachable
 from leopold_driver.telegram.client import check_upload
 from leopold_driver.telegram.values import MAX_DOWNLOAD
 
-FOLDER = "inbox"
 PAUSES = (1.0, 5.0, 20.0, 30.0)
 _SLOW = "Telegram has not given me that file yet. I will keep trying; /stop gives it up."
 
@@ -30,13 +30,11 @@ def safe_name(name: str) -> str:
     return plain.stem[:40] + plain.suffix[:12]
 
 
-async def fetch(hub: Hub, entry: Entry) -> Path:
-    attachment = entry.message.attachment
-    assert attachment
+async def fetch(hub: Hub, entry: Entry, attachment: Attachment, audience: Audience) -> Path:
     if (attachment.size or 0) > MAX_DOWNLOAD:
         raise Refused(f"Telegram gives a bot no file over {MAX_DOWNLOAD >> 20} MB")
     # The number also keeps a file from bearing a name that Claude Code would obey, such as CLAUDE.md.
-    path = hub.config.workspace / FOLDER / f"{entry.number}-{safe_name(attachment.name)}"
+    path = inbox_of(hub.config, audience) / f"{entry.number}-{safe_name(attachment.name)}"
     content = await _download(hub, entry, attachment.file_id)
     return await in_thread(_keep, path, content)
 
@@ -56,7 +54,7 @@ async def _download(hub: Hub, entry: Entry, file_id: str) -> bytes:
 
 
 def _keep(path: Path, content: bytes) -> Path:
-    path.parent.mkdir(mode=0o700, exist_ok=True)
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # Numbers start again with a new database, and an earlier file must not be written over.
     while path.is_symlink() or (path.exists() and path.read_bytes() != content):
         path = path.with_name(f"0{path.name}")
@@ -70,15 +68,20 @@ class _File(BaseModel):
 
 
 def send_file_tool(
-    hub: Hub, address: Address, permissions: Callable[[], Permissions], turn: Callable[[], int]
+    hub: Hub,
+    address: Address,
+    audience: Audience,
+    may_read: Callable[[Path], Awaitable[Verdict]],
+    turn: Callable[[], int],
 ) -> OwnTool:
     """`turn` numbers the turn under way, so that one which is taken again does not send a file again."""
 
-    def queue(file: _File) -> None:
-        path = (hub.config.workspace / Path(file.path).expanduser()).resolve()
-        ruling = permissions().check("Read", {"file_path": str(path)})
-        if not ruling.allowed:
-            raise UsageError(ruling.reason)
+    def locate(file: _File) -> Path:
+        return (hub.config.workspace / Path(file.path).expanduser()).resolve()
+
+    def queue(file: _File, path: Path) -> None:
+        if locate(file) != path:
+            raise UsageError(f"{file.path} leads somewhere else now, so it was not sent.")
         if not path.is_file():
             raise UsageError(f"{path} is not a file.")
         check_upload(path.name, path.stat().st_size)
@@ -87,16 +90,21 @@ def send_file_tool(
         if secret_of(hub.config).encode() in content:
             raise UsageError(f"{path} holds the owner's credentials. No setting allows sending it.")
         key = f"chat:{turn()}:file:{hashlib.sha256(bytes(path) + content).hexdigest()}"
-        hub.outbox.add_file(address, path, redact(hub.config, file.caption), source=SOURCE, key=key)
+        caption = redact(hub.config, for_person(file.caption))
+        hub.outbox.add_file(address, path, caption, source=SOURCE, key=key)
 
     async def send(file: _File) -> str:
         try:
-            await in_thread(queue, file)
+            path = await in_thread(locate, file)
+            verdict = await may_read(path)
+            if not verdict.allowed:
+                raise UsageError(verdict.reason)
+            if audience.is_private and not (await hub.audience(address)).is_private:
+                raise UsageError("Others may be able to read this chat now. The owner can ask in private.")
+            await hub.patiently(queue, file, path)
         except (OSError, ValueError, RuntimeError) as error:
             raise UsageError(f"That file cannot be read: {error}") from error
         hub.wake_sender()
         return "It is on its way."
 
-    return OwnTool(
-        "send_file", "Send a file of up to 50 MB to the owner, in this Telegram chat.", _File, send
-    )
+    return OwnTool("send_file", "Send a file of up to 50 MB to this Telegram chat.", _File, send)

@@ -2,75 +2,106 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from leopold_driver.errors import explain
 from leopold_driver.leo.chat import attachments
-from leopold_driver.leo.chat.hub import SOURCE, Hub, in_thread
-from leopold_driver.leo.chat.ledger import Entry, Memory
-from leopold_driver.leo.redaction import redact
+from leopold_driver.leo.chat.backlog import may_be_cut
+from leopold_driver.leo.chat.hub import Hub
+from leopold_driver.leo.chat.ledger import Entry
+from leopold_driver.leo.chat.news import News
+from leopold_driver.leo.config.redaction import redact
+from leopold_driver.leo.permissions.audience import Audience, is_owner
 from leopold_driver.leo.schedule import local_time
 from leopold_driver.prompts import render
-from leopold_driver.telegram import Address, Message, Queued, TelegramError
+from leopold_driver.telegram import Attachment, Message, TelegramError
+from leopold_driver.telegram.values import MAX_TEXT, units
 from leopold_driver.text import fenced
 
 # An agent that starts a job whenever one ends would otherwise go on for ever.
 MOST_FOLLOW_UPS = 3
-_MOST_NEWS = 10
-_FIRST_NEWS_SECONDS = 24 * 3600
 _LATE_SECONDS = 300
+_PASTE_SECONDS = 3
 
 
 @dataclass(frozen=True)
 class Heard:
     message: Message
     file: Path | None = None
+    replied_file: Path | None = None
+    """That of the message which it replies to."""
 
 
-async def gather(hub: Hub, entries: Sequence[Entry]) -> list[Heard]:
+def is_readable(message: Message) -> bool:
+    return bool(message.text or message.attachment or message.place or message.contact)
+
+
+async def gather(hub: Hub, entries: Sequence[Entry], audience: Audience) -> list[Heard]:
     """The messages with their files. One whose file cannot be had is left out, unless it has words too."""
+
+    async def fetch(entry: Entry, attachment: Attachment | None) -> Path | None:
+        if attachment is None:
+            return None
+        try:
+            return await attachments.fetch(hub, entry, attachment, audience)
+        except (TelegramError, OSError) as error:
+            notice = f"I could not get that file.\n\n{fenced(explain(error))}"
+            await hub.say(entry.address, notice, key=f"chat:{entry.number}:unfetched")
+            return None
+
     heard = []
     for entry in entries:
-        file = None
-        if entry.message.attachment:
-            try:
-                file = await attachments.fetch(hub, entry)
-            except (TelegramError, OSError) as error:
-                notice = f"I could not get that file.\n\n{fenced(explain(error))}"
-                await hub.say(entry.address, notice, key=f"chat:{entry.number}:unfetched")
-        if file or entry.message.text:
-            heard.append(Heard(entry.message, file))
-    return heard
+        message = entry.message
+        replied = message.reply_to or message.reply_elsewhere
+        file = await fetch(entry, message.attachment)
+        if file or message.text or not message.attachment:
+            heard.append(Heard(message, file, await fetch(entry, replied.attachment if replied else None)))
+    return _with_pastes_joined(heard)
 
 
-async def prompt_for(
-    hub: Hub, address: Address, heard: Sequence[Heard], memory: Memory, *, again: bool
-) -> tuple[str, int]:
-    """With no messages, it is about finished background work. Also gives the new value of `memory.news`."""
+def _with_pastes_joined(heard: Sequence[Heard]) -> list[Heard]:
+    joined = list(heard[:1])
+    for before, each in pairwise(heard):
+        if not _goes_on(before.message, each.message):
+            joined.append(each)
+            continue
+        # An app cuts at white space, which is then dropped, unless it finds none.
+        gap = "" if units(before.message.text) == MAX_TEXT else "\n"
+        start, rest = joined[-1].message, each.message
+        whole = replace(start, text=start.text + gap + rest.text, links=start.links + rest.links)
+        joined[-1] = replace(joined[-1], message=whole)
+    return joined
+
+
+def _goes_on(before: Message, after: Message) -> bool:
+    if not (may_be_cut(before) and after.kind == "text" and after.time - before.time <= _PASTE_SECONDS):
+        return False
+    if after.reply_to not in (None, before.reply_to) or after.reply_elsewhere:
+        return False
+    return (before.sender, before.forwarded_from) == (after.sender, after.forwarded_from)
+
+
+def prompt_for(
+    hub: Hub, heard: Sequence[Heard], audience: Audience, news: News, *, revised: str, again: bool
+) -> str:
+    """With no messages, it is about finished background work. `revised` is a newer system prompt."""
     config, now = hub.config, time.time()
-    queued = await in_thread(hub.outbox.since, memory.news)
-    oldest = 0 if memory.active else now - _FIRST_NEWS_SECONDS
-    news = [each for each in queued if each.time >= oldest and _is_news(hub, address, each)]
     prompt = render(
         "leo_chat",
         now=datetime.fromtimestamp(now, ZoneInfo(config.timezone)),
         zone=config.timezone,
         local=lambda moment: local_time(moment, config.timezone),
+        is_owner=lambda user: is_owner(config, user.id),
+        bot_id=hub.me.id if hub.me else None,
         late=now - _LATE_SECONDS,
-        news=news[-_MOST_NEWS:],
-        left_out=len(news[:-_MOST_NEWS]),
+        audience=audience,
+        news=news,
         heard=heard,
-        named=bool(hub.bot.allow_from),
+        revised=revised,
         again=again,
     )
-    return redact(config, prompt).encode(errors="replace").decode(), queued[-1].id if queued else memory.news
-
-
-def _is_news(hub: Hub, address: Address, queued: Queued) -> bool:
-    """What went to one chat is not told in another, where other people may read; the owner's own aside."""
-    if queued.source == SOURCE or queued.state == "refused":
-        return False
-    return address.chat_id in (hub.bot.chat_id, hub.outbox.current_chat(queued.address.chat_id))
+    return redact(config, prompt).encode(errors="replace").decode()

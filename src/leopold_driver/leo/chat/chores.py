@@ -1,12 +1,18 @@
-"""What goes on beside the conversations: emptying the outbox, and the tick."""
+"""What goes on beside the conversations: emptying the outbox, the tick, and minding the database."""
+
+from contextlib import suppress
 
 import anyio
 
-from leopold_driver.leo import reminders, schedule
-from leopold_driver.leo.chat import undelivered
+from leopold_driver.database import DatabaseCorruptError, check_whole
+from leopold_driver.leo import schedule
+from leopold_driver.leo.chat import outage, reminders, undelivered
 from leopold_driver.leo.chat.hub import Hub, in_thread, log
+from leopold_driver.leo.direct import send_directly
+from leopold_driver.leo.service import health
 
 TICK_SECONDS = 5.0
+MINDING_SECONDS = 1.0
 _SHORTEST_REST = 0.2
 _SLOW_SECONDS = 1.0
 _PARTING_SECONDS = 2.0
@@ -65,3 +71,29 @@ async def keep_time(hub: Hub) -> None:
             await in_thread(undelivered.tell, hub.config, hub.owner)
         hub.wake_sender()
         await anyio.sleep(TICK_SECONDS)
+
+
+async def mind_database(hub: Hub) -> None:
+    """Tell the owner of its faults. It looks by the clock, since they are noted in other threads."""
+    while True:
+        await anyio.sleep(MINDING_SECONDS)
+        hub.watch.notify()
+        fault = hub.outage.untold
+        if fault is None:
+            continue
+        with hub.surviving("Telling of the database's fault"):
+            if not await send_directly(hub.client, hub.owner, outage.notice(fault)):
+                await anyio.sleep(TICK_SECONDS)
+            elif hub.outage.untold is fault:
+                hub.outage.untold = None
+
+
+async def wait_for_repair(hub: Hub) -> None:
+    """Until the corrupt database is replaced, or gone."""
+    log.error("The chat waits. %s", hub.outage.corruption)
+    await in_thread(health.note_trouble, hub.config, str(hub.outage.corruption))
+    while True:
+        await anyio.sleep(TICK_SECONDS)
+        with suppress(DatabaseCorruptError):
+            await in_thread(check_whole, hub.config.database)
+            return

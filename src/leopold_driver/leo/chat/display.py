@@ -1,6 +1,7 @@
 """Signs of life during a turn: typing, and the reply as it is written. None of it has to arrive."""
 
 import math
+import re
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -8,7 +9,10 @@ from contextlib import asynccontextmanager, suppress
 import anyio
 
 from leopold_driver.leo.chat.hub import Hub, in_thread
-from leopold_driver.leo.redaction import redact
+from leopold_driver.leo.config.redaction import redact
+from leopold_driver.leo.tasks.answer import answer_in
+from leopold_driver.leo.tasks.silence import for_person
+from leopold_driver.session import Outcome, Reply
 from leopold_driver.telegram import Address, Refused, RetryLater, TelegramError
 from leopold_driver.telegram.values import GENERAL_TOPIC, MAX_TEXT
 from leopold_driver.text import printable
@@ -19,6 +23,8 @@ _TYPING_SECONDS = 4.0
 _SHORTEST = 80
 _LONGEST = MAX_TEXT // 2 - 1  # A character can count as two.
 _PARTING_SECONDS = 2.0
+# It may be the beginning of the word for silence.
+_UNFINISHED_WORD = re.compile(r"\b(?:NO|HEARTBEAT)[\\_A-Z]*\Z")
 
 
 class Display:
@@ -33,8 +39,12 @@ class Display:
         self._shown = ""
         self._over = anyio.Event()
         self._gone = anyio.Event()
+        self._earlier: tuple[str, ...] = ()
         self.text = ""
         self.paused = False
+
+    def end_passage(self) -> None:
+        self._earlier, self.text = (*self._earlier, self.text), ""
 
     @asynccontextmanager
     async def showing(self) -> AsyncIterator[None]:
@@ -76,7 +86,9 @@ class Display:
 
     async def _show(self) -> None:
         hub, address = self._hub, self._address
-        text = printable(redact(hub.config, self.text)).strip()[-_LONGEST:]
+        answer = answer_in(Reply(Outcome.ANSWERED, self.text, earlier=self._earlier))
+        answer = _UNFINISHED_WORD.sub("", for_person(answer))
+        text = printable(redact(hub.config, answer)).strip()[-_LONGEST:]
         if len(text) < _SHORTEST or text == self._shown:
             return
         self._shown = text
@@ -86,7 +98,8 @@ class Display:
             await hub.client.edit(address, self._preview, f"{text}…")
         else:
             self._preview = await hub.client.send(address, f"{text}…")
-            await in_thread(hub.ledger.note_preview, address.chat_id, self._preview, showing=True)
+            with hub.surviving("Noting a preview"):
+                await in_thread(hub.ledger.note_preview, address.chat_id, self._preview, showing=True)
 
 
 async def remove_preview(hub: Hub, chat_id: str, message_id: int) -> None:

@@ -19,6 +19,7 @@ class Command:
 
 
 def owners(bot: Telegram) -> set[str]:
+    """All who are heard. `audience.is_owner` says which of them has the owner's rights."""
     return {bot.chat_id, *bot.allow_from}
 
 

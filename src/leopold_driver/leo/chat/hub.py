@@ -10,11 +10,15 @@ from typing import ParamSpec, TypeVar
 import anyio
 from anyio.abc import TaskGroup
 
+from leopold_driver.database import DatabaseError, DatabaseUnavailableError
 from leopold_driver.errors import LeopoldError, explain
 from leopold_driver.leo.chat.ledger import Entry, Ledger, Memory
+from leopold_driver.leo.chat.outage import Outage
 from leopold_driver.leo.config import Config, Telegram
+from leopold_driver.leo.config.redaction import redact
 from leopold_driver.leo.delivery import require_bot
-from leopold_driver.leo.redaction import redact
+from leopold_driver.leo.direct import send_directly
+from leopold_driver.leo.permissions.audience import Audience, audience_of
 from leopold_driver.session.watch import Watch
 from leopold_driver.telegram import Address, BotClient, Button, Identity, Outbox
 from leopold_driver.text import fenced
@@ -26,6 +30,7 @@ SOURCE = "(chat)"
 """Marks the chat's own entries in the outbox."""
 
 TASKS_WAIT = "Scheduled tasks and reminders wait until leo.yaml is mended."
+RETRY_SECONDS = 1.0
 _SAVING_SECONDS = 0.3
 
 log = logging.getLogger("leopold_driver.leo")
@@ -43,11 +48,15 @@ class Hub:
         self.load = load
         self.client = client
         self.outbox = Outbox(config.database)
-        self.ledger = Ledger(config.database)
+        self.outage = Outage()
+        self.ledger = Ledger(config.database, self.outage.note)
         self.watch = Watch()
         self.started = time.time()
         self.to_send = False
         """Whether something was queued since the sender last looked."""
+
+        self.answering = 0
+        """How many answers are not yet safe in the outbox, nor with Telegram."""
 
         self.successor: Config | None = None
         """A config that this bot and this database cannot serve."""
@@ -72,6 +81,9 @@ class Hub:
         self.me = self.me or await self.client.me()
         return self.me
 
+    async def audience(self, address: Address) -> Audience:
+        return await audience_of(self.config, address.chat_id, self.client)
+
     def explain(self, error: Exception) -> str:
         return redact(self.config, explain(error))
 
@@ -81,6 +93,8 @@ class Hub:
         try:
             yield
         except Exception as error:
+            if isinstance(error, DatabaseError):
+                self.outage.note(error)
             why = self.explain(error)
             if self._faults.get(what) != why:
                 log.error("%s failed: %s", what, why, exc_info=not isinstance(error, LeopoldError | OSError))
@@ -99,11 +113,23 @@ class Hub:
         self.to_send = True
         self.watch.notify()
 
+    async def patiently(self, work: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> T:
+        """Do one transaction, once the database is no longer locked and the disk no longer full."""
+        while not self.outage.corruption:
+            try:
+                return await in_thread(work, *arguments, **keywords)
+            except DatabaseError as error:
+                self.outage.note(error)
+                if not isinstance(error, DatabaseUnavailableError):
+                    raise
+            await anyio.sleep(RETRY_SECONDS)
+        raise self.outage.corruption
+
     async def say(
         self, address: Address, text: str, *, buttons: Sequence[Button] = (), key: str | None = None
     ) -> int:
         text = redact(self.config, text)
-        queued = await in_thread(self.outbox.add, address, text, source=SOURCE, buttons=buttons, key=key)
+        queued = await self.patiently(self.outbox.add, address, text, source=SOURCE, buttons=buttons, key=key)
         self.wake_sender()
         return queued
 
@@ -116,15 +142,55 @@ class Hub:
         memory: Memory | None = None,
     ) -> None:
         """Be done with these updates. The text is stored in the same step, so it goes out exactly once."""
-        first, text = entries[0], redact(self.config, text).strip()
-        with anyio.CancelScope(shield=True):
-            await in_thread(self.ledger.finish, entries, text, memory)
-            if text:
-                await self.pass_on(first, text, buttons)
+        first = entries[0]
 
-    async def pass_on(self, entry: Entry, reply: str, buttons: Sequence[Button] = ()) -> None:
-        await self.say(entry.address, reply, buttons=buttons, key=f"chat:{entry.number}")
-        await in_thread(self.ledger.passed_on, entry)
+        def store(text: str) -> None:
+            self.ledger.finish(entries, text, memory)
+            self.outbox.add(first.address, text, source=SOURCE, buttons=buttons, key=f"chat:{first.number}")
+
+        settle = partial(self.ledger.finish, entries, "", memory)
+        await self._hand_over(first.address, text, buttons, store, settle)
+
+    async def deliver(self, address: Address, text: str) -> None:
+        """Say what was paid for, and answers no update of that chat."""
+        await self._hand_over(
+            address, text, (), partial(self.outbox.add, address, source=SOURCE), lambda: None
+        )
+
+    async def _hand_over(
+        self,
+        address: Address,
+        text: str,
+        buttons: Sequence[Button],
+        store: Callable[[str], object],
+        settle: Callable[[], None],
+    ) -> None:
+        """To the outbox or, while that cannot be written, straight to Telegram. Then `settle`."""
+        text = redact(self.config, text).strip()
+        self.answering += 1
+        try:
+            while text and not await self._stores(partial(store, text)):
+                if await send_directly(self.client, address, text, buttons):
+                    break
+                await anyio.sleep(RETRY_SECONDS)
+            self.wake_sender()
+            while not (await self._stores(settle) or self.outage.corruption):
+                await anyio.sleep(RETRY_SECONDS)
+        finally:
+            self.answering -= 1
+
+    async def _stores(self, work: Callable[[], object]) -> bool:
+        """Even while the chat is being stopped, since what is not stored is paid for again."""
+        # The file may have been replaced since, and our numbers would mean other updates in the new one.
+        if self.outage.corruption:
+            return False
+        try:
+            with anyio.CancelScope(shield=True):
+                await in_thread(work)
+        except DatabaseError as error:
+            self.outage.note(error)
+            return False
+        return True
 
     async def reload(self) -> None:
         """Take up an edit to leo.yaml. One that cannot be used leaves the last good config in force."""

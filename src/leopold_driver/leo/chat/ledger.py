@@ -2,11 +2,12 @@
 
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from leopold_driver.database import Tables
+from leopold_driver.database import DatabaseError, Tables
 from leopold_driver.telegram import Address, Message, Press, Update, parse_update
 
 # Telegram itself keeps an update for one day, so none can come again after this.
@@ -27,7 +28,9 @@ _TABLES = Tables(
                 news INTEGER NOT NULL, cost_usd REAL NOT NULL, PRIMARY KEY (chat_id, thread_id)
             )""",
             "CREATE TABLE chat_previews (chat_id TEXT NOT NULL, message_id INTEGER NOT NULL)",
-        ]
+        ],
+        # Until this step, every conversation was given the owner's private context.
+        ["ALTER TABLE chat_conversations ADD COLUMN is_private INTEGER NOT NULL DEFAULT 1"],
     ],
 )
 
@@ -57,16 +60,30 @@ class Memory:
     """The last entry of the outbox that the agent has been told of."""
 
     cost_usd: float = 0.0
+    is_private: bool = True
+    """Whether its last turn was given what only the owner may read."""
 
 
 @dataclass(frozen=True)
 class Ledger:
     database: Path
+    on_fault: Callable[[DatabaseError], None] | None = None
+    """Told of each fault before it is raised, in the caller's thread."""
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with _TABLES.transaction(self.database) as db:
+                yield db
+        except DatabaseError as error:
+            if self.on_fault:
+                self.on_fault(error)
+            raise
 
     def store(self, heard: Sequence[tuple[Update, Message | Press]]) -> list[Entry]:
         """Keep the updates, and return those that are new."""
         now, entries = time.time(), []
-        with _TABLES.transaction(self.database) as db:
+        with self._transaction() as db:
             db.execute("DELETE FROM chat_updates WHERE time < ? AND raw IS NULL", (now - _KEEP_SECONDS,))
             for update, event in heard:
                 # An update's id alone may come round again, for another message.
@@ -81,7 +98,7 @@ class Ledger:
 
     def unfinished(self) -> list[tuple[Entry, str | None]]:
         """What the last process left, oldest first, each with its reply if it had come that far."""
-        with _TABLES.transaction(self.database) as db:
+        with self._transaction() as db:
             rows = db.execute("SELECT * FROM chat_updates WHERE raw IS NOT NULL ORDER BY number").fetchall()
         return [
             (Entry(row["number"], event, row["tries"]), row["reply"])
@@ -91,12 +108,12 @@ class Ledger:
 
     def count_try(self, entries: Sequence[Entry], *, under_way: bool) -> None:
         """A try is counted before it starts and taken back if Leo lives, so only deaths add up."""
-        with _TABLES.transaction(self.database) as db:
+        with self._transaction() as db:
             values = [(entry.tries + under_way, entry.number) for entry in entries]
             db.executemany("UPDATE chat_updates SET tries = ? WHERE number = ?", values)
 
     def finish(self, entries: Sequence[Entry], reply: str, memory: Memory | None) -> None:
-        with _TABLES.transaction(self.database) as db:
+        with self._transaction() as db:
             if reply:
                 db.execute(
                     "UPDATE chat_updates SET reply = ? WHERE number = ?", (_whole(reply), entries[0].number)
@@ -105,31 +122,27 @@ class Ledger:
             if memory:
                 _remember(db, entries[0].address, memory)
 
-    def passed_on(self, entry: Entry) -> None:
-        with _TABLES.transaction(self.database) as db:
-            _forget(db, [entry])
-
     def memory(self, address: Address) -> Memory:
-        with _TABLES.transaction(self.database) as db:
+        with self._transaction() as db:
             row = db.execute(
-                "SELECT session_id, active, news, cost_usd FROM chat_conversations"
+                "SELECT session_id, active, news, cost_usd, is_private FROM chat_conversations"
                 " WHERE chat_id = ? AND thread_id = ?",
                 (address.chat_id, address.topic or 0),
             ).fetchone()
         return Memory(*row) if row else Memory()
 
     def remember(self, address: Address, memory: Memory) -> None:
-        with _TABLES.transaction(self.database) as db:
+        with self._transaction() as db:
             _remember(db, address, memory)
 
     def note_preview(self, chat_id: str, message_id: int, *, showing: bool) -> None:
         add = "INSERT INTO chat_previews VALUES (?, ?)"
         remove = "DELETE FROM chat_previews WHERE chat_id = ? AND message_id = ?"
-        with _TABLES.transaction(self.database) as db:
+        with self._transaction() as db:
             db.execute(add if showing else remove, (chat_id, message_id))
 
     def previews(self) -> list[tuple[str, int]]:
-        with _TABLES.transaction(self.database) as db:
+        with self._transaction() as db:
             return [tuple(row) for row in db.execute("SELECT chat_id, message_id FROM chat_previews")]
 
 
@@ -140,7 +153,7 @@ def _forget(db: sqlite3.Connection, entries: Sequence[Entry]) -> None:
 
 def _remember(db: sqlite3.Connection, address: Address, memory: Memory) -> None:
     values = (address.chat_id, address.topic or 0, *astuple(memory))
-    db.execute("REPLACE INTO chat_conversations VALUES (?, ?, ?, ?, ?, ?)", values)
+    db.execute("REPLACE INTO chat_conversations VALUES (?, ?, ?, ?, ?, ?, ?)", values)
 
 
 def _whole(text: str) -> str:

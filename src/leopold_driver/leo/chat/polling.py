@@ -82,8 +82,8 @@ def _store(hub: Hub, updates: Sequence[Update], me: Identity) -> list[Entry]:
 def _parsed(update: Update) -> Message | Press | Migration | None:
     try:
         return parse_update(update.raw)
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        log.warning("Update %s is not in a form that Leo knows, and was skipped: %r", update.id, error)
+    except ValueError as error:
+        log.warning("Update %s is not in a form that Leo knows, and was skipped: %s", update.id, error)
         return None
 
 

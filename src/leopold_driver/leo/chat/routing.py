@@ -6,17 +6,19 @@ from functools import partial
 
 import anyio
 
+from leopold_driver.database import DatabaseCorruptError
 from leopold_driver.leo import drives
-from leopold_driver.leo.chat import commands, display, hearing, setbacks
+from leopold_driver.leo.chat import briefing, commands, display, hearing, setbacks
 from leopold_driver.leo.chat.asking import Questions
 from leopold_driver.leo.chat.conversation import Conversation
 from leopold_driver.leo.chat.hearing import Command
 from leopold_driver.leo.chat.hub import Hub, in_thread, log
 from leopold_driver.leo.chat.ledger import Entry
 from leopold_driver.leo.chat.seats import Seats
+from leopold_driver.leo.permissions.audience import is_owner
 from leopold_driver.telegram import Address, Message, Press, Refused, TelegramError
 
-_READABLE = ("text", "photo", "document")
+_OWNERS_ALONE = "Only the owner can answer or stop a drive."
 _GREETING_PAUSE = 30
 
 
@@ -27,15 +29,23 @@ class Router:
         self._seats = Seats(hub.watch)
         self._conversations: dict[Address, Conversation] = {}
 
+    @property
+    def is_working(self) -> bool:
+        return any(conversation.is_working for conversation in self._conversations.values())
+
     async def resume(self) -> None:
         """Take up what the last process left."""
+        self._hub.start("Filling the bot's menu", self._greet)
+        with suppress(DatabaseCorruptError):  # It is noted, and the chat waits for its repair.
+            await self._resume()
+
+    async def _resume(self) -> None:
         hub = self._hub
-        hub.start("Filling the bot's menu", self._greet)
-        for chat_id, message_id in await in_thread(hub.ledger.previews):
+        for chat_id, message_id in await hub.patiently(hub.ledger.previews):
             hub.start("Removing a preview", partial(display.remove_preview, hub, chat_id, message_id))
-        for entry, reply in await in_thread(hub.ledger.unfinished):
+        for entry, reply in await hub.patiently(hub.ledger.unfinished):
             if reply:
-                await hub.pass_on(entry, reply)
+                await hub.answer([entry], reply)
             elif entry.tries >= setbacks.MOST_DEATHS:
                 log.error("Gave up on update %s, after %s tries that ended Leo.", entry.number, entry.tries)
                 await hub.answer([entry], setbacks.given_up(entry))
@@ -64,7 +74,7 @@ class Router:
 
     def _aside(self, entry: Entry, work: Callable[[], Awaitable[None]]) -> None:
         async def counted() -> None:
-            await in_thread(self._hub.ledger.count_try, [entry], under_way=True)
+            await self._hub.patiently(self._hub.ledger.count_try, [entry], under_way=True)
             await work()
 
         self._hub.start("Handling an update", partial(self._owning_up, entry, counted))
@@ -77,27 +87,31 @@ class Router:
             command.name in commands.KNOWN or not command.argument or command.bot
         ):
             await self._command(entry, command)
-        elif event.kind not in _READABLE:
+        elif not briefing.is_readable(event):
             await hub.answer([entry], setbacks.unreadable(event.kind))
         elif question := await self._drives_question(event):
-            self._tell_drive(entry, partial(drives.answer, question, event.text))
+            await self._tell_drive(entry, partial(drives.answer, question, event.text))
         else:
             self._conversation(entry.address).hear(entry)
 
     async def _drives_question(self, message: Message) -> drives.Subject | None:
         if not (message.reply_to and hearing.is_own_words(message)):
             return None
-        return await in_thread(
+        return await self._hub.patiently(
             drives.question_in, self._hub.config, message.address.chat_id, message.reply_to.id
         )
 
-    def _tell_drive(self, entry: Entry, errand: Callable[[], str]) -> None:
+    async def _tell_drive(self, entry: Entry, errand: Callable[[], str]) -> None:
         """Aside, since a drive can take over a minute to answer."""
 
         async def pass_on() -> None:
             await self._hub.answer([entry], await in_thread(errand))
 
-        self._aside(entry, pass_on)
+        sender = entry.event.sender
+        if sender and is_owner(self._hub.config, sender.id):
+            self._aside(entry, pass_on)
+        else:
+            await self._hub.answer([entry], _OWNERS_ALONE)
 
     async def _command(self, entry: Entry, command: Command) -> None:
         me = self._hub.me
@@ -108,7 +122,7 @@ class Router:
         if command.name == "stop":
             await conversation.stop(entry)
         elif command.name == "new":
-            conversation.start_afresh(entry)
+            conversation.start_afresh(entry, command.argument)
         elif command.name == "run":
             if run := await commands.prepare_run(self._hub, entry, command.argument, conversation):
                 self._aside(entry, run)
@@ -118,8 +132,8 @@ class Router:
     async def _press(self, entry: Entry, press: Press) -> None:
         hub, note = self._hub, ""
         if press.data.startswith(drives.DRIVE_PREFIX):
-            self._tell_drive(entry, partial(drives.press, hub.config, press.data))
-        else:
+            await self._tell_drive(entry, partial(drives.press, hub.config, press.data))
+        elif not await commands.press(hub, entry, press):
             note = self._questions.press(press)
             await hub.answer([entry])
         hub.start("Acknowledging a press", partial(hub.client.answer_press, press.id, note))

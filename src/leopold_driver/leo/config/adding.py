@@ -18,6 +18,9 @@ from leopold_driver.leo.config.values import Config
 from leopold_driver.person import Person, PersonLeft
 from leopold_driver.text import fenced
 
+_WITH_MODEL = {"prompt", "prompt_file"}
+_WITHOUT_MODEL = {"message", "command"}
+
 
 @dataclass(frozen=True)
 class NewTask:
@@ -31,7 +34,7 @@ class NewTask:
         present = {
             "NAME": self.name,
             "--schedule": self.fields.keys() & {"schedule", "at"},
-            "--prompt or --prompt-file": self.fields.keys() & {"prompt", "prompt_file"},
+            "--prompt or --prompt-file": self.fields.keys() & (_WITH_MODEL | _WITHOUT_MODEL),
         }
         return [flag for flag, given in present.items() if not given]
 
@@ -45,7 +48,7 @@ async def complete(new: NewTask, config: Config, person: Person) -> NewTask:
             zone = parse_zone(fields.get("timezone", config.timezone))
             question = f"When does it run? Give a schedule (30 7 * * MON-FRI) or a date and time, in {zone}."
             fields |= await _ask(person, question, lambda text: _when(text, zone))
-        if not fields.keys() & {"prompt", "prompt_file"}:
+        if not fields.keys() & (_WITH_MODEL | _WITHOUT_MODEL):
             question = "Which file in the workspace holds its prompt?"
             fields["prompt_file"] = await person.ask(question, default=f"tasks/{name}.md")
             if not _prompt_file(config, fields).exists():
@@ -59,7 +62,8 @@ async def complete(new: NewTask, config: Config, person: Person) -> NewTask:
 
 
 async def _refine(fields: dict[str, Any], config: Config, person: Person) -> None:
-    if "model" not in fields:
+    calls_model = not fields.keys() & _WITHOUT_MODEL
+    if calls_model and "model" not in fields:
         model = await _ask(person, "Which model?", _model, default=config.defaults.model)
         if model != config.defaults.model:
             fields["model"] = model
@@ -69,7 +73,7 @@ async def _refine(fields: dict[str, Any], config: Config, person: Person) -> Non
         topic = await person.choose(question, [(name, "") for name in topics], closed=True)
         if not topic or topic in topics:
             fields["topic"] = topic or None
-    if "silent" not in fields:
+    if calls_model and "silent" not in fields:
         fields["silent"] = await person.confirm("Should it stay silent when there is nothing to report?")
 
 

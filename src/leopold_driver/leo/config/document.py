@@ -1,7 +1,7 @@
 """YAML as a tree of text with places. No scalar is typed here, so `off`, `1:30` and `007` stay as written."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -49,12 +49,24 @@ class Node:
                 own += inherited
         return own
 
+    def plain(self) -> Any:
+        """As dicts, lists and text."""
+        if self.pairs:
+            return {key.text: value.plain() for key, value in self.entries()}
+        if self.items:
+            return [item.plain() for item in self.items]
+        return self.text
+
+    def only(self, names: Collection[str]) -> "Node":
+        """The mapping without its other keys."""
+        return replace(self, pairs=tuple(pair for pair in self.entries() if pair[0].text in names))
+
     def get(self, name: str) -> "Node":
         return next((value for key, value in self.entries() if key.text == name), Node(self.line))
 
 
 def read_source(path: Path) -> str:
-    """The file's text, with its line ends and any byte order mark."""
+    """The file's text, with its line ends."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -62,9 +74,9 @@ def read_source(path: Path) -> str:
         raise ConfigError(f"cannot be read: {error.strerror}", path) from None
     check_size(content, path)
     try:
-        return content.decode()
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise ConfigError("this is not UTF-8; save the file as UTF-8", path, line) from None
 
 
@@ -74,8 +86,6 @@ def check_size(content: bytes, path: Path) -> None:
 
 
 def parse(source: str, path: Path) -> Node:
-    """Offsets count from after the byte order mark."""
-    source = source.removeprefix("\ufeff")
     try:
         return _Builder(yaml.parse(source, _LOADER), path).document()
     except yaml.YAMLError as error:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from leopold_driver.files import replace_file
+from leopold_driver.files import encoding_of, replace_file
 from leopold_driver.leo.config import keys, splice
 from leopold_driver.leo.config.document import Node, check_size, parse, read_source
 from leopold_driver.leo.config.errors import ConfigError, quoted, suggestion
@@ -103,13 +103,12 @@ def _editing(given: str | Path, *, create: bool = False) -> Iterator[_Draft]:
     with lock_folder_of(path):
         is_new = not path.exists()
         original = "" if is_new else read_source(path)
-        mark = "\ufeff" if original.startswith("\ufeff") else ""
-        draft = _Draft(original.removeprefix(mark), path)
+        draft = _Draft(original, path)
         before = draft.root
         yield draft
         _check(before, draft.root, path)
         private = is_new or holds_token(draft.root)
-        replace_file(path, (mark + draft.source).encode(), mode=0o600 if private else None)
+        replace_file(path, draft.source.encode(encoding_of(path)), mode=0o600 if private else None)
 
 
 def _check(before: Node, after: Node, path: Path) -> None:

@@ -3,26 +3,28 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from leopold_driver.dotenv import NAME, assignments
 from leopold_driver.files import replace_file
 from leopold_driver.leo.config.document import read_source
 from leopold_driver.leo.config.errors import ConfigError, quoted
+from leopold_driver.leo.config.login_variables import (
+    AWS_IDENTITY,
+    NETWORK,
+    PAYERS,
+    has_login,
+    needed_here,
+    with_settings,
+)
 from leopold_driver.leo.config.values import Config
 from leopold_driver.locks import lock_folder_of
 
 _HEADER = "# Leo's environment, version 1. One NAME=value a line, quoted as in a shell."
-CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
-LOGIN_VARIABLES = (
-    *CREDENTIALS,
-    *("ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CONFIG_DIR"),
-    *("CLAUDE_CODE_USE_BEDROCK", "AWS_REGION", "AWS_PROFILE", "AWS_BEARER_TOKEN_BEDROCK"),
-    *("CLAUDE_CODE_USE_VERTEX", "ANTHROPIC_VERTEX_PROJECT_ID", "CLOUD_ML_REGION"),
-    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
-    *("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy"),
-    "NODE_EXTRA_CA_CERTS",
-)
+# The bot token of the last leo.yaml that loaded, if that has it written out.
+KEPT_TOKEN = "LEO_LAST_GOOD_TOKEN"
+# It tells what a later capture may drop from what the owner wrote.
+_CAPTURED = "  # from the shell"
 
 
 def read_env(config: Config) -> dict[str, str]:
@@ -45,13 +47,54 @@ def save_env(config: Config, values: Mapping[str, str]) -> None:
 
 
 def capture_env(config: Config) -> list[str]:
-    """Save what Leo needs from the present environment, and give the names."""
-    wanted = ("PATH", *LOGIN_VARIABLES, *config.variables)
+    """Save what Leo needs from the present environment, drop what that outdates, and give the names."""
+    needed = needed_here(config.workspace)
+    named = {name: os.environ[name] for name in ("PATH", *config.variables) if os.environ.get(name)}
     # The file holds one value a line.
-    values = {name: text for name in wanted if (text := os.environ.get(name)) and "\n" not in text}
-    # An API key left from an earlier capture would outrank a new subscription token, and be billed.
-    _rewrite(config, values, drop=CREDENTIALS if values.keys() & CREDENTIALS else ())
+    values = {name: text for name, text in (named | needed).items() if "\n" not in text}
+    _rewrite(config, values, drop=_outdated(config, needed), captured=needed.keys() - named.keys())
     return list(values)
+
+
+def remarks_on_capture(config: Config) -> list[str]:
+    """Where what was saved may not be what the owner expects."""
+    needed, saved = needed_here(config.workspace), read_env(config)
+    remarks = [
+        f"{name} has several lines, so it was not saved. Put it under `env` in Claude Code's settings."
+        for name, text in needed.items()
+        if "\n" in text
+    ]
+    if kept := [name for name in PAYERS if name in saved and name not in needed]:
+        remarks.append(f"Kept {', '.join(kept)}, which this shell lacks. To drop it, edit {config.env_file}.")
+    if "AWS_SESSION_TOKEN" in needed:
+        remarks.append("AWS_SESSION_TOKEN will expire, and tasks will then fail. AWS_PROFILE would last.")
+    return remarks
+
+
+def _outdated(config: Config, needed: Mapping[str, str]) -> list[str]:
+    captured = [
+        found.name for line in _lines(config) if line.endswith(_CAPTURED) for found in assignments(line)
+    ]
+    if not _offers_login(config, needed):
+        # A token is often exported in one shell only, and installing from another must not log Leo out.
+        return [name for name in captured if name in NETWORK]
+    return [*captured, *_outranked_by(needed)]
+
+
+def _offers_login(config: Config, needed: Mapping[str, str]) -> bool:
+    """A cloud that the settings turn on counts only where the shell has something of its own for it."""
+    has_own = any(name not in NETWORK for name in needed)
+    return has_own and has_login(with_settings(config.workspace, needed))
+
+
+def _outranked_by(variables: Mapping[str, str]) -> list[str]:
+    """A login wins whole, so that an older key or cloud is not billed in its place."""
+    outranked: list[str] = []
+    if has_login(variables):
+        outranked += PAYERS
+    if any(variables.get(name) for name in AWS_IDENTITY):
+        outranked += AWS_IDENTITY
+    return outranked
 
 
 def agent_environment(config: Config) -> tuple[dict[str, str], tuple[str, ...]]:
@@ -60,12 +103,11 @@ def agent_environment(config: Config) -> tuple[dict[str, str], tuple[str, ...]]:
     token = config.token
     holders = [name for name, text in (*saved.items(), *os.environ.items()) if token and token in text]
     unset = tuple(dict.fromkeys(("TELEGRAM_BOT_TOKEN", *config.token_variables, *holders)))
-    # A login in the process wins whole, so that a saved key is not billed in its place.
-    outranked = CREDENTIALS if any(os.environ.get(name) for name in CREDENTIALS) else ()
+    outranked = _outranked_by(os.environ)
     env = {
         name: text
         for name, text in saved.items()
-        if not os.environ.get(name) and name not in (*unset, *outranked)
+        if not os.environ.get(name) and name not in (*unset, *outranked, KEPT_TOKEN)
     }
     if "PATH" in saved:
         # The saved one leads: cron's /usr/bin would hide the node or python that the owner uses.
@@ -77,13 +119,15 @@ def agent_environment(config: Config) -> tuple[dict[str, str], tuple[str, ...]]:
 def _lines(config: Config) -> list[str]:
     if not config.env_file.exists():
         return []
-    lines = re.split(r"\r?\n", read_source(config.env_file).removeprefix("\ufeff").rstrip("\r\n"))
+    lines = re.split(r"\r?\n", read_source(config.env_file).rstrip("\r\n"))
     if re.match(r"# Leo's environment, version (?!1\.)", lines[0]):
         raise ConfigError("this file is for a newer Leo; upgrade leopold-driver", config.env_file, 1)
     return lines
 
 
-def _rewrite(config: Config, values: Mapping[str, str], drop: tuple[str, ...] = ()) -> None:
+def _rewrite(
+    config: Config, values: Mapping[str, str], drop: Collection[str] = (), captured: Collection[str] = ()
+) -> None:
     for name, text in values.items():
         if not re.fullmatch(NAME, name) or re.search("[\n\0\ud800-\udfff]", text):
             cause = (
@@ -96,5 +140,6 @@ def _rewrite(config: Config, values: Mapping[str, str], drop: tuple[str, ...] = 
             for line in _lines(config) or [_HEADER]
             if not any(found.name in (*values, *drop) for found in assignments(line))
         ]
-        added = [f"{name}={shlex.quote(text)}" for name, text in values.items()]
+        marks = dict.fromkeys(captured, _CAPTURED)
+        added = [f"{name}={shlex.quote(text)}{marks.get(name, '')}" for name, text in values.items()]
         replace_file(config.env_file, "\n".join([*kept, *added, ""]).encode(), mode=0o600)

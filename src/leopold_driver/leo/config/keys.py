@@ -1,9 +1,9 @@
 """Every key of leo.yaml, and how its value is read. A reader raises a `ConfigError` with no place."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from leopold_driver.leo.config.document import Node
 from leopold_driver.leo.config.errors import ConfigError, quoted, suggestion
 from leopold_driver.leo.config.times import parse_duration, parse_moment, parse_schedule, parse_zone
 from leopold_driver.leo.config.tool_rules import tool_rule
+from leopold_driver.leo.config.values import Budget
 
 Reader = Callable[[Node], Any]
 
@@ -41,6 +42,11 @@ def _matching(pattern: str, wanted: str) -> Callable[[str], str]:
     return parse
 
 
+def _choice(*words: str) -> Reader:
+    parse = _matching(f"(?ai){'|'.join(words)}", f"{', '.join(words[:-1])} or {words[-1]}")
+    return _scalar(lambda text: parse(text).casefold())
+
+
 def _flag(text: str) -> bool:
     if text.lower() not in _FLAGS:
         raise ConfigError(f"{quoted(text)} is neither true nor false")
@@ -66,6 +72,17 @@ def _dollars(text: str) -> float:
     if not re.fullmatch(r"[0-9]{0,9}\.?[0-9]{1,20}(e-[0-9]{1,2})?", amount) or not float(amount):
         raise ConfigError(f"{quoted(text)} is not an amount above 0, such as 0.50")
     return float(amount)
+
+
+def _cap(text: str) -> float:
+    if text.lower() in ("none", "off"):
+        return math.inf
+    return _dollars(text)
+
+
+def _sources(node: Node) -> list[str]:
+    """A list, since an empty tuple would count as not given."""
+    return [name for name in _list(str)(node) if name.lower() != "none"]
 
 
 def _catch_up(text: str) -> float | None:
@@ -136,9 +153,12 @@ _channels = _list(_matching(r"[\w:@.-]+", "a channel's id, such as plugin:slack@
 SECTIONS: Mapping[str, Reader] = dict.fromkeys(
     ("version", "agent", "telegram", "defaults", "tasks", "heartbeat"), _section
 )
+BUDGET: Mapping[str, Reader] = {"daily_usd": _scalar(_cap), "monthly_usd": _scalar(_cap)}
 # They stand at the top, beside the sections, and hold for tasks and chat alike.
 ACCOUNT: Mapping[str, Reader] = {
-    "login": _scalar(_matching("auto|subscription|key", "auto, subscription or key")),
+    "login": _choice("auto", "subscription", "key"),
+    "overage": _choice("wait", "allow"),
+    "budget": _section,
 }
 TOP: Mapping[str, Reader] = {**SECTIONS, **ACCOUNT}
 NOT_RUN = ("processes", "templates", "web", "client")
@@ -181,6 +201,10 @@ TASK: Mapping[str, Reader] = {
     "at": _scalar(parse_moment),
     "prompt_file": _scalar(_path),
     "prompt": prose,
+    "command": prose,
+    "message": prose,
+    "precheck": prose,
+    "sources": _sources,
     "workspace": _scalar(_path),
     "enabled": _switch,
     "silent": _switch,
@@ -196,7 +220,11 @@ HEARTBEAT: Mapping[str, Reader] = {
     "interval": _or_inherit(parse_duration),
     "start_hour": _scalar(_whole(23)),
     "end_hour": _scalar(_whole(24)),
-    **{key: read for key, read in TASK.items() if key not in ("schedule", "at", "prompt", "silent")},
+    **{
+        key: read
+        for key, read in TASK.items()
+        if key not in ("schedule", "at", "prompt", "command", "message", "silent")
+    },
 }
 
 
@@ -233,9 +261,20 @@ def read_section(node: Node, readers: Mapping[str, Reader], what: str, path: Pat
     return values
 
 
+def is_foreign(name: str, value: Node) -> bool:
+    """Whether this is a section of the owner's own, which only shares its name with one of Leo's keys."""
+    return name in ("login", "overage") and bool(value.pairs)
+
+
 def read_account(root: Node, path: Path) -> dict[str, Any]:
-    own = tuple((key, value) for key, value in root.entries() if key.text in ACCOUNT)
-    return read_section(replace(root, pairs=own), ACCOUNT, "the file", path)
+    own = [name for name in ACCOUNT if not is_foreign(name, root.get(name))]
+    values = read_section(root.only(own), ACCOUNT, "the file", path)
+    budget = root.get("budget")
+    if budget.pairs:
+        budget = budget.only(BUDGET)
+    elif not budget.empty:
+        raise ConfigError("budget needs a period, as in `budget: {monthly_usd: 20}`", path, budget.line)
+    return values | {"budget": Budget(**read_section(budget, BUDGET, "budget", path))}
 
 
 def unknown_key(key: Node, known: Mapping[str, Reader], what: str, path: Path) -> ConfigError:

@@ -10,6 +10,7 @@ from leopold_driver.leo.config.bot import read_topics, variables_in, with_telegr
 from leopold_driver.leo.config.document import Node, parse, read_source
 from leopold_driver.leo.config.env import read_env
 from leopold_driver.leo.config.errors import BOT_TOKEN, ConfigError, placed, quoted, suggestion
+from leopold_driver.leo.config.models import mistyped_models
 from leopold_driver.leo.config.tasks import TaskReader, cascade
 from leopold_driver.leo.config.times import host_zone
 from leopold_driver.leo.config.values import Config, Settings
@@ -27,7 +28,13 @@ def load_config(path: str | Path | None = None, workspace: str | Path | None = N
         for file in private
         if file.is_file() and file.stat().st_mode & 0o077
     ]
-    return replace(config, notices=(*config.notices, *exposed))
+    mistyped = mistyped_models(root, config)
+    return replace(
+        config,
+        notices=(*config.notices, *exposed, *mistyped),
+        mistyped=mistyped,
+        contact=root.only(("agent", "telegram")),
+    )
 
 
 def find_config(path: str | Path | None = None, workspace: str | Path | None = None) -> Path:
@@ -59,7 +66,7 @@ def holds_token(root: Node) -> bool:
 
 def interpret(root: Node, path: Path, workspace: Path | None = None) -> Config:
     _check_version(root.get("version"), path)
-    notices = _unused_sections(root, path)
+    notices = [*_unused_sections(root, path), *_unused_in_budget(root.get("budget"), path)]
     agent = keys.read_section(root.get("agent"), keys.AGENT, "agent", path)
     defaults = keys.read_section(root.get("defaults"), keys.DEFAULTS, "defaults", path)
     name = agent.get("name", "leo")
@@ -104,6 +111,8 @@ def _unused_sections(root: Node, path: Path) -> list[str]:
     """One notice for all that Leo does not run. What looks like a slip is an error instead."""
     unused = []
     for name, (key, value) in keys.entries(root, "the file", path).items():
+        if keys.is_foreign(name, value):
+            unused.append(quoted(name))
         if name in keys.TOP or name.startswith("x-"):
             continue
         is_stray = value.pairs is None or any(not value.get(own).empty for own in ("schedule", "at"))
@@ -112,3 +121,12 @@ def _unused_sections(root: Node, path: Path) -> list[str]:
         if not value.empty:
             unused.append(quoted(name))
     return [placed(f"Leo does not run these sections: {', '.join(unused)}", path)] if unused else []
+
+
+def _unused_in_budget(section: Node, path: Path) -> list[str]:
+    """No error, since a file may have had a `budget` section of its own before Leo read one."""
+    return [
+        f"{keys.unknown_key(key, keys.BUDGET, 'budget', path)} (It caps nothing.)"
+        for key, _ in section.entries()
+        if key.text not in keys.BUDGET
+    ]

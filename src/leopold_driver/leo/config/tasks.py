@@ -12,7 +12,8 @@ from leopold_driver.leo.config.times import in_zone
 from leopold_driver.leo.config.values import Config, Settings, Task
 
 _AS_GIVEN = (
-    *("prompt", "enabled", "silent", "retries", "notify_on_fail", "catch_up"),
+    *("prompt", "command", "message", "precheck"),
+    *("enabled", "silent", "retries", "notify_on_fail", "catch_up"),
     *("chat_id", "channels", "dev_channels"),
 )
 
@@ -77,12 +78,13 @@ class TaskReader:
     def _listed(self, name: str, node: Node, line: int) -> dict[str, Any]:
         what = f"task {quoted(name)}"
         given = keys.read_section(node, keys.TASK, what, self._path)
-        for usual, other in (("schedule", "at"), ("prompt_file", "prompt")):
-            if usual in given and other in given:
-                cause = f"{what} has both `{usual}` and `{other}`; keep one"
-                raise ConfigError(cause, self._path, node.get(other).line)
-            if usual not in given and other not in given:
-                raise ConfigError(f"{what} needs `{usual}` or `{other}`", self._path, line)
+        for choices in (("schedule", "at"), ("prompt_file", "prompt", "command", "message")):
+            found = [key for key in choices if key in given]
+            if len(found) > 1:
+                cause = f"{what} has both `{found[0]}` and `{found[1]}`; keep one"
+                raise ConfigError(cause, self._path, node.get(found[1]).line)
+            if not found:
+                raise ConfigError(f"{what} needs `{'` or `'.join(choices)}`", self._path, line)
         return given
 
     def _heartbeat(self, node: Node) -> dict[str, Any]:
@@ -110,6 +112,7 @@ class TaskReader:
             workspace=workspace,
             prompt_file=workspace / given["prompt_file"] if "prompt_file" in given else None,
             settings=cascade(self._config.defaults, given),
+            sources=tuple(given["sources"]) if "sources" in given else None,
             topic=topic,
             topic_id=given.get("topic_id") or self._topics.get(topic or ""),
             **self._defaults | {key: given[key] for key in _AS_GIVEN if key in given},

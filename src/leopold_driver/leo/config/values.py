@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from leopold_driver.leo.config.document import Node
 from leopold_driver.leo.config.errors import ConfigError, suggestion
 
 
@@ -31,9 +32,17 @@ class Task:
     # An IANA name: the task's own, or the config's.
     timezone: str
     workspace: Path
-    # Exactly one of the two is set.
+    # Exactly one of these four is set.
     prompt_file: Path | None
     prompt: str | None = None
+    # What it prints is sent, with no model.
+    command: str | None = None
+    # Sent as it is, with no model.
+    message: str | None = None
+    # Runs first. If it prints nothing, there is nothing to do.
+    precheck: str | None = None
+    # What it must be able to see, or else it is blind. None is every MCP server that it is given.
+    sources: tuple[str, ...] | None = None
     # Seconds since the epoch.
     at: float | None = None
     settings: Settings = Settings()
@@ -50,6 +59,18 @@ class Task:
     chat_id: str | None = None
     channels: tuple[str, ...] = ()
     dev_channels: tuple[str, ...] = ()
+
+    @property
+    def calls_model(self) -> bool:
+        return self.command is None and self.message is None
+
+
+@dataclass(frozen=True)
+class Budget:
+    """For tasks and chat together. None is not set, and infinity is `none`, which lifts a default."""
+
+    daily_usd: float | None = None
+    monthly_usd: float | None = None
 
 
 @dataclass(frozen=True)
@@ -85,17 +106,23 @@ class Config:
     defaults: Settings = Settings()
     stale_resume_hours: float = 12.0
     login: Literal["auto", "subscription", "key"] = "auto"
+    overage: Literal["wait", "allow"] = "wait"
+    budget: Budget = Budget()
     telegram: Telegram | None = None
     tasks: Mapping[str, Task] = field(default_factory=dict)
     # Tasks that cannot run, each with a message that names its line.
     broken: Mapping[str, str] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
+    # Those of the notices that name a mistyped model. They stop nothing but `leo validate`.
+    mistyped: tuple[str, ...] = ()
     # Every variable that a `${...}` names, set or not.
     variables: tuple[str, ...] = ()
     # Those that the bot token is drawn from, even while `telegram` is None for want of a chat.
     token_variables: tuple[str, ...] = ()
     # A token that cannot be used, for want of a chat or a variable, and is a secret all the same.
     idle_token: str = field(default="", repr=False)
+    # The `agent` and `telegram` sections as they are written, for `salvage` to keep.
+    contact: Node = field(default=Node(), repr=False, compare=False)
 
     def task(self, name: str) -> Task:
         if name in self.tasks:

@@ -17,7 +17,7 @@ from leopold_driver.leo.migrate.schedules import Timing, every, zone_named
 from leopold_driver.leo.migrate.source import Source
 from leopold_driver.leo.migrate.steps import Step, Unfit, skipped
 from leopold_driver.leo.setup.workspace import checklist
-from leopold_driver.leo.silence import is_empty_checklist
+from leopold_driver.leo.tasks.silence import is_empty_checklist
 
 _TASKS_BLOCK = re.compile(r"^tasks:[ \t]*\n(?:(?:[ \t].*|- +(?:name|interval|prompt):.*|)(?:\n|\Z))+", re.M)
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-import shlex
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,20 +13,22 @@ from typing import Any
 
 from cronsim import CronSim
 
-from leopold_driver.leo import reminders
+from leopold_driver.leo.chat import reminders
 from leopold_driver.leo.config import Settings
 from leopold_driver.leo.config.errors import BOT_TOKEN
 from leopold_driver.leo.migrate.abilities import model_of, withheld
 from leopold_driver.leo.migrate.bot import address_of
-from leopold_driver.leo.migrate.loose import Json, at, is_off, items, number, section, word, words
+from leopold_driver.leo.migrate.loose import Json, at, is_off, number, section, word, words
+from leopold_driver.leo.migrate.payloads import Kind, content_of
 from leopold_driver.leo.migrate.schedules import Timing, runs_a_week, timing_of
 from leopold_driver.leo.migrate.source import Source
 from leopold_driver.leo.migrate.steps import IMPORTED_BEFORE, NewTask, Step, Unfit, imported, skipped
 from leopold_driver.leo.migrate.target import Target
-from leopold_driver.leo.silence import is_empty_checklist
-from leopold_driver.text import fenced, one_line
+from leopold_driver.leo.tasks.silence import is_empty_checklist
+from leopold_driver.text import one_line
 
 _USES_A_SHELL = re.compile(r"\b(?:python3?|bash|node|curl|npx|git|gh) +\S|\.(?:py|sh)\b", re.ASCII)
+_IN_USE = "this Leo is in use, and could start it at once"
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Draft:
     holds: Sequence[str] = ()
     model: Any = None
     tools: list[str] | None = None
+    # The key of leo.yaml that `prompt` is for. The last two need no model.
+    kind: Kind = "prompt_file"
 
 
 def job_steps(jobs: Sequence[Json], scene: Scene) -> Iterator[Step]:
@@ -73,8 +76,7 @@ def job_steps(jobs: Sequence[Json], scene: Scene) -> Iterator[Step]:
             names.add(name := _free(_stem(title), names))
             try:
                 check_new(mark, name, scene.target)
-                file = scene.target.config.workspace / "tasks" / f"{name}.md"
-                yield task_step(subject, mark, name, file, _draft(job, scene), scene)
+                yield _job_step(subject, mark, name, _draft(job, scene), scene)
             except Unfit as why:
                 yield skipped(subject, str(why))
 
@@ -102,6 +104,30 @@ def check_new(mark: str, name: str, target: Target) -> None:
         raise Unfit(f"leo.yaml has a task {name} already")
 
 
+def _job_step(subject: str, mark: str, name: str, draft: Draft, scene: Scene) -> Step:
+    if draft.kind == "prompt_file":
+        file = scene.target.config.workspace / "tasks" / f"{name}.md"
+        return task_step(subject, mark, name, file, draft, scene)
+    return _modelless_step(subject, mark, name, draft, scene)
+
+
+def _modelless_step(subject: str, mark: str, name: str, draft: Draft, scene: Scene) -> Step:
+    timing = draft.timing
+    holds = [*draft.holds, *filter(None, [timing.hold])]
+    if draft.enabled and scene.target.may_be_running:
+        holds.append(_IN_USE)
+    differences = [*timing.differences, *draft.differences, *(f"disabled, since {why}" for why in holds)]
+    fields = {
+        **_timing_fields(timing, scene),
+        draft.kind: draft.prompt.replace("\0", "").encode(errors="replace").decode(),
+        **draft.fields,
+        "enabled": draft.enabled and not holds,
+    }
+    when = _in_words(timing)
+    task = NewTask(name, fields, f"{when}, with no model", runs_a_week=0)
+    return imported(subject, _result(name, draft, holds), differences, marks=(mark,), task=task)
+
+
 def task_step(subject: str, mark: str, name: str, file: Path, draft: Draft, scene: Scene) -> Step:
     target, timing, defaults = scene.target, draft.timing, scene.defaults
     prompt = f"{draft.prompt.strip()}\n".encode(errors="replace")
@@ -114,7 +140,7 @@ def task_step(subject: str, mark: str, name: str, file: Path, draft: Draft, scen
     if draft.enabled and (defaults.allowed_tools or defaults.permission_mode == "bypassPermissions"):
         holds.append("it would inherit the wider permissions in your defaults")
     elif draft.enabled and target.may_be_running:
-        holds.append("this Leo is in use, and could start it at once")
+        holds.append(_IN_USE)
     if not holds and _USES_A_SHELL.search(draft.prompt):
         differences.append("it seems to run commands, which need allowed_tools")
     if re.search(rf"\.openclaw/|\.clawdbot/|{re.escape(str(scene.source.workspace))}/", draft.prompt):
@@ -122,9 +148,7 @@ def task_step(subject: str, mark: str, name: str, file: Path, draft: Draft, scen
     differences += [f"disabled, since {why}" for why in holds]
     denied = tuple(dict.fromkeys((*defaults.disallowed_tools, *withheld(scene.source, draft.tools))))
     fields = {
-        "schedule": timing.schedule,
-        "at": timing.at and timing.at.isoformat(" "),
-        "timezone": timing.zone if timing.zone != scene.zone else None,
+        **_timing_fields(timing, scene),
         "prompt_file": place,
         "model": model,
         **draft.fields,
@@ -137,8 +161,24 @@ def task_step(subject: str, mark: str, name: str, file: Path, draft: Draft, scen
     else:
         cost = f"on {model or defaults.model}"
     task = NewTask(name, fields, f"{when}, {cost}", 0 if is_idle else runs_a_week(timing, scene.now))
-    result = f"task {name}, {when}" + ("" if draft.enabled or holds else ", disabled as it was")
-    return imported(subject, result, differences, marks=(mark,), files={file: prompt}, task=task)
+    return imported(
+        subject, _result(name, draft, holds), differences, marks=(mark,), files={file: prompt}, task=task
+    )
+
+
+def _result(name: str, draft: Draft, holds: Sequence[str]) -> str:
+    result = f"task {name}, {_in_words(draft.timing)}"
+    if draft.enabled or holds:
+        return result
+    return f"{result}, disabled as it was"
+
+
+def _timing_fields(timing: Timing, scene: Scene) -> dict[str, Any]:
+    return {
+        "schedule": timing.schedule,
+        "at": timing.at and timing.at.isoformat(" "),
+        "timezone": timing.zone if timing.zone != scene.zone else None,
+    }
 
 
 def _in_words(timing: Timing) -> str:
@@ -157,7 +197,7 @@ def _draft(job: Json, scene: Scene) -> Draft:
     if not isinstance(timing, Timing):
         timing = timing_of(job, host_zone=scene.target.host_zone, zone=scene.zone, now=scene.now)
     payload = section(job, "payload")
-    prompt, holds = _prompt(payload)
+    kind, prompt, holds = content_of(payload, is_once=timing.schedule is None)
     fields, differences = _delivery(job, scene.source)
     if job.get("trigger"):
         holds.append("a script decided whether it ran, and Leo would run it every time")
@@ -167,6 +207,12 @@ def _draft(job: Json, scene: Scene) -> Draft:
         differences.append("it keeps to its schedule, with no pacing")
     if word(job, "declarationKey").startswith("heartbeat-task:"):
         fields["silent"] = True
+    elif kind == "message":
+        differences.append(
+            "its text is sent as it is; if the agent should act on it, rename `message` to `prompt`"
+        )
+    elif kind == "command":
+        differences.append("what it prints is sent, with no model")
     elif word(job, "sessionTarget") not in ("", "isolated") or word(payload, "kind") == "systemEvent":
         differences.append("it runs in a fresh conversation, not in your chat's")
     if seconds := number(payload, "timeoutSeconds"):
@@ -175,27 +221,7 @@ def _draft(job: Json, scene: Scene) -> Draft:
         fields["notify_on_fail"] = True
     tools = words(payload, "toolsAllow") if isinstance(payload.get("toolsAllow"), list) else None
     draft = Draft(timing, prompt, not is_off(job), fields, differences, holds)
-    return replace(draft, model=payload.get("model"), tools=tools)
-
-
-def _prompt(payload: Json) -> tuple[str, list[str]]:
-    kind = word(payload, "kind").lower()
-    if kind == "script":
-        raise Unfit("it is a script for OpenClaw's own runtime")
-    if kind == "command" and (argv := items(payload, "argv")):
-        command = shlex.join(map(str, argv))
-        if folder := word(payload, "cwd"):
-            command = f"cd {shlex.quote(folder)} && {command}"
-        prompt = f"Run this command, and report what it prints.\n\n{fenced(command, 'sh')}"
-        if given := word(payload, "input"):
-            prompt += f"\n\nGive it this as its input.\n\n{fenced(given)}"
-        why = "a model would now run its command, at a cost, and needs allowed_tools for it"
-        if names := section(payload, "env"):
-            why += f" and {', '.join(names)} in state/env"
-        return prompt, [why]
-    if prompt := word(payload, "message") or word(payload, "text"):
-        return prompt, []
-    raise Unfit("it has no prompt")
+    return replace(draft, model=payload.get("model"), tools=tools, kind=kind)
 
 
 def _delivery(job: Json, source: Source) -> tuple[dict[str, Any], list[str]]:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from leopold_driver.leo.memory.persona import LARGEST_BYTES
 from leopold_driver.leo.migrate.loose import word
 from leopold_driver.leo.migrate.source import Source
 from leopold_driver.leo.migrate.steps import IMPORTED_BEFORE, Step, imported, skipped
 from leopold_driver.leo.migrate.target import Target
-from leopold_driver.leo.persona import LARGEST_BYTES
 from leopold_driver.leo.setup.wording import shown
 from leopold_driver.leo.setup.workspace import usual_memory
 from leopold_driver.text import counted, one_line

@@ -94,4 +94,4 @@ def _wanted_defaults(source: Source) -> Iterator[Step]:
             "limits on tools", f"no {', '.join(tools)}", settings={"defaults.disallowed_tools": tools}
         )
     if word(source.inherited("sandbox"), "mode") not in ("", "off"):
-        yield skipped("sandbox", "Leo has none: a task has no shell, but may read your files")
+        yield skipped("sandbox", "Leo has none: a task has no shell, and reads only what its rules allow")

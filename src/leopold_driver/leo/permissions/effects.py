@@ -1,5 +1,7 @@
 """What a tool call would run, read and change."""
 
+import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,10 +18,17 @@ def effects_of(tool: str, fields: Mapping[str, Any], workspace: str, deny: tuple
     if tool in SHELL_TOOLS or tool.startswith("mcp__") or tool == "ReadMcpResourceTool":
         return foresee(tool, fields, workspace, deny)
     if tool in READERS:
-        return Effects(
-            read=set(readings(str(fields.get("file_path") or fields.get("path") or "."), workspace))
-        )
+        return Effects(read=set(readings(_start_of(tool, fields), workspace)))
     if tool in FILE_TOOLS:
         paths = readings(str(fields.get(FILE_TOOLS[tool], "")), workspace)
         return Effects(changed={(path, Change.WRITE) for path in paths})
     return Effects()
+
+
+def _start_of(tool: str, fields: Mapping[str, Any]) -> str:
+    """Glob searches from the fixed part of its pattern, which outranks `path` if it is absolute."""
+    path = str(fields.get("file_path" if tool == "Read" else "path") or ".")
+    if tool != "Glob":
+        return path
+    fixed = re.split(r"[*?\[{]", str(fields.get("pattern", "")).strip())[0]
+    return os.path.join(path, os.path.expanduser(os.path.dirname(fixed)))

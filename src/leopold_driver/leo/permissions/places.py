@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from leopold_driver.gate.places import entry_path, within
+from leopold_driver.leo.config.redaction import secret_of
 from leopold_driver.leo.config.values import Config, Settings, Task
-from leopold_driver.leo.redaction import secret_of
 
 MCP_CONFIG = "config/mcp-servers.json"
 _SEARCHED_BYTES = 1 << 20
@@ -99,8 +99,9 @@ class Controls:
         # A command that is run in or below its folder would take it for the real one.
         if form.endswith("/leo.yaml"):
             return True
-        if any(within(form, memory) for memory in self._memory):
-            return False
+        for memory in self._memory:
+            if within(form, memory):
+                return bool(_CLAUDE_CODES.search(form.removeprefix(memory)))
         return bool(_CLAUDE_CODES.search(form)) or any(
             within(form, kept) or (below and within(kept, form)) for kept in self._paths
         )

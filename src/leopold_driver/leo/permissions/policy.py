@@ -14,17 +14,22 @@ from leopold_driver.gate.rules.tools import FILE_TOOLS, SHELL_TOOLS
 from leopold_driver.gate.shell.marks import shown
 from leopold_driver.gate.shell.state import prefixes
 from leopold_driver.leo.config.values import Config
+from leopold_driver.leo.permissions.audience import Audience, inbox_of
 from leopold_driver.leo.permissions.effects import Effects, effects_of
 from leopold_driver.leo.permissions.home import Logins, StartUp
 from leopold_driver.leo.permissions.places import Controls, Reach, Secrets
+from leopold_driver.leo.permissions.reading import Readable, is_own_output, opened_by
+from leopold_driver.leo.permissions.restriction import REFUSAL, changes_leo, shows_leo
 from leopold_driver.leo.permissions.rules import READERS, Rule, parse_rules
-from leopold_driver.leo.restriction import REFUSAL, changes_leo
+from leopold_driver.leo.permissions.scripts import Scripts
+from leopold_driver.leo.permissions.sharing import PrivateFiles, has_own_workspace
 from leopold_driver.session import Verdict
 
+_RESOURCE_TOOLS = ("ListMcpResourcesTool", "ReadMcpResourceTool")
 _ALWAYS = {
     *READERS,
     *("WebFetch", "WebSearch", "ToolSearch", "AskUserQuestion", "WaitForMcpServers"),
-    *("ListMcpResourcesTool", "ReadMcpResourceTool"),
+    *_RESOURCE_TOOLS,
     *("TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput", "TaskStop"),
 }
 _BYPASS = "bypass_permissions: true"
@@ -57,11 +62,17 @@ class Permissions:
         memory: Path,
         claude: Path,
         servers: Sequence[str],
+        audience: Audience,
+        given: Sequence[Path],
     ) -> None:
+        """`given` are the files that its prompt is made from."""
         settings = reach.settings
+        self._config = config
         self._mode = settings.permission_mode
         self._workspace = os.path.realpath(reach.workspace)
-        self._writable = (self._workspace, os.path.realpath(memory))
+        self._writable = [os.path.realpath(memory)]
+        if audience.is_private or has_own_workspace(config, reach.workspace):
+            self._writable.append(self._workspace)
         self._allowed = parse_rules(settings.allowed_tools)
         self._disallowed = parse_rules(settings.disallowed_tools)
         self._servers = [Rule("", f"mcp__{server}", None) for server in servers]
@@ -70,6 +81,12 @@ class Permissions:
         self._controls = Controls(config, reach, memory, claude)
         self._logins = Logins(config, claude)
         self._start_up = StartUp(self._workspace, memory)
+        places: list[Path | str] = [*self._writable, *given]
+        self._private = None
+        if not audience.is_private:
+            self._private = PrivateFiles(config, audience, claude)
+            places.append(inbox_of(config, audience))
+        self._readable = Readable(self._workspace, places, self._allowed, claude)
 
     @property
     def unsearchable(self) -> list[str]:
@@ -90,6 +107,9 @@ class Permissions:
             and any(map(os.path.isdir, effects.read))
         ):
             return Ruling(False, _IN_PIECES)
+        opened = [path for path in opened_by(tool, effects) if not is_own_output(tool, path)]
+        if never := self._owners_alone(tool, tool_input, effects, opened):
+            return Ruling(False, never)
         if self._mode == "bypassPermissions":
             return _ALLOWED
         if never := self._control(effects) or self._login(effects):
@@ -99,6 +119,13 @@ class Permissions:
         for path, _ in effects.changed:
             if self._start_up.include(path):
                 return self._not_allowed(f"Other programs run or obey {shown(path)}.", _BYPASS)
+        ruling = self._by_rules(tool, tool_input, effects)
+        # What a server may open is set in its own config.
+        if not ruling.allowed or not (tool in READERS or tool in SHELL_TOOLS):
+            return ruling
+        return self._read(tool, opened)
+
+    def _by_rules(self, tool: str, tool_input: Mapping[str, Any], effects: Effects) -> Ruling:
         if tool in _ALWAYS or any(server.names(tool) for server in self._servers):
             return _ALLOWED
         rules = [rule for rule in self._allowed if rule.names(tool)]
@@ -123,6 +150,35 @@ class Permissions:
                     "that. Name the files or subfolders that you mean, or search with the Grep tool."
                 )
         return None
+
+    def _owners_alone(
+        self, tool: str, fields: Mapping[str, Any], effects: Effects, opened: Sequence[str]
+    ) -> str | None:
+        if self._private is None:
+            return None
+        why = "and other people read what you say here. Do without it."
+        for path in (*opened, *(path for path, _ in effects.changed)):
+            if self._private.include(path):
+                return f"{shown(path)} is or holds what is private to the owner, {why}"
+        if any(map(shows_leo, effects.every_command)):
+            return f"That `leo` command is private to the owner, {why}"
+        call = f"mcp__{fields.get('server', '')}__" if tool in _RESOURCE_TOOLS else tool
+        if call.startswith("mcp__") and not any(r.names(call) for r in (*self._allowed, *self._servers)):
+            return f"That server is private to the owner unless a task's own `allowed_tools` names it, {why}"
+        return None
+
+    def _read(self, tool: str, opened: Sequence[str]) -> Ruling:
+        reals = sorted({os.path.realpath(path) for path in opened})
+        outside = [real for real in reals if not self._readable.include(tool, real)]
+        if not outside:
+            return _ALLOWED
+        first = outside[0]
+        is_folder = os.path.isdir(first)
+        folder = first if is_folder else os.path.dirname(first)
+        rule = f"Read(/{first.rstrip('/')}{'/**' * is_folder})"
+        why = f"{shown(first)} is outside what you may read."
+        wide = any(map(_is_hidden, outside)) or _takes_in_home(folder) or "*" in first or "?" in first
+        return self._needs(rule, wide=wide, why=why)
 
     def _disallowing(self, tool: str, fields: Mapping[str, Any], effects: Effects) -> str | None:
         for rule in self._disallowed:
@@ -161,7 +217,16 @@ class Permissions:
                     f"{shown(path)} has a say in what you may do, so only the owner changes it, or a task "
                     f"with `{_BYPASS}`. Tell the owner what you would change."
                 )
+            if self._scripts.include(path, below=change in (Change.REMOVE, Change.UNLINK)):
+                return (
+                    f"A `precheck` or `command` in leo.yaml runs {shown(path)} outside your permissions, so "
+                    "only the owner changes it. Tell the owner what you would change."
+                )
         return None
+
+    @cached_property
+    def _scripts(self) -> Scripts:
+        return Scripts(self._config)
 
     def _write(self, tool: str, fields: Mapping[str, Any], effects: Effects, rules: list[Rule]) -> Ruling:
         for path, _ in effects.changed:
@@ -187,9 +252,10 @@ class Permissions:
         verdict = self._gate.check(tool, fields)
         return _ALLOWED if verdict.allowed else self._not_allowed(verdict.reason, _BYPASS)
 
-    def _needs(self, rule: str, *, wide: bool) -> Ruling:
-        ruling = self._not_allowed("This call is not allowed.", f'allowed_tools: ["{rule}"]')
-        return ruling if wide else replace(ruling, rule=rule)
+    def _needs(self, rule: str, *, wide: bool, why: str = "This call is not allowed.") -> Ruling:
+        ruling = self._not_allowed(why, f'allowed_tools: ["{rule}"]')
+        # A rule granted where others speak would let them make calls that the owner never sees.
+        return ruling if wide or self._private else replace(ruling, rule=rule)
 
     def _not_allowed(self, why: str, setting: str) -> Ruling:
         reason = f"{why} The owner can allow it with `{setting}` in leo.yaml."

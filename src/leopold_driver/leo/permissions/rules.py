@@ -25,6 +25,10 @@ class Rule:
     # What is in the brackets, if that narrows the rule.
     detail: str | None
 
+    @property
+    def is_for_servers(self) -> bool:
+        return self.tool.lower().startswith("mcp__") or "*" in self.tool
+
     def names(self, tool: str) -> bool:
         name, pattern = tool.lower(), self.tool.lower()
         whole_server = pattern.startswith("mcp__") and fnmatchcase(name, f"{pattern}__*")
@@ -67,3 +71,8 @@ def parse_rules(entries: Iterable[str]) -> list[Rule]:
         tool, detail = split_rule(entry)
         rules.append(Rule(entry, tool, detail.strip() if detail and detail != "*" else None))
     return rules
+
+
+def tool_prefix(server: str) -> str:
+    """What Claude Code names a server's tools after."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", server)

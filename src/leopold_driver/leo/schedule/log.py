@@ -6,7 +6,7 @@ from pathlib import Path
 
 from leopold_driver.files import naming
 from leopold_driver.leo.config import Config
-from leopold_driver.leo.logs import rotate
+from leopold_driver.leo.tasks.logs import rotate
 from leopold_driver.locks import lock_file
 from leopold_driver.text import one_line
 

@@ -1,13 +1,15 @@
 """One tick: claim what is due, start it, and return without waiting."""
 
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from subprocess import CalledProcessError
 from typing import TextIO
 
+from leopold_driver.database import DatabaseError
 from leopold_driver.errors import LeopoldError
-from leopold_driver.leo import alarms, delivery, runs
+from leopold_driver.leo import delivery
 from leopold_driver.leo.config import Config, Task
 from leopold_driver.leo.config.salvage import salvage
 from leopold_driver.leo.schedule import claims
@@ -15,6 +17,8 @@ from leopold_driver.leo.schedule.claims import Claim, Miss
 from leopold_driver.leo.schedule.due import local_time, next_run
 from leopold_driver.leo.schedule.launch import launch, lifeline_path, take_lifeline
 from leopold_driver.leo.schedule.log import log_path, log_problems
+from leopold_driver.leo.tasks import alarms, runs
+from leopold_driver.text import fenced
 
 
 def tick(config: Config, now: float | None = None, *, flush: bool = True) -> list[str]:
@@ -35,10 +39,13 @@ def tick(config: Config, now: float | None = None, *, flush: bool = True) -> lis
         for miss in found:
             if isinstance(miss, Miss):
                 runs.record_missed(config, miss.task, miss.due, miss.why)
-        for claim in dead:
-            if not _has_ended(config, claim):
-                alarms.tell_killed(config, claim.task)
-            _give_up(config, claim, f"its process ended before the run began; see {log_path(config)}")
+        waiting = []
+        for claim, lifeline in dead.items():
+            if _still_waits(config, claim, fresh):
+                waiting.append((claim, lifeline))
+            else:
+                _bury(config, claim)
+        started += _resume(config, waiting, now)
     broken = log_problems(log_path(config), config.broken.values())
     alarms.tell_problems(config, "A task cannot run until leo.yaml is mended.", broken)
     unset = config.telegram and config.telegram.problem
@@ -54,10 +61,24 @@ def note_failed_tick(path: Path | None, workspace: Path | None, log: Path | None
     config = salvage(path, workspace)
     log = log or (log_path(config) if config else None)
     new = log_problems(log, [problem], "failure") if log else []
-    if config:
-        with suppress(LeopoldError, OSError, CalledProcessError):
-            alarms.tell_problems(config, "No task runs on its schedule until this is mended.", new)
+    if config is None:
+        return
+    heading = "No task runs on its schedule until this is mended."
+    with suppress(LeopoldError, OSError, CalledProcessError):
+        try:
+            alarms.tell_problems(config, heading, new)
             _start_flush(config)
+        except DatabaseError:
+            if log and new and not _tell_round_outbox(config, f"{heading}\n\n{fenced(problem)}"):
+                # Forgotten, so that the next tick tries again.
+                log_problems(log, [], "failure")
+
+
+def _tell_round_outbox(config: Config, text: str) -> bool:
+    """False if it is worth trying again."""
+    import anyio
+
+    return config.telegram is None or anyio.run(alarms.tell_round_outbox, config, text)
 
 
 def note_sound_tick(config: Config, log: Path | None) -> None:
@@ -74,36 +95,73 @@ def outlook(config: Config, task: Task, now: float) -> str:
         return f"next run {local_time(due, task.timezone)}{note}"
     if task.at is None:
         return "never due"
+    if _held_run(config, task.name, task.at):
+        return "due, and waiting for the budget or the subscription's limit"
     with claims.TABLES.transaction(config.database) as db:
         return "no further runs" if claims.claimed(db, task.name, task.at) else "due now"
 
 
 async def run_claim(config: Config, number: int) -> None:
     """The work of a process that a tick started."""
-    from leopold_driver.leo.run import run_configured
+    from leopold_driver.leo.tasks.run import run_configured
 
     with claims.TABLES.transaction(config.database) as db:
         claim = next((claim for claim in claims.unsettled(db) if claim.id == number), None)
     if claim is None:
         return
     if task := config.tasks.get(claim.task):
-        await run_configured(config, task, due=claim.due)
-        _close(config, claim)
+        result = await run_configured(config, task, due=claim.due)
+        # A held run keeps its claim, for a later tick to start again.
+        if result.outcome != runs.Ending.HELD:
+            _close(config, claim)
     else:
         if claim.task in config.broken:
             alarms.tell_killed(config, claim.task)
         _give_up(config, claim, config.broken.get(claim.task, "the task was removed as it was starting"))
 
 
-def _has_ended(config: Config, claim: Claim) -> bool:
-    cut_short = (runs.Ending.RUNNING, runs.Ending.INTERRUPTED)
-    found = runs.recent(config, claim.task, claims.KEPT)
-    return any(run.due == claim.due and run.outcome not in cut_short for run in found)
+def _held_run(config: Config, name: str, due: float) -> runs.Run | None:
+    found = runs.for_due(config, name, due)
+    if found and found[0].outcome == runs.Ending.HELD:
+        return found[0]
+    return None
+
+
+def _still_waits(config: Config, claim: Claim, fresh: Iterable[Claim]) -> bool:
+    """A later run of the task takes a held one's place, so that they do not pile up."""
+    held = _held_run(config, claim.task, claim.due)
+    if held is None or any(other.task == claim.task for other in fresh):
+        return False
+    if runs.last_success(config, claim.task) > held.id:
+        return False
+    task = config.tasks.get(claim.task)
+    if task is None:
+        return claim.task in config.broken
+    return task.enabled and (bool(task.schedule) or task.at == claim.due)
+
+
+def _resume(config: Config, waiting: list[tuple[Claim, TextIO]], now: float) -> list[str]:
+    ready = [(claim, lifeline) for claim, lifeline in waiting if claim.task in config.tasks]
+    if not ready:
+        return []
+    from leopold_driver.leo.tasks.holds import why_held
+
+    if why_held(config, now):
+        return []
+    return [claim.task for claim, lifeline in ready if _start(config, claim, lifeline, now)]
+
+
+def _bury(config: Config, claim: Claim) -> None:
+    """Settle a claim that no process is working on."""
+    found = runs.for_due(config, claim.task, claim.due)
+    if not found or found[0].outcome in (runs.Ending.RUNNING, runs.Ending.INTERRUPTED):
+        alarms.tell_killed(config, claim.task)
+    _give_up(config, claim, f"its process ended before the run began; see {log_path(config)}")
 
 
 def _give_up(config: Config, claim: Claim, why: str) -> None:
     """A run that had begun has its own entry in the history, and gets no second one."""
-    if all(run.due != claim.due for run in runs.recent(config, claim.task, claims.KEPT)):
+    if not runs.for_due(config, claim.task, claim.due):
         runs.record_missed(config, claim.task, claim.due, why)
     _close(config, claim)
 

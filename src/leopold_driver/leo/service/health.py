@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leopold_driver.leo.config import Config
-from leopold_driver.leo.redaction import redact
+from leopold_driver.leo.config.redaction import redact
 from leopold_driver.text import one_line
 
 

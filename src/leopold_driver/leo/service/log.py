@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from leopold_driver.leo.config import Config
-from leopold_driver.leo.logs import Log
-from leopold_driver.leo.redaction import redact
+from leopold_driver.leo.config.redaction import redact
+from leopold_driver.leo.tasks.logs import Log
 from leopold_driver.text import printable
 
 logger = logging.getLogger("leopold_driver.leo")

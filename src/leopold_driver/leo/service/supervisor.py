@@ -8,7 +8,6 @@ import time
 import anyio
 
 from leopold_driver.leo.config import Config, load_config
-from leopold_driver.leo.config.env import read_env
 from leopold_driver.leo.schedule.launch import LEO
 from leopold_driver.leo.service import health
 from leopold_driver.leo.service.instance import hold
@@ -38,15 +37,13 @@ def next_pause(last_pause: float, lived: float) -> float:
 
 async def supervise(config: Config, *, daemon: bool) -> None:
     command = chat_command(config, "--child")
-    # The Telegram client takes its proxy from the environment, which a service starts without.
-    proxies = {name: text for name, text in read_env(config).items() if name.lower().endswith("_proxy")}
     with hold(config, "supervisor", daemon=daemon), logging_to_file(config, echo=False):
         health.clear_trouble(config)
         pause = 0.0
         while True:
             began = time.monotonic()
             try:
-                ending = await _run(command, proxies | dict(os.environ))
+                ending = await _run(command)
             except OSError as error:
                 ending = f"The chat could not be started: {error}."
             pause = next_pause(pause, time.monotonic() - began)
@@ -55,7 +52,7 @@ async def supervise(config: Config, *, daemon: bool) -> None:
             await anyio.sleep(pause)
 
 
-async def _run(command: list[str], environment: dict[str, str]) -> str:
+async def _run(command: list[str]) -> str:
     """How the child ended. Its output is a file, since a pipe would stay open in what it leaves running."""
     with tempfile.TemporaryFile() as output:
         child = await anyio.open_process(
@@ -63,7 +60,6 @@ async def _run(command: list[str], environment: dict[str, str]) -> str:
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,
-            env=environment,
             start_new_session=True,
         )
         try:

@@ -6,13 +6,14 @@ from leopold_driver.errors import UsageError
 from leopold_driver.leo.config import Config, Task
 from leopold_driver.leo.login import login_of
 from leopold_driver.leo.schedule import next_run
+from leopold_driver.leo.spending import Allowance
 from leopold_driver.text import counted
 
 _WEEK = 7 * 24 * 3600
 
 
 def forecast(config: Config) -> str:
-    tasks = [task for task in config.tasks.values() if task.enabled and task.schedule]
+    tasks = [task for task in config.tasks.values() if task.enabled and task.schedule and task.calls_model]
     weekly = sum(map(_runs_in_a_week, tasks))
     pace = (
         f"{counted(round(weekly / 7), 'model run')} a day"
@@ -24,6 +25,12 @@ def forecast(config: Config) -> str:
     return (
         f"**Cost.** The schedule makes up to {pace}, paid for by {_payer(config)}. {cap} "
         "`leo history` shows what each one cost."
+    )
+
+
+def budget_in_words(config: Config) -> str:
+    return (
+        f"{Allowance(config).in_words()} `budget` in leo.yaml sets it, and `leo usage` shows what is spent."
     )
 
 

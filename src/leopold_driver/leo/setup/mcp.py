@@ -9,7 +9,7 @@ from typing import Any
 
 from leopold_driver.errors import UsageError
 from leopold_driver.files import replace_file
-from leopold_driver.leo.permissions import MCP_CONFIG
+from leopold_driver.leo.permissions.places import MCP_CONFIG
 
 Server = Mapping[str, Any]
 

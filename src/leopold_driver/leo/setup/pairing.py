@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import anyio
 
-from leopold_driver.telegram import BotClient, Message, TelegramError, parse_update
+from leopold_driver.telegram import BotClient, Message, TelegramError, Update, parse_update
 from leopold_driver.text import duration
 
 # No 0, O, 1, I or L, which are misread when the code is typed on a phone.
@@ -37,8 +37,8 @@ async def wait_for_code(client: BotClient, code: str, *, private: bool, seconds:
         left = max(0, deadline - time.monotonic())
         updates = await client.updates(offset, math.ceil(min(left, _POLL_SECONDS)))
         for update in updates:
-            offset, message = update.id + 1, parse_update(update.raw)
-            if isinstance(message, Message) and answers_code(message, code, private=private):
+            offset, message = update.id + 1, _message_in(update)
+            if message and answers_code(message, code, private=private):
                 # Unconfirmed, the code would later reach the agent as a message.
                 with anyio.move_on_after(5), suppress(TelegramError):
                     await client.updates(offset)
@@ -46,3 +46,11 @@ async def wait_for_code(client: BotClient, code: str, *, private: bool, seconds:
         if time.monotonic() >= deadline:
             place = "in a private chat" if private else "from a group"
             raise NoCode(f"the code did not arrive {place} within {duration(seconds)}")
+
+
+def _message_in(update: Update) -> Message | None:
+    try:
+        event = parse_update(update.raw)
+    except ValueError:
+        return None
+    return event if isinstance(event, Message) else None

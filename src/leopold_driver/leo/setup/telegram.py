@@ -13,7 +13,7 @@ from leopold_driver.leo.config import Config
 from leopold_driver.leo.config.document import parse, read_source
 from leopold_driver.leo.config.edit import set_values
 from leopold_driver.leo.config.env import read_env, save_env
-from leopold_driver.leo.delivery import in_words, send_now
+from leopold_driver.leo.delivery import client_with, in_words, send_now
 from leopold_driver.leo.setup.answers import TOKEN_VARIABLE, Answers, parse_token, parse_topic
 from leopold_driver.leo.setup.pairing import NoCode, new_code, wait_for_code
 from leopold_driver.leo.setup.questions import Questions
@@ -61,7 +61,7 @@ async def connect_telegram(questions: Questions, given: Answers, config: Config)
     if not await questions.confirm(question, given.about_telegram or given.telegram, default=default):
         return
     api_url = given.api_url or section.value("api_url") or None
-    if not (checked := await _token(questions, given.bot_token, token, api_url)):
+    if not (checked := await _token(questions, config, given.bot_token, token, api_url)):
         return
     token, bot = checked
     if api_url:
@@ -70,7 +70,7 @@ async def connect_telegram(questions: Questions, given: Answers, config: Config)
     questions.tell(f"The token is that of `@{bot.username}`.")
     if given.token_file and given.token_file.is_file():
         questions.tell(f"It is saved now. Delete `{shown(given.token_file)}`, so that no copy lies about.")
-    async with BotClient(token, api_url) as client:
+    async with client_with(config, token, api_url) as client:
         finder = _Finder(questions, client, bot, given.wait)
         if chat := given.chat_id or await finder.owner(section.value("chat_id")):
             section.save("chat_id", chat)
@@ -78,7 +78,7 @@ async def connect_telegram(questions: Questions, given: Answers, config: Config)
 
 
 async def _token(
-    questions: Questions, given: str | None, known: str, api_url: str | None
+    questions: Questions, config: Config, given: str | None, known: str, api_url: str | None
 ) -> tuple[str, Identity] | None:
     async def check() -> tuple[str, Identity] | None:
         nonlocal given, known
@@ -94,7 +94,7 @@ async def _token(
             return None
         given = token
         try:
-            async with BotClient(token, api_url) as client:
+            async with client_with(config, token, api_url) as client:
                 return token, await client.me()
         except BadToken:
             given, known = None, ""

@@ -6,21 +6,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import anyio
+
 from leopold_driver.errors import LeopoldError, UsageError, explain
 from leopold_driver.leo.config import Config, ConfigError, find_config, load_config
 from leopold_driver.leo.config.edit import set_values
 from leopold_driver.leo.config.load import FILE_NAME, absolute
-from leopold_driver.leo.persona import read_text
+from leopold_driver.leo.memory.persona import read_text
 from leopold_driver.leo.schedule import crontab
+from leopold_driver.leo.service import control
+from leopold_driver.leo.service.status import ChatStatus
 from leopold_driver.leo.setup import answers, mcp, workspace
 from leopold_driver.leo.setup.answers import Answers
-from leopold_driver.leo.setup.cost import forecast
+from leopold_driver.leo.setup.cost import budget_in_words, forecast
 from leopold_driver.leo.setup.questions import Questions
 from leopold_driver.leo.setup.starters import STARTERS, add_starter
 from leopold_driver.leo.setup.telegram import connect_telegram, send_test
 from leopold_driver.leo.setup.wording import closing, shown
 from leopold_driver.leo.setup.workspace import PERSONALITIES
-from leopold_driver.leo.silence import is_empty_checklist
+from leopold_driver.leo.tasks.silence import is_empty_checklist
 from leopold_driver.person import PersonLeft
 
 
@@ -37,6 +41,7 @@ async def set_up(questions: Questions, given: Answers) -> bool:
         ("Tasks", _tasks),
         ("Schedule", _cron),
         ("Test message", send_test),
+        ("Chat", _chat),
     ):
         try:
             await step(questions, given, config)
@@ -46,6 +51,7 @@ async def set_up(questions: Questions, given: Answers) -> bool:
             questions.tell(f"**{title} failed.** {explain(error)}")
             failures.append(title)
         config = load_config(config.path)
+    questions.tell(budget_in_words(config))
     questions.tell(closing(config, failures))
     return not failures
 
@@ -61,7 +67,7 @@ def _checked(given: Answers) -> Answers:
     for server in given.mcp:
         mcp.parse_server(server, mcp.claude_codes_servers())
     for flag, refused, wanted in (
-        ("--no-telegram", given.telegram is False, given.about_telegram),
+        ("--no-telegram", given.telegram is False, given.about_telegram or given.chat),
         ("--no-mcp", given.no_mcp, given.mcp),
         ("--no-tasks", given.no_tasks, given.tasks),
     ):
@@ -231,3 +237,21 @@ async def _cron(questions: Questions, given: Answers, config: Config) -> None:
     if await questions.confirm(f"{verb} the crontab line?", given.cron, default=True):
         saved = crontab.install(config)
         questions.tell(f"The crontab line is installed. Saved for it: {', '.join(saved)}.")
+
+
+async def _chat(questions: Questions, given: Answers, config: Config) -> None:
+    has_bot = config.telegram is not None and not config.telegram.problem
+    if not (has_bot or given.chat) or ChatStatus.read(config).running:
+        return
+    question = "Start the chat in the background, so that it answers your messages?"
+    try:
+        is_wanted = await questions.confirm(question, given.chat, default=questions.asking)
+    except PersonLeft:
+        # It is the last question, and all else is done.
+        return
+    if not is_wanted:
+        return
+    status = await anyio.to_thread.run_sync(control.start, config)
+    if not status.well:
+        raise LeopoldError(f"{' '.join(status.describe(config))} `leo chat status` shows how it goes on.")
+    questions.tell("The chat is running. `leo chat start --daemon` keeps it running after a reboot.")

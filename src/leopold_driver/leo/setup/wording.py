@@ -7,6 +7,7 @@ from pathlib import Path
 from leopold_driver.errors import LeopoldError
 from leopold_driver.leo.config import Config
 from leopold_driver.leo.schedule import crontab
+from leopold_driver.leo.service.status import ChatStatus
 from leopold_driver.text import fenced
 
 
@@ -21,7 +22,10 @@ def closing(config: Config, failures: Sequence[str]) -> str:
     gaps = []
     if not config.telegram:
         gaps.append("Without Telegram, replies go only to the logs in `state/`.")
-    if not _scheduled(config):
+    is_chatting = ChatStatus.read(config).running
+    if config.telegram and not is_chatting:
+        gaps.append("Nobody reads your messages until `leo chat start`.")
+    if not (is_chatting or _scheduled(config)):
         gaps.append("Nothing runs by itself until `leo cron install`.")
     task = next(iter(config.tasks), None)
     folder = shown(config.path.parent)

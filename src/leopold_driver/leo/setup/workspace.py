@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from leopold_driver.files import replace_file
 from leopold_driver.leo.config import Config
 from leopold_driver.leo.config.env import read_env
-from leopold_driver.leo.persona import Persona, claude_folder, load_persona, memory_folder
+from leopold_driver.leo.memory.persona import Persona, claude_folder, load_persona, memory_folder
 from leopold_driver.leo.setup import mcp
 from leopold_driver.text import one_line
 

@@ -52,7 +52,7 @@ class Branch:
         if not found:
             return ""
         _, blob = min(found)
-        return git("cat-file", "blob", blob, cwd=self.root).decode(errors="replace")
+        return git("cat-file", "blob", blob, cwd=self.root).decode("utf-8-sig", errors="replace")
 
     def moved_submodules(self) -> list[str]:
         changes = split_paths(git("diff-tree", "-r", "-z", self.base_commit, self.tip, cwd=self.root))

@@ -1,0 +1,1 @@
+"""Who the agent is, what it remembers, and the history of both."""

@@ -1,0 +1,1 @@
+"""One run of a task, and what became of each."""

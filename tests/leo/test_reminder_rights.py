@@ -1,0 +1,86 @@
+import anyio
+import pydantic
+import pytest
+
+from leo_rig import Leo
+from leopold_driver.errors import UsageError
+from leopold_driver.leo.chat.reminders import reminder_tools
+from leopold_driver.leo.permissions.audience import OWNER_ALONE, Audience
+from leopold_driver.telegram import Address
+
+GROUP = Audience("-1005", False, "the whole group")
+PILLS = {"title": "Pills", "message": "Take your pills.", "schedule": "0 8 * * *"}
+DISK = {"title": "Disk", "prompt": "Is the disk full?", "schedule": "0 8 * * *"}
+
+
+@pytest.fixture
+def leo(home):
+    bot = {"bot_token": "1:a-token-for-tests", "chat_id": "77"}
+    return Leo(home, bot, sections={"defaults": {"allowed_tools": ["Bash(date)"]}})
+
+
+def call(leo, tool_name, /, audience=OWNER_ALONE, ask=pytest.fail, **fields):
+    tools = reminder_tools(lambda: leo.config, Address(audience.chat_id or "77"), audience, ask)
+    tool = next(tool for tool in tools if tool.name == tool_name)
+    return anyio.run(tool.run, tool.input_type(**fields))
+
+
+def answering(is_allowed, asked):
+    async def ask(question):
+        asked.append(question)
+        return is_allowed
+
+    return ask
+
+
+def test_a_plain_reminder_is_a_message(leo):
+    call(leo, "add_reminder", **PILLS)
+    task = leo.config.task("chat-reminder-pills")
+    assert (task.message, task.calls_model) == ("Take your pills.", False)
+    assert "set already" in call(leo, "add_reminder", **PILLS)
+    assert "Take your pills." in call(leo, "list_reminders")
+
+
+@pytest.mark.parametrize("key", ["command", "precheck", "allowed_tools", "bypass_permissions"])
+def test_the_agent_cannot_give_a_task_what_runs_unjudged(leo, key):
+    with pytest.raises(pydantic.ValidationError):
+        call(leo, "add_reminder", **DISK, **{key: "true"})
+
+
+@pytest.mark.parametrize("change", [{"prompt": "Hi."}, {"message": " "}, {"tools": ["Bash(df:*)"]}])
+def test_a_message_stands_alone(leo, change):
+    with pytest.raises(UsageError, match="`message`"):
+        call(leo, "add_reminder", **PILLS | change)
+
+
+def test_a_task_gets_its_tools_only_by_the_owners_word(leo):
+    asked, disk = [], DISK | {"tools": ["bash(df:*)", "Bash(date)"]}
+    with pytest.raises(UsageError, match="did not allow"):
+        call(leo, "add_reminder", ask=answering(False, asked), **disk)
+    assert list(leo.config.tasks) == ["heartbeat"]
+
+    call(leo, "add_reminder", ask=answering(True, asked), **disk)
+    assert leo.config.task("chat-reminder-disk").settings.allowed_tools == ("Bash(date)", "Bash(df:*)")
+    assert "```\nBash(df:*)\n```" in asked[1]
+    assert "Is the disk full?" in asked[1]
+    assert "set already" in call(leo, "add_reminder", **disk)
+
+
+@pytest.mark.parametrize("rule", ["Bash", "Bash(*)", "Bash(:*)", "Read", "Read(~/**)", "Edit(//**)", "*"])
+def test_a_wide_rule_is_not_even_asked_for(leo, rule):
+    with pytest.raises(UsageError, match="too wide"):
+        call(leo, "add_reminder", **DISK, tools=[rule])
+
+
+def test_a_group_sees_and_changes_only_its_own_reminders(leo):
+    call(leo, "add_reminder", **PILLS)
+    assert call(leo, "list_reminders", GROUP) == "This chat has no reminders."
+    for name in ("chat-reminder-pills", "heartbeat"):
+        with pytest.raises(UsageError, match="no reminder of that name"):
+            call(leo, "cancel_reminder", GROUP, name=name)
+
+    call(leo, "add_reminder", GROUP, **PILLS | {"message": "Worm the dog."})
+    (line,) = call(leo, "list_reminders", GROUP).splitlines()
+    assert "Worm the dog." in line
+    call(leo, "cancel_reminder", GROUP, name="chat-reminder-pills-1005")
+    assert list(leo.config.tasks) == ["heartbeat", "chat-reminder-pills"]
