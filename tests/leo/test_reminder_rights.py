@@ -4,6 +4,7 @@ import pytest
 
 from leo_rig import Leo
 from leopold_driver.errors import UsageError
+from leopold_driver.leo.agent import prepare_agent
 from leopold_driver.leo.chat.reminders import reminder_tools
 from leopold_driver.leo.permissions.audience import OWNER_ALONE, Audience
 from leopold_driver.telegram import Address
@@ -23,6 +24,10 @@ def call(leo, tool_name, /, audience=OWNER_ALONE, ask=pytest.fail, **fields):
     tools = reminder_tools(lambda: leo.config, Address(audience.chat_id or "77"), audience, ask)
     tool = next(tool for tool in tools if tool.name == tool_name)
     return anyio.run(tool.run, tool.input_type(**fields))
+
+
+def rules_of(leo, name, audience):
+    return prepare_agent(leo.config, leo.config.task(name), audience).settings.allowed_tools
 
 
 def answering(is_allowed, asked):
@@ -60,10 +65,20 @@ def test_a_task_gets_its_tools_only_by_the_owners_word(leo):
     assert list(leo.config.tasks) == ["heartbeat"]
 
     call(leo, "add_reminder", ask=answering(True, asked), **disk)
-    assert leo.config.task("chat-reminder-disk").settings.allowed_tools == ("Bash(date)", "Bash(df:*)")
+    assert rules_of(leo, "chat-reminder-disk", OWNER_ALONE) == ("Bash(date)", "Bash(df:*)")
+    assert rules_of(leo, "chat-reminder-disk", GROUP) == ("Bash(df:*)",)
     assert "```\nBash(df:*)\n```" in asked[1]
     assert "Is the disk full?" in asked[1]
     assert "set already" in call(leo, "add_reminder", **disk)
+
+
+def test_a_group_is_granted_a_rule_that_is_in_defaults_too(leo):
+    asked = []
+    call(leo, "add_reminder", GROUP, **DISK)
+    call(leo, "add_reminder", GROUP, answering(True, asked), **DISK, tools=["Bash(date)"])
+    assert "Bash(date)" in asked[0]
+    assert rules_of(leo, "chat-reminder-disk-1005", GROUP) == ()
+    assert rules_of(leo, "chat-reminder-disk-1005-2", GROUP) == ("Bash(date)",)
 
 
 @pytest.mark.parametrize("rule", ["Bash", "Bash(*)", "Bash(:*)", "Read", "Read(~/**)", "Edit(//**)", "*"])

@@ -30,6 +30,15 @@ def crontab(tmp_path, home, monkeypatch):
     return FakeCrontab(tmp_path, monkeypatch)
 
 
+def test_set_up_closes_a_profile_that_was_there_to_other_users(home):
+    profile = home / "leo/USER.md"
+    profile.parent.mkdir()
+    profile.write_text("I sail.\n")
+    profile.chmod(0o644)
+    anyio.run(set_up, Questions(Owner(), asking=False), Answers(workspace=profile.parent))
+    assert stat.S_IMODE(profile.stat().st_mode) == 0o600
+
+
 class Owner:
     """Gives each reply once, to the first question that holds its words, and Enter to any other."""
 

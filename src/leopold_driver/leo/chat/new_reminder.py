@@ -17,12 +17,12 @@ from leopold_driver.leo.chat import reminder_rules
 from leopold_driver.leo.config import Config, Task, times
 from leopold_driver.leo.config.redaction import redact
 from leopold_driver.leo.permissions.audience import Audience
+from leopold_driver.leo.permissions.places import MADE_IN_CHAT
 from leopold_driver.leo.schedule import local_time, next_run
 from leopold_driver.leo.tasks.silence import is_empty_checklist
 from leopold_driver.telegram import Address
 
-# The name alone says whose a task is, so the owner takes a reminder over by renaming it.
-PREFIX = "chat-reminder-"
+PREFIX = MADE_IN_CHAT
 MOST_REMINDERS = 50
 MOST_RUNS_A_DAY = 48
 MOST_RUNS_A_DAY_IN_ALL = 100
@@ -59,8 +59,7 @@ class NewReminder(Closed):
 def as_task(config: Config, address: Address, audience: Audience, new: NewReminder) -> Task:
     _check_fields(new)
     zone = times.parse_zone(new.timezone) if new.timezone else config.timezone
-    # A task's own list takes the place of the one in `defaults`.
-    allowed = dict.fromkeys([*config.defaults.allowed_tools, *reminder_rules.narrow(config, new.tools)])
+    granted = reminder_rules.narrow(config, audience, new.tools)
     task = Task(
         name=_free_name(config, redact(config, new.title), address, audience),
         schedule=times.parse_schedule(new.schedule) if new.schedule else None,
@@ -70,7 +69,8 @@ def as_task(config: Config, address: Address, audience: Audience, new: NewRemind
         prompt_file=None,
         prompt=redact(config, new.prompt or "").strip() or None,
         message=redact(config, new.message or "").strip() or None,
-        settings=replace(config.defaults, allowed_tools=tuple(allowed)),
+        settings=replace(config.defaults, allowed_tools=granted or config.defaults.allowed_tools),
+        has_own_tools=bool(granted),
         silent=new.silent,
         chat_id=address.chat_id,
         topic_id=address.topic,
@@ -81,7 +81,7 @@ def as_task(config: Config, address: Address, audience: Audience, new: NewRemind
     return task
 
 
-def fields_of(config: Config, task: Task, new: NewReminder) -> dict[str, Any]:
+def fields_of(task: Task, new: NewReminder) -> dict[str, Any]:
     """Its keys in leo.yaml."""
     return {
         "schedule": task.schedule,
@@ -89,7 +89,7 @@ def fields_of(config: Config, task: Task, new: NewReminder) -> dict[str, Any]:
         "timezone": task.timezone if new.timezone else None,
         "prompt": task.prompt,
         "message": task.message,
-        "allowed_tools": list(task.settings.allowed_tools) if reminder_rules.added(config, task) else None,
+        "allowed_tools": list(task.settings.allowed_tools) if task.has_own_tools else None,
         "chat_id": task.chat_id,
         "topic_id": task.topic_id,
         "silent": task.silent or None,
@@ -140,7 +140,7 @@ def _free_name(config: Config, title: str, address: Address, audience: Audience)
 
 def _gist(task: Task) -> tuple[object, ...]:
     when = task.schedule, task.at, task.timezone
-    what = task.prompt, task.message, task.silent, set(task.settings.allowed_tools)
+    what = task.prompt, task.message, task.silent, task.has_own_tools, set(task.settings.allowed_tools)
     return when, what, task.chat_id, task.topic_id
 
 

@@ -15,30 +15,27 @@ from leopold_driver.leo.schedule import in_words
 from leopold_driver.text import fenced, one_line, printable
 
 
-def narrow(config: Config, asked: Sequence[str]) -> list[str]:
-    """The rules as leo.yaml spells them. One that is too wide to grant with a button is refused."""
-    rules = parse_rules(tool_rule(one_line(text)) for text in asked)
+def narrow(config: Config, audience: Audience, asked: Sequence[str]) -> tuple[str, ...]:
+    """The rules to be granted, as leo.yaml spells them. One that is too wide for a button is refused."""
+    inherited = config.defaults.allowed_tools if audience.is_private else ()
+    texts = dict.fromkeys(tool_rule(one_line(text)) for text in asked)
+    rules = parse_rules(text for text in texts if text not in inherited)
     for rule in rules:
-        if rule.text not in config.defaults.allowed_tools and _is_wide(rule, config.workspace):
+        if _is_wide(rule, config.workspace):
             raise UsageError(
                 f"`{rule.text}` is too wide to be granted from the chat. Name the command or the folder, as"
                 " in Bash(df:*) or Read(~/notes/**). The workspace needs no rule."
             )
-    return [rule.text for rule in rules]
+    return tuple(rule.text for rule in rules)
 
 
-def added(config: Config, task: Task) -> list[str]:
-    return [rule for rule in task.settings.allowed_tools if rule not in config.defaults.allowed_tools]
-
-
-def question(config: Config, task: Task, audience: Audience) -> str:
-    """Empty if the task needs no more than `defaults` gives."""
-    rules = added(config, task)
-    if not rules:
+def question(task: Task, audience: Audience) -> str:
+    """Empty if the task needs no more than it inherits."""
+    if not task.has_own_tools:
         return ""
     paragraphs = [
         "**May a new task use these**, each time that it runs and without asking?",
-        fenced("\n".join(rules)),
+        fenced("\n".join(task.settings.allowed_tools)),
         f"It is `{task.name}`, its schedule is `{in_words(task)}`, and it is to do this:",
         fenced(printable(task.prompt or "")),
         f"Its reports can be read by {audience.readers}.",

@@ -119,7 +119,7 @@ class _Tools:
         if new_reminder.twin_of(task, _reminders(config)):
             return ""
         new_reminder.check_limits(task, _reminders(config))
-        return reminder_rules.question(config, task, self.audience)
+        return reminder_rules.question(task, self.audience)
 
     def _add(self, new: NewReminder, config: Config, *, is_allowed: bool) -> str:
         task = new_reminder.as_task(config, self.address, self.audience, new)
@@ -127,9 +127,9 @@ class _Tools:
         if twin := new_reminder.twin_of(task, _reminders(config)):
             return f"It was set already, as {twin.name}. {_timing(config, twin)}"
         new_reminder.check_limits(task, _reminders(config))
-        if reminder_rules.added(config, task) and not is_allowed:
+        if task.has_own_tools and not is_allowed:
             raise UsageError("leo.yaml changed just now, so nothing was set. Try again.")
-        edit.add_task(config.path, task.name, new_reminder.fields_of(config, task, new))
+        edit.add_task(config.path, task.name, new_reminder.fields_of(task, new))
         return f"Set, as {task.name}. {_timing(config, task)}"
 
     def _visible(self, config: Config) -> list[Task]:

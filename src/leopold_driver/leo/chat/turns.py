@@ -87,7 +87,7 @@ class Turns:
         """Who can read now. A history that was the owner's alone does not go on before anyone else."""
         hub = self._hub
         audience = await hub.audience(self._address)
-        if self._memory.is_private and not audience.is_private and self._memory.session_id:
+        if self._memory.is_private and not audience.is_private and self._memory.active:
             await self.forget()
             # A newcomer may not be able to see the reports that came before them.
             self._memory = replace(self._memory, news=await hub.patiently(hub.outbox.last_id))

@@ -112,6 +112,7 @@ class TaskReader:
             workspace=workspace,
             prompt_file=workspace / given["prompt_file"] if "prompt_file" in given else None,
             settings=cascade(self._config.defaults, given),
+            has_own_tools="allowed_tools" in given,
             sources=tuple(given["sources"]) if "sources" in given else None,
             topic=topic,
             topic_id=given.get("topic_id") or self._topics.get(topic or ""),

@@ -46,6 +46,8 @@ class Task:
     # Seconds since the epoch.
     at: float | None = None
     settings: Settings = Settings()
+    # Whether it has an `allowed_tools` of its own, even one that equals that of `defaults`.
+    has_own_tools: bool = False
     enabled: bool = False
     silent: bool = False
     retries: int = 0

@@ -39,7 +39,7 @@ class Writer(msgspec.Struct, frozen=True):
         return cls(
             author,
             has_bypass=task.settings.permission_mode == "bypassPermissions",
-            allowed_tools=task.settings.allowed_tools,
+            allowed_tools=Reach.of(config, task).settings.allowed_tools,
             disallowed_tools=task.settings.disallowed_tools,
             workspace=str(task.workspace),
             channels=(*task.channels, *task.dev_channels),

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -12,6 +12,8 @@ from leopold_driver.leo.config.redaction import secret_of
 from leopold_driver.leo.config.values import Config, Settings, Task
 
 MCP_CONFIG = "config/mcp-servers.json"
+# The name alone says whose a task is, so the owner takes a reminder over by renaming it.
+MADE_IN_CHAT = "chat-reminder-"
 _SEARCHED_BYTES = 1 << 20
 _SEARCHED_FILES = 1000
 # At any depth, since any folder may become a task's workspace. A CLAUDE.md can import any file.
@@ -31,7 +33,12 @@ class Reach:
     def of(cls, config: Config, task: Task | None) -> "Reach":
         if task is None:
             return cls(config.defaults, config.workspace)
-        return cls(task.settings, task.workspace, frozenset((*task.channels, *task.dev_channels)))
+        settings = task.settings
+        if task.name.startswith(MADE_IN_CHAT):
+            # It lists only what the owner granted it, which is all that holds where others can read.
+            rules = dict.fromkeys((*config.defaults.allowed_tools, *settings.allowed_tools))
+            settings = replace(settings, allowed_tools=tuple(rules))
+        return cls(settings, task.workspace, frozenset((*task.channels, *task.dev_channels)))
 
     def exceeds(self, other: "Reach") -> bool:
         own, theirs = os.path.realpath(self.workspace), os.path.realpath(other.workspace)

@@ -7,28 +7,25 @@ from pathlib import Path
 from leopold_driver.gate.places import within
 from leopold_driver.leo.config.values import Config, Settings, Task
 from leopold_driver.leo.permissions.audience import Audience, inbox_of, notes_of
-from leopold_driver.leo.permissions.places import forms, workspaces_of
+from leopold_driver.leo.permissions.places import MADE_IN_CHAT, forms, workspaces_of
 from leopold_driver.leo.permissions.reading import skill_folders
 from leopold_driver.leo.permissions.rules import READERS, parse_rules
 
-_MADE_IN_CHAT = "chat-reminder-"
 _IN_ANY_WORKSPACE = ("USER.md", "MEMORY.md", "CLAUDE.md", "CLAUDE.local.md", ".claude")
 _IN_LEOS_WORKSPACE = ("daily", "memory", "inbox")
 
 
 def shared_settings(config: Config, task: Task | None) -> Settings:
     """`defaults` was written with the owner in mind, so less of it holds."""
-    defaults = config.defaults
-    settings = task.settings if task else defaults
-    is_inherited = settings.allowed_tools == defaults.allowed_tools
-    if task and not task.name.startswith(_MADE_IN_CHAT):
-        if not is_inherited:
+    settings = task.settings if task else config.defaults
+    if task and not task.name.startswith(MADE_IN_CHAT):
+        if task.has_own_tools:
             return settings
         rules = parse_rules(settings.allowed_tools)
         kept = [rule.text for rule in rules if not (rule.tool in READERS or rule.is_for_servers)]
         return replace(settings, allowed_tools=tuple(kept))
     # Here other people say what is to be done.
-    own = tuple(rule for rule in settings.allowed_tools if rule not in defaults.allowed_tools)
+    own = settings.allowed_tools if task and task.has_own_tools else ()
     if settings.permission_mode == "bypassPermissions":
         settings = replace(settings, permission_mode="default")
     return replace(settings, allowed_tools=own)

@@ -13,6 +13,7 @@ from leopold_driver.leo.config import Config, ConfigError, find_config, load_con
 from leopold_driver.leo.config.edit import set_values
 from leopold_driver.leo.config.load import FILE_NAME, absolute
 from leopold_driver.leo.memory.persona import read_text
+from leopold_driver.leo.memory.watched import make_private
 from leopold_driver.leo.schedule import crontab
 from leopold_driver.leo.service import control
 from leopold_driver.leo.service.status import ChatStatus
@@ -51,6 +52,7 @@ async def set_up(questions: Questions, given: Answers) -> bool:
             questions.tell(f"**{title} failed.** {explain(error)}")
             failures.append(title)
         config = load_config(config.path)
+    make_private(config)
     questions.tell(budget_in_words(config))
     questions.tell(closing(config, failures))
     return not failures

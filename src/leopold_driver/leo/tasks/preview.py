@@ -23,8 +23,8 @@ def preview(config: Config, task: Task) -> str:
     if not task.calls_model:
         return _without_model(config, task)
     audience = _likely_audience(config, task)
-    options = prepare_agent(config, task, audience).options
-    settings = task.settings
+    agent = prepare_agent(config, task, audience)
+    options, settings = agent.options, agent.settings
     facts = {
         "task": task.name,
         "workspace": task.workspace,
