@@ -9,7 +9,7 @@ import pytest
 
 from leo_rig import Leo
 from leopold_driver import database
-from leopold_driver.cli.leo.__main__ import run_tick
+from leopold_driver.cli.leo.tick import run_tick
 from leopold_driver.leo import spending
 from leopold_driver.leo.schedule import ticking
 from leopold_driver.leo.spending import ledger
@@ -117,6 +117,23 @@ def test_a_one_off_waits_for_the_budget_and_is_not_lost(home, telegram, agent, t
     assert [tick(leo, time.time()) for _ in range(2)] == [["held", "reported"]] * 2
     assert [text for text in telegram.texts if "budget" not in text] == ["Gale."]
     assert len(telegram.texts) == 2
+
+
+def test_what_a_precheck_tells_only_once_outlasts_a_hold(home, monkeypatch):
+    prompts = []
+
+    async def answer(self, prompt):
+        prompts.append(prompt)
+        if len(prompts) == 1:
+            raise holds.HeldError("Wait.")
+        return "Gale."
+
+    monkeypatch.setattr(Attempts, "answer", answer)
+    leo = Leo(home, precheck="cat news; : > news")
+    leo.write("news", "The glass is falling.")
+
+    assert [leo.run().outcome for _ in range(3)] == ["held", "reported", "empty"]
+    assert "The glass is falling." in prompts[1]
 
 
 def test_at_the_limit_runs_wait_and_one_stands_for_them_all(home, telegram, agent, tick):

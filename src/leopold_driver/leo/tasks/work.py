@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import anyio
 
+from leopold_driver.database import DatabaseError
 from leopold_driver.errors import explain
 from leopold_driver.leo.config.redaction import redact
 from leopold_driver.leo.config.values import Config, Task
 from leopold_driver.leo.permissions.audience import audience_for_task
-from leopold_driver.leo.tasks import runs, sight
+from leopold_driver.leo.tasks import kept_news, runs, sight
 from leopold_driver.leo.tasks.attempts import Attempts
 from leopold_driver.leo.tasks.commands import output_of
 from leopold_driver.leo.tasks.holds import HeldError, why_held
@@ -42,13 +43,25 @@ class Work:
 
     async def do(self) -> Finding:
         try:
-            return await self._find()
+            finding = await self._find()
         except HeldError as error:
-            if self._attempts.calls and self._stops + 1 >= _MOST_STOPS:
-                return self._failure(f"It was stopped part-way {_MOST_STOPS} times. {error}")
-            return Finding(Ending.HELD, detail=str(error))
+            return await anyio.to_thread.run_sync(self._held, str(error))
         except Exception as error:
-            return self._failure(explain(error))
+            finding = self._failure(explain(error))
+        if self._news:
+            await anyio.to_thread.run_sync(kept_news.forget, self._config, self._task.name)
+        return finding
+
+    def _held(self, why: str) -> Finding:
+        if self._attempts.calls and self._stops + 1 >= _MOST_STOPS:
+            kept_news.forget(self._config, self._task.name)
+            return self._failure(f"It was stopped part-way {_MOST_STOPS} times. {why}")
+        if self._news:
+            try:
+                kept_news.keep(self._config, self._task.name, self._news)
+            except DatabaseError as error:
+                return self._failure(f"{why}\n{explain(error)}")
+        return Finding(Ending.HELD, detail=why)
 
     async def _find(self) -> Finding:
         config, task = self._config, self._task
@@ -60,7 +73,8 @@ class Work:
             if hold:
                 raise HeldError(hold)
         if task.precheck:
-            self._news = await output_of(config, task, "precheck", task.precheck)
+            kept = await anyio.to_thread.run_sync(kept_news.read, config, task.name)
+            self._news = kept_news.joined(kept, await output_of(config, task, "precheck", task.precheck))
             if not self._news:
                 return Finding(Ending.EMPTY, detail=runs.QUIET_PRECHECK)
         if task.message is not None:
