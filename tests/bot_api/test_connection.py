@@ -100,6 +100,9 @@ def test_the_proxy_is_chosen_by_scheme_and_exceptions(url, saved, proxy):
 def test_the_processs_proxy_outranks_the_saved_one(monkeypatch):
     monkeypatch.setenv("HTTPS_PROXY", PROXY)
     assert proxy_for(API, {"https_proxy": "http://old"}) == PROXY
+    monkeypatch.delenv("HTTPS_PROXY")
+    monkeypatch.setenv("ALL_PROXY", PROXY)
+    assert proxy_for(API, {"https_proxy": "http://old"}) == PROXY
 
 
 @pytest.mark.parametrize("proxy", ["socks4://me:hunter2@127.0.0.1", "http://me:hunter2@127.0.0.1:port"])

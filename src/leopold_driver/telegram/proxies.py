@@ -2,22 +2,26 @@
 
 import ipaddress
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from urllib.parse import SplitResult, urlsplit
 
 
 def proxy_for(url: str, saved: Mapping[str, str]) -> str | None:
     """The process's own variables outrank the `saved` ones, and those outrank a Mac's system settings."""
-    settings = urllib.request.getproxies() | _by_scheme(saved) | urllib.request.getproxies_environment()
+    sources = (urllib.request.getproxies_environment(), _by_scheme(saved), urllib.request.getproxies())
     target = urlsplit(url)
-    proxy = (settings.get(target.scheme) or settings.get("all", "")).strip()
-    exceptions = settings.get("no", "").lower().replace(",", " ").split()
+    proxy = _first(sources, target.scheme, "all")
+    exceptions = _first(sources, "no").lower().replace(",", " ").split()
     if not proxy or any(_covers(exception, target) for exception in exceptions):
         return None
     if "://" not in proxy:
         return f"http://{proxy}"
     # GNOME writes socks:// for version 5.
     return proxy.replace("socks://", "socks5://", 1)
+
+
+def _first(sources: Sequence[Mapping[str, str]], *names: str) -> str:
+    return next((source[name].strip() for source in sources for name in names if source.get(name)), "")
 
 
 def _by_scheme(variables: Mapping[str, str]) -> dict[str, str]:

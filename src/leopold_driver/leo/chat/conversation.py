@@ -122,11 +122,11 @@ class Conversation:
 
     async def _reset(self, command: Entry, has_words: bool) -> None:
         if not has_words:
-            await self._turns.forget()
+            await self._turns.start_afresh()
             await self._hub.answer([command], _NEW, memory=self._turns.memory)
         # After a kill, the stored conversation is already the new one.
         elif not command.tries:
-            await self._turns.forget()
+            await self._turns.start_afresh()
             await self._turns.remember()
             await self._hub.say(self.address, _NEW, key=f"chat:{command.number}:new")
 

@@ -31,6 +31,13 @@ _TABLES = Tables(
         ],
         # Until this step, every conversation was given the owner's private context.
         ["ALTER TABLE chat_conversations ADD COLUMN is_private INTEGER NOT NULL DEFAULT 1"],
+        [
+            # A group's private conversation, while the group is not known to be private.
+            """CREATE TABLE chat_set_aside (
+                chat_id TEXT NOT NULL, thread_id INTEGER NOT NULL, session_id TEXT, active REAL NOT NULL,
+                news INTEGER NOT NULL, cost_usd REAL NOT NULL, PRIMARY KEY (chat_id, thread_id)
+            )""",
+        ],
     ],
 )
 
@@ -127,13 +134,31 @@ class Ledger:
             row = db.execute(
                 "SELECT session_id, active, news, cost_usd, is_private FROM chat_conversations"
                 " WHERE chat_id = ? AND thread_id = ?",
-                (address.chat_id, address.topic or 0),
+                _key(address),
             ).fetchone()
         return Memory(*row) if row else Memory()
 
     def remember(self, address: Address, memory: Memory) -> None:
         with self._transaction() as db:
             _remember(db, address, memory)
+
+    def set_aside(self, address: Address, memory: Memory) -> None:
+        values = (*_key(address), memory.session_id, memory.active, memory.news, memory.cost_usd)
+        with self._transaction() as db:
+            db.execute("REPLACE INTO chat_set_aside VALUES (?, ?, ?, ?, ?, ?)", values)
+
+    def kept_aside(self, address: Address) -> Memory | None:
+        with self._transaction() as db:
+            row = db.execute(
+                "SELECT session_id, active, news, cost_usd FROM chat_set_aside"
+                " WHERE chat_id = ? AND thread_id = ?",
+                _key(address),
+            ).fetchone()
+        return Memory(*row) if row else None
+
+    def drop_aside(self, address: Address) -> None:
+        with self._transaction() as db:
+            db.execute("DELETE FROM chat_set_aside WHERE chat_id = ? AND thread_id = ?", _key(address))
 
     def note_preview(self, chat_id: str, message_id: int, *, showing: bool) -> None:
         add = "INSERT INTO chat_previews VALUES (?, ?)"
@@ -146,13 +171,17 @@ class Ledger:
             return [tuple(row) for row in db.execute("SELECT chat_id, message_id FROM chat_previews")]
 
 
+def _key(address: Address) -> tuple[str, int]:
+    return address.chat_id, address.topic or 0
+
+
 def _forget(db: sqlite3.Connection, entries: Sequence[Entry]) -> None:
     numbers = [(entry.number,) for entry in entries]
     db.executemany("UPDATE chat_updates SET raw = NULL, reply = NULL WHERE number = ?", numbers)
 
 
 def _remember(db: sqlite3.Connection, address: Address, memory: Memory) -> None:
-    values = (address.chat_id, address.topic or 0, *astuple(memory))
+    values = (*_key(address), *astuple(memory))
     db.execute("REPLACE INTO chat_conversations VALUES (?, ?, ?, ?, ?, ?, ?)", values)
 
 

@@ -20,6 +20,7 @@ _MOST_DOUBLINGS = 7
 STALE = "_It has been a while, so this is a new conversation._"
 LOST = "_I could not take up our last conversation, so this is a new one._"
 NOT_PRIVATE = "_Others may be able to read this chat, so this is a new conversation, without private notes._"
+PRIVATE_AGAIN = "_This chat is private again, so I am back in our earlier conversation._"
 DIVERTED = "_I could not be sure that your group is still private, so here is my answer to you there._"
 SENT_IN_PRIVATE = "_Others may be able to read this chat now, so I have sent the owner my answer in private._"
 _OVERAGE = "Going on would be paid overage, which `overage: allow` in leo.yaml permits."

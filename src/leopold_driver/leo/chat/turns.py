@@ -19,6 +19,8 @@ from leopold_driver.leo.permissions.audience import Audience
 from leopold_driver.session import Outcome, Reply
 from leopold_driver.telegram import Address
 
+SECOND_LOOK_SECONDS = 1.0
+
 
 class Turns:
     def __init__(self, hub: Hub, address: Address, line: Line) -> None:
@@ -45,11 +47,15 @@ class Turns:
         await self._line.close()
         self._wipe()
 
+    async def start_afresh(self) -> None:
+        """Forget what was set aside too."""
+        await self.forget()
+        await self._hub.patiently(self._hub.ledger.drop_aside, self._address)
+
     async def take(self, batch: Sequence[Entry]) -> str:
         """What to say in this chat. With no messages, the turn is about background work that has ended."""
         hub, config = self._hub, self._hub.config
-        stale = 0 < config.stale_resume_hours * 3600 < time.time() - self._memory.active
-        if stale and self._memory.session_id:
+        if self._is_stale(self._memory) and self._memory.session_id:
             await self.forget()
             await hub.say(self._address, setbacks.STALE)
         heard: list[Heard] | None = None
@@ -86,8 +92,13 @@ class Turns:
     async def _face_audience(self) -> Audience:
         """Who can read now. A history that was the owner's alone does not go on before anyone else."""
         hub = self._hub
-        audience = await hub.audience(self._address)
-        if self._memory.is_private and not audience.is_private and self._memory.active:
+        has_private_history = bool(self._memory.is_private and self._memory.session_id)
+        audience = await self._audience(expect_private=has_private_history)
+        if audience.is_private and not self._memory.is_private:
+            await self._take_back()
+        elif self._memory.is_private and self._memory.active and not audience.is_private:
+            if has_private_history:
+                await hub.patiently(hub.ledger.set_aside, self._address, self.memory)
             await self.forget()
             # A newcomer may not be able to see the reports that came before them.
             self._memory = replace(self._memory, news=await hub.patiently(hub.outbox.last_id))
@@ -95,10 +106,33 @@ class Turns:
         self._memory = replace(self._memory, is_private=audience.is_private)
         return audience
 
+    async def _audience(self, *, expect_private: bool) -> Audience:
+        """No answer from Telegram counts as a no, so a no that would cost something is checked again."""
+        audience = await self._hub.audience(self._address)
+        if audience.is_private or not expect_private:
+            return audience
+        await anyio.sleep(SECOND_LOOK_SECONDS)
+        return await self._hub.audience(self._address)
+
+    async def _take_back(self) -> None:
+        hub = self._hub
+        kept = await hub.patiently(hub.ledger.kept_aside, self._address)
+        if kept is None:
+            return
+        if not self._is_stale(kept):
+            await self.forget()
+            self._memory = kept
+            await self.remember()
+            await hub.say(self._address, setbacks.PRIVATE_AGAIN)
+        await hub.patiently(hub.ledger.drop_aside, self._address)
+
+    def _is_stale(self, memory: Memory) -> bool:
+        return 0 < self._hub.config.stale_resume_hours * 3600 < time.time() - memory.active
+
     async def _for_readers(self, text: str, written_for: Audience) -> str:
         """Someone may have joined during the turn."""
         hub = self._hub
-        if not (text and written_for.is_private) or (await hub.audience(self._address)).is_private:
+        if not (text and written_for.is_private) or (await self._audience(expect_private=True)).is_private:
             return text
         await hub.deliver(hub.owner, f"{setbacks.DIVERTED}\n\n{text}")
         return setbacks.SENT_IN_PRIVATE
