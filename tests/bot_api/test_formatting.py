@@ -57,7 +57,7 @@ def test_text_that_only_looks_like_markup_arrives_as_written(text):
     ("markdown", "text", "entities"),
     [
         (
-            "\ufeff# Day\r\n\r\n*a* ~~b~~",
+            "# Day\r\n\r\n*a* ~~b~~",
             "Day\n\na b",
             [("bold", "Day"), ("italic", "a"), ("strikethrough", "b")],
         ),

@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from leopold_driver.leo.tasks.answer import answer_in
 from leopold_driver.leo.tasks.silence import for_person, is_empty_checklist, is_silent
+from leopold_driver.session import Outcome, Reply
 
 WORDS = st.sampled_from(["NO_REPLY", "HEARTBEAT_OK", "no_reply", r"NO\_REPLY"])
 DECORATION = st.text("*_`\"'[]().!>#- \r\n✅", max_size=6)
@@ -44,3 +46,13 @@ def test_a_checklist_with_no_words_in_it_is_empty(text):
     assert is_empty_checklist(text)
     assert not is_empty_checklist(f"{text}\n- [ ] Check the tide")
     assert not is_empty_checklist(f"{text}\n#general needs a summary")
+
+
+def test_an_answer_that_sounds_like_narration_beats_a_nod():
+    said = "Looking at your calendar, you are free at 3."
+
+    assert answer_in(Reply(Outcome.ANSWERED, "ok", earlier=(said,))) == said
+
+
+def test_an_address_keeps_the_word_for_silence():
+    assert for_person("See https://x.example/no_reply/a") == "See https://x.example/no_reply/a"

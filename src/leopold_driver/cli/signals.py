@@ -18,7 +18,7 @@ def run_until_signal(job: Callable[[], Awaitable[T]]) -> T | None:
 
     async def main() -> T | None:
         result: T | None = None
-        fault: Exception | None = None
+        fault: Exception | SystemExit | None = None
         with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hang_up) as signals:
             async with anyio.create_task_group() as tasks:
 
@@ -29,7 +29,7 @@ def run_until_signal(job: Callable[[], Awaitable[T]]) -> T | None:
                 tasks.start_soon(cancel_on_signal)
                 try:
                     result = await job()
-                except Exception as error:
+                except (Exception, SystemExit) as error:
                     # Raised outside the task group, which would wrap it.
                     fault = error
                 tasks.cancel_scope.cancel()

@@ -22,8 +22,11 @@ _LONGEST_SIGN_OFF = 120
 def answer_in(reply: Reply) -> str:
     """The last thing said, after the answer that it only signs off. A last word for silence stands."""
     last = reply.text.strip()
-    passages = (passage.strip() for passage in reply.earlier if not is_silent(passage))
+    passages = [passage.strip() for passage in reply.earlier if not is_silent(passage)]
     answer = max((passage for passage in passages if not _NARRATION.fullmatch(passage)), key=len, default="")
+    if last and not answer and _NOD.fullmatch(last):
+        # What only sounds like narration says more than a nod does.
+        answer = max(passages, key=len, default="")
     if not answer or (last and is_silent(last)):
         return reply.text
     if _NOD.fullmatch(last):

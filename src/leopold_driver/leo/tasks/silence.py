@@ -5,8 +5,8 @@ import re
 _WORD = re.compile(r"NO\\?_REPLY|HEARTBEAT\\?_OK", re.IGNORECASE)
 # With its wrapping, and not as part of a longer name, such as no_reply@example.com.
 _STANDING_WORD = re.compile(
-    rf"[ \t]*(?:<\w+>|[*`\"'\[(]){{0,4}}(?<![A-Za-z0-9_])_{{0,2}}(?:{_WORD.pattern})_{{0,2}}(?![A-Za-z0-9_@])"
-    r"(?:</\w+>|[*`\"'\])]){0,4}",
+    rf"[ \t]*(?:<\w+>|[*`\"'\[(]){{0,4}}(?<![A-Za-z0-9_/])_{{0,2}}(?:{_WORD.pattern})_{{0,2}}"
+    r"(?![A-Za-z0-9_@])(?:</\w+>|[*`\"'\])]){0,4}",
     re.IGNORECASE,
 )
 _EMPTY_FENCE = re.compile(r"\A\s*```\w*\s*```|```\w*\s*```\s*\Z")
