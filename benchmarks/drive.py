@@ -119,7 +119,7 @@ def overhead():
         here.require_work()
     with bench(30) as here:
         driven = here.drive().seconds
-    return f"30 items: {driven:.1f} s against the bare loop's {bare:.1f} s, {driven / bare:.2f}x (aim: 1.2x)"
+    return f"30 items: {driven:.1f} s against the bare loop's {bare:.1f} s, {driven / bare:.2f}x (aim: 1.0x)"
 
 
 def jobs():

@@ -1,12 +1,12 @@
 """A scratch Leo home, and the `leo` command."""
 
-import subprocess
 import sys
 from pathlib import Path
 
 import anyio
 import yaml
 from command_rig import run_here
+from fork_rig import Forked, run_forked
 
 from leopold_driver import run_task
 from leopold_driver.leo.config import load_config
@@ -76,15 +76,8 @@ class Leo:
 
     def command_apart(self, *arguments):
         """In a process of its own, for a command whose children outlive it."""
-        return subprocess.run([LEO, *arguments], cwd=self.workspace, input="", capture_output=True, text=True)
+        return run_forked([LEO, *arguments], cwd=self.workspace)
 
     def start(self, *arguments):
         """`leo` in a process of its own. Use it in a `with`."""
-        return subprocess.Popen(
-            [LEO, *arguments],
-            cwd=self.workspace,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
+        return Forked([LEO, *arguments], cwd=self.workspace)

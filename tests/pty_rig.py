@@ -4,33 +4,27 @@ import os
 import pty
 import re
 import select
-import subprocess
-import sys
 import termios
 import time
 from contextlib import suppress
+
+from fork_rig import Forked
 
 CTRL_C, CTRL_D, LEFT, BACKSPACE, ALT_ENTER = "\x03", "\x04", "\x1b[D", "\x7f", "\x1b\r"
 
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]|\r")
 _EDITOR_READY = b"\x1b[?2004h"
-_TAKE_THE_TERMINAL = "import os, sys; os.login_tty(0); os.execvp(sys.argv[1], sys.argv[1:])"
 
 
 class Pty:
     """Use it in a `with`. Each `expect` goes on from where the last one matched."""
 
-    def __init__(self, *command, cwd=None, columns=200):
+    def __init__(self, *command, cwd=".", columns=200):
         self._master, slave = pty.openpty()
         termios.tcsetwinsize(slave, (50, columns))
         inherited = {name: value for name, value in os.environ.items() if name not in ("COLUMNS", "LINES")}
-        self.process = subprocess.Popen(
-            [sys.executable, "-Sc", _TAKE_THE_TERMINAL, *map(str, command)],
-            cwd=cwd,
-            env=inherited | {"TERM": "xterm"},
-            stdin=slave,
-            stdout=slave,
-            stderr=slave,
+        self.process = Forked(
+            command, cwd=cwd, env=inherited | {"TERM": "xterm"}, streams=[slave] * 3, takes_terminal=True
         )
         os.close(slave)
         self.raw = b""

@@ -13,6 +13,7 @@ from textwrap import dedent
 
 import anyio
 from command_rig import run_here
+from fork_rig import Forked, run_forked
 
 from leopold_driver import Brief, drive
 from leopold_driver.driver.journal.folder import state_root
@@ -106,13 +107,7 @@ class Project:
         is_free = not self._is_driving and threading.current_thread() is threading.main_thread()
         if is_free and command in SHORT_COMMANDS:
             return run_here([command, str(self.brief), *arguments], self.root, stdin)
-        return subprocess.run(
-            [LEOPOLD, command, str(self.brief), *arguments],
-            cwd=self.root,
-            input=stdin,
-            capture_output=True,
-            text=True,
-        )
+        return run_forked([LEOPOLD, command, self.brief, *arguments], cwd=self.root, stdin=stdin)
 
     def drive_by_command(self):
         """`leopold drive` in this process, for what it prints and its exit code."""
@@ -120,14 +115,7 @@ class Project:
 
     def start(self, *arguments):
         """`leopold drive` in a process of its own. Use it in a `with`."""
-        return subprocess.Popen(
-            [LEOPOLD, "drive", str(self.brief), *arguments],
-            cwd=self.root,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
+        return Forked([LEOPOLD, "drive", self.brief, *arguments], cwd=self.root)
 
     def status(self):
         return json.loads(self.leopold("status", "--json").stdout)

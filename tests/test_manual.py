@@ -1,10 +1,9 @@
 import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from fork_rig import Forked, run_forked
 
 from rig import LEOPOLD
 
@@ -12,7 +11,7 @@ ROOT = Path(__file__).parent.parent
 
 
 def test_the_command_reference_is_current():
-    made = subprocess.run([sys.executable, ROOT / "scripts/cli_reference.py"], capture_output=True, text=True)
+    made = run_forked([ROOT / "scripts/cli_reference.py"])
 
     assert made.stdout == (ROOT / "docs/cli.md").read_text(), "run scripts/cli_reference.py > docs/cli.md"
 
@@ -39,9 +38,7 @@ def test_the_shell_is_offered_completions(program, typed, offered):
         "COMP_CWORD": "2",
     }
 
-    ran = subprocess.run(
-        [Path(LEOPOLD).with_name(program)], env=os.environ | asking, capture_output=True, text=True
-    )
+    ran = run_forked([Path(LEOPOLD).with_name(program)], env=os.environ | asking)
 
     assert ran.stdout.split() == [offered]
 
@@ -52,8 +49,8 @@ def test_no_color_turns_colour_off_on_a_terminal(monkeypatch, no_color):
     monkeypatch.setenv("TERM", "xterm")
     reader, terminal = os.openpty()
 
-    with open(reader, "rb", buffering=0) as screen, open(terminal, "wb") as output:
-        subprocess.run([LEOPOLD, "status", "absent"], stderr=output)
+    with open(reader, "rb", buffering=0) as screen, open(terminal, "wb"), open(os.devnull, "r+") as null:
+        Forked([LEOPOLD, "status", "absent"], streams=[null.fileno(), null.fileno(), terminal]).wait()
         shown = screen.read(4096)
 
     assert b"no such brief" in shown

@@ -1,4 +1,5 @@
 import datetime
+import os
 from pathlib import Path
 
 import pytest
@@ -106,3 +107,14 @@ def test_an_unfit_workspace_is_refused_at_its_line(folder, monkeypatch, workspac
 def test_a_home_folder_kept_in_git_is_not_the_workspace(folder, monkeypatch):
     monkeypatch.setenv("HOME", str(folder.parent))
     assert Brief.load().workspace == folder.parent / "src"
+
+
+def test_with_no_path_a_later_brief_inside_the_first_is_not_passed_over(project, monkeypatch):
+    here = project("- [ ] first\n", git=False)
+    os.utime(here.brief / "PLAN.md", (0, 0))
+    here.write(".leopold/later/PLAN.md", "- [ ] second\n")
+    here.write(".leopold/later/.gitignore", "*\n")
+    monkeypatch.chdir(here.root)
+
+    with pytest.raises(BriefError, match="holds a later brief"):
+        Brief.load()

@@ -113,7 +113,7 @@ def test_the_final_reviewer_reads_a_large_change_whole_and_an_unmet_criterion_he
     project, model, monkeypatch
 ):
     monkeypatch.setattr(review, "_PROMPT_BYTES", 10)
-    here = project(tools("echo never wired in > export"), "- final_review: on")
+    here = project(tools("echo never wired in > export"), "- final_review: on\n- branch: on")
 
     def final_reviewer(request):
         read = yield Call("Read", {"file_path": re.search(r"All of it is in (\S+):", request.prompt)[1]})

@@ -9,6 +9,7 @@ import sys
 
 import anyio
 import pytest
+from fork_rig import run_forked
 
 from leopold_driver.cli.commit import commit as command
 from leopold_driver.driver.control.commits import CannotCommit, commit_finished
@@ -300,7 +301,7 @@ def test_a_kill_part_way_is_made_good_by_the_next_run(project, home, capsys):
     for when, first, left in here.each_from_here([before_the_index, before_the_branch, before_the_journal]):
         environment = git_that(home, when, f"{first}; kill -9 $PPID")
 
-        killed = subprocess.run([sys.executable, "-c", COMMIT, here.brief], env=environment)
+        killed = run_forked([sys.executable, "-c", COMMIT, here.brief], env=environment)
 
         assert killed.returncode == -signal.SIGKILL
         before = state(here)
@@ -320,7 +321,7 @@ def test_ctrl_c_leaves_everything_as_it_was_or_wholly_done(project, home):
 
     def interrupt(when, then):
         environment = git_that(home, when, f"kill -INT $PPID; {then}")
-        return subprocess.run([sys.executable, "-c", COMMIT, here.brief], env=environment, timeout=60)
+        return run_forked([sys.executable, "-c", COMMIT, here.brief], env=environment)
 
     assert (interrupt("--replace?-z?--stdin", "sleep 100").returncode, state(here)) == (130, before)
     assert (interrupt("--refresh", "sleep 100").returncode, state(here)) == (130, before)

@@ -46,17 +46,20 @@ def test_a_new_run_does_not_excuse_what_half_done_work_broke(project, model):
 
 
 def test_a_checks_own_output_is_not_taken_for_work(project, model):
-    here = project("- [ ] idle\n      @check test -f stamp || ! touch stamp\n", "- review: off")
-    model.script = cast({"idle": [report()] * 3}, reviewer=verdict(False, "nothing was done"))
+    here = project(
+        "- [ ] idle\n      @check test -f stamp || ! touch stamp\n", "- review: off\n- max_attempts: 2"
+    )
+    model.script = cast({"idle": [report()] * 2}, reviewer=verdict(False, "nothing was done"))
 
     assert states(here.drive()) == ["failed"]
-    assert conversations(model, "reviewer") == 3
+    assert conversations(model, "reviewer") == 2
 
 
 def test_a_pending_item_that_the_owner_extends_is_worked_again(project, model):
     here = project("- [ ] one\n", "- review: off", verify=["test -f green"])
     model.script = cast({"one": [bash("touch one"), report(), report("blocked", "Not mine to mend.")]})
-    assert states(here.drive()) == ["pending"]
+    first = here.drive()
+    assert (first.stop_reason, states(first), here.plan) == ("needs_owner", ["pending"], "- [ ] one\n")
     assert here.has("one")
     here.write(".leopold/PLAN.md", "- [ ] one\n  - [ ] and a half\n")
     here.write("green", "")

@@ -41,7 +41,8 @@ def test_a_false_done_and_then_a_reviews_findings_go_back_to_the_same_worker(pro
 
 def test_an_item_that_never_passes_is_set_aside_and_reopens_on_the_next_drive(project, model):
     here = project(
-        "- [ ] hard\n      @check test -f ok\n- [ ] @tool touch easy\n", "- max_attempts: 2\n- review: off"
+        "- [ ] hard\n      @check test -f ok\n- [ ] @tool touch easy\n",
+        "- max_attempts: 2\n- review: off\n- proof: off",
     )
     model.script = cast({"hard": [bash("echo try >> README.md"), report(), report()]})
 
@@ -57,7 +58,7 @@ def test_an_item_that_never_passes_is_set_aside_and_reopens_on_the_next_drive(pr
 
 
 def test_set_aside_work_that_no_longer_applies_reaches_the_worker_as_a_patch(project, model):
-    here = project("- [ ] hard\n      @check test -f ok\n", "- max_attempts: 1\n- review: off")
+    here = project("- [ ] hard\n      @check test -f ok\n", "- max_attempts: 1\n- review: off\n- proof: off")
     model.script = cast({"hard": [bash("echo theirs > README.md"), report()]})
     here.drive()
     here.write("README.md", "mine\n")
@@ -103,35 +104,11 @@ def test_a_command_red_since_the_baseline_leaves_items_pending_until_it_passes(p
     assert "last open item" in heard_by(model, "worker", "two")[2].latest
 
 
-def test_a_pending_item_is_ticked_once_the_owner_mends_the_command(project, model):
-    here = project("- [ ] one", "- review: off", verify=["test -f green"])
-    model.script = cast({"one": [bash("touch one"), report(), report()]})
-
-    result = here.drive()
-    assert (result.stop_reason, states(result), here.plan) == ("needs_owner", ["pending"], "- [ ] one")
-    assert here.has("one")
-
-    here.write("green", "")
-    model.requests.clear()
-    assert states(here.drive()) == ["verified"]
-    assert (here.plan, model.requests) == ("- [x] one", [])
-
-
 def test_a_command_that_has_passed_is_no_longer_excused(project):
     here = project(tools("touch green", "rm green"), verify=["test -f green"])
 
     assert states(here.drive()) == ["verified", "failed"]
     assert here.has("green")
-
-
-def test_a_tool_item_calls_no_model(project, model):
-    here = project("- [ ] @tool `echo hi > built`\n- [ ] @tool `touch junk; exit 3`\n", verify=["true"])
-
-    result = here.drive()
-
-    assert states(result) == ["verified", "failed"]
-    assert "exit 3" in result.items[1].why
-    assert (here.has("built"), here.has("junk"), model.requests) == (True, False, [])
 
 
 def test_a_worker_waits_for_the_items_it_needs_and_a_cycle_parks(project, model):

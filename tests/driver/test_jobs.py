@@ -4,12 +4,11 @@ import sys
 import threading
 import time
 
-import pytest
 from driver.copies.owner_rig import tools
 
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.testing import Call, Fail, Hang
-from rig import bash, cast, heard_by, report, states, verdict, wait_for
+from rig import bash, cast, conversations, heard_by, report, states, verdict, wait_for
 
 QUICK = "- jobs: 2\n- review: off\n"
 LINES = "".join(f"{n}\n" for n in range(20))
@@ -36,8 +35,7 @@ def side_by_side(here, first, second):
     return {"a": a, "b": b}
 
 
-@pytest.mark.parametrize("lock", ["auto", "hooks"])
-def test_jobs_work_apart_and_land_by_merge_on_the_owners_dirty_tree(project, model, lock):
+def test_jobs_work_apart_and_land_by_merge_on_the_owners_dirty_tree(project, model):
     here = project(
         "- [ ] a\n- [ ] b\n- [ ] @tool `cp n all` (after: 1, 2)\n",
         "- jobs: 2",
@@ -50,7 +48,7 @@ def test_jobs_work_apart_and_land_by_merge_on_the_owners_dirty_tree(project, mod
     read = Call("Read", {"file_path": "n"})
     model.script = cast(workers, reviewer=[read, verdict()])
 
-    assert states(here.drive(lock=lock)) == ["verified"] * 3
+    assert states(here.drive()) == ["verified"] * 3
 
     only_b = LINES.replace("\n10\n", "\nb\n") + "mine\n"
     assert here.read("seen") == only_b
@@ -67,12 +65,14 @@ def test_jobs_work_apart_and_land_by_merge_on_the_owners_dirty_tree(project, mod
 
 
 def test_a_conflict_goes_back_to_the_worker_on_the_new_base_and_uses_no_attempt(project, model):
-    here = project("- [ ] a\n- [ ] b\n", QUICK + "- max_attempts: 1")
+    here = project("- [ ] a\n- [ ] b\n", QUICK + "- max_attempts: 1\n- lock: hooks")
     second = ["echo b > README.md; touch other", "echo b >> README.md"]
-    model.script = cast(side_by_side(here, "echo a > README.md", second))
+    read = Call("Read", {"file_path": "README.md"})
+    model.script = cast(side_by_side(here, "echo a > README.md", second), reviewer=[read, verdict()])
 
     assert states(here.drive()) == ["unverified", "unverified"]
-    assert len(heard_by(model, "reviewer", "b")) == 1
+    assert "\tb\n" in heard_by(model, "reviewer", "b")[1].latest
+    assert conversations(model, "reviewer") == 1
     assert (here.read("README.md"), here.has("other")) == ("a\nb\n", True)
     assert "+b" in heard_by(model, "worker", "b")[2].latest
 

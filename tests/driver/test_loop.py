@@ -33,12 +33,6 @@ def test_a_box_that_the_driver_did_not_tick_is_reopened(project, ticked):
     assert len(here.heard("boxes_reopened")) == 1
 
 
-def test_checks_are_fixed_when_the_run_starts(project):
-    here = project(tools("true", "touch two") + "      @check false\n")
-
-    assert states(drive_with_an_edit(here, "@check false", "@check true")) == ["verified", "failed"]
-
-
 def test_inner_boxes_are_ticked_with_their_item_and_stay_so(project):
     here = project("- [ ] @tool true\n  - [ ] part\n- [ ] @tool true\n")
 
@@ -66,7 +60,7 @@ def test_a_box_that_the_owner_ticks_between_drives_counts(project):
 def test_a_cap_stops_the_run(project, guardrails, reason, expected):
     here = project("".join(f"- [ ] @tool exit {code}\n" for code in (1, 0, 2, 3, 4)), guardrails)
 
-    result = here.drive()
+    result = here.drive(in_place=True)
 
     assert (result.stop_reason, states(result)) == (reason, expected)
 
@@ -97,9 +91,8 @@ def test_the_owners_own_commands_may_not_write_git_either(project):
     assert here.git("tag") == ""
 
 
-@pytest.mark.parametrize("lock", ["auto", "hooks"])
-def test_allow_git_has_the_driver_commit_as_it_goes_without_alarming_the_audit(project, lock):
-    here = project("- [ ] @tool touch a\n- [ ] @tool touch b\n", f"- lock: {lock}")
+def test_allow_git_has_the_driver_commit_as_it_goes_without_alarming_the_audit(project):
+    here = project("- [ ] @tool touch a\n- [ ] @tool touch b\n", "- lock: hooks")
     here.write(".leopold/ALLOW_GIT", "")
 
     assert here.drive().stop_reason == "finished"

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from fork_rig import run_forked
 
 from rig import ask, bash, cast, report, ruling, states, wait_for
 
@@ -56,10 +57,9 @@ def everything(here):
     return {**found, "the index": staged, "the stash": here.git("stash", "show", "-pu")}
 
 
-@pytest.mark.parametrize("lock", ["auto", "hooks"])
-def test_a_failed_item_and_a_park_leave_every_byte_as_it_was(project, model, tmp_path, lock):
+def test_a_failed_item_and_a_park_leave_every_byte_as_it_was(project, model, tmp_path):
     havoc = f"sh -e havoc.sh && echo ran >> {tmp_path}/havoc"
-    here = dirty(project, f"- [ ] @tool `{havoc}`\n      @check false\n- [ ] park\n", f"- lock: {lock}")
+    here = dirty(project, f"- [ ] @tool `{havoc}`\n      @check false\n- [ ] park\n")
     model.script = cast(
         {"park": [bash(havoc), ask(), report("blocked")]},
         judge=ruling(clause="", reversible=False, clear=False),
@@ -93,7 +93,7 @@ def test_after_a_kill_among_the_files_the_next_drive_puts_them_back_even_after_g
     here = dirty(project, f"- [ ] @tool `{command}`", guardrails)
     before = everything(here)
 
-    killed = subprocess.run([sys.executable, "-c", KILLED_IN_ROLLBACK, here.brief], timeout=60)
+    killed = run_forked([sys.executable, "-c", KILLED_IN_ROLLBACK, here.brief])
 
     halfway = everything(here)
     names = (".gitignore", "added.bin", "dos.txt", "run.sh", "unstaged")

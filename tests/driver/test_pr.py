@@ -1,9 +1,9 @@
 import os
 import shutil
-import subprocess
 
 import pytest
 from driver.pr_rig import BRANCH, Gh, Night
+from fork_rig import run_forked
 from git_rig import needs_lfs, sh
 
 from leopold_driver.driver.control.pr.forge import hosted_at
@@ -69,7 +69,7 @@ def test_no_config_hook_runs(night):
 
 
 def test_a_dry_run_prints_the_text_and_reaches_nobody(night, gh):
-    ran = subprocess.run([LEOPOLD, "pr", night.root, "--dry-run"], capture_output=True, text=True)
+    ran = run_forked([LEOPOLD, "pr", night.root, "--dry-run"])
 
     assert ran.stdout == f"Add a total\n\n{night.text()}"
     assert (refs(night.remote), gh.calls) == (["main"], [])

@@ -8,12 +8,10 @@ import pytest
 
 from leopold_driver.gate import gate_for_copy, git_objection
 
-LISTED = [
-    line.replace("⏎", "\n")
-    for name in ("allowed.txt", "denied.txt")
-    for line in Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
-    if line and not line.startswith("#")
-]
+
+def listed(name):
+    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
+    return [line.replace("⏎", "\n") for line in lines if line and not line.startswith("#")]
 
 
 @pytest.fixture
@@ -50,13 +48,14 @@ def test_a_mounted_copy_gets_the_verdicts_that_the_checkout_got_whatever_the_che
 ):
     spelled = [f"cd {shlex.quote(str(workspace))}/src && rm ../.env", "rm ../project/.e*", "rm ../*/config/*"]
     spelled += ["git -C ../project save", "echo > ../project/settings", "touch ../project/new ../../other/x"]
-    commands = LISTED + spelled
-    expected = {command: reason(gate, command) for command in commands}
+    allowed, denied = listed("allowed.txt"), listed("denied.txt")
+    expected = {command: reason(gate, command) for command in spelled}
     shutil.rmtree(workspace)
     workspace.mkdir()
     mounted = gate_of(mounted=True)
-    found = {command: reason(mounted, command) for command in commands}
-    assert [command for command in commands if bool(found[command]) != bool(expected[command])] == []
+    found = {command: reason(mounted, command) for command in allowed + denied + spelled}
+    assert [command for command in allowed if found[command]] == []
+    assert [command for command in denied if not found[command]] == []
     assert [found[command] for command in spelled] == [expected[command] for command in spelled]
     assert [text for text in found.values() if "copies/1" in text] == []
 

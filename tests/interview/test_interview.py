@@ -1,7 +1,7 @@
 import shutil
-import subprocess
 
 from command_rig import leopold_in
+from fork_rig import run_forked
 
 from leopold_driver import Brief
 from leopold_driver.driver.journal.folder import StateFolder
@@ -29,7 +29,7 @@ def hand_in(**files):
 
 
 def piped(made, answers, *arguments):
-    return subprocess.run([*BRIEF, *arguments], cwd=made.root, input=answers, capture_output=True, text=True)
+    return run_forked([*BRIEF, *arguments], cwd=made.root, stdin=answers)
 
 
 def test_an_interrupted_interview_yields_a_brief_that_is_rehearsed_and_driven(project, model, home):

@@ -1,12 +1,12 @@
 import json
 import re
 import stat
-import subprocess
 import sys
 from pathlib import Path
 
 import anyio
 import pytest
+from fork_rig import run_forked
 
 from fake_crontab import FakeCrontab
 from leopold_driver.errors import UsageError
@@ -162,7 +162,7 @@ def test_with_flags_and_no_terminal_it_asks_nothing_and_leaves_cron_alone(home, 
         "notes=KEY=1 serve 'my notes'",
     ]
     flags += ["--task", "briefing", "--task", "review", "--task", "heartbeat"]
-    done = subprocess.run([LEO, "setup", *flags], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    done = run_forked([LEO, "setup", *flags])
     assert done.returncode == 0, done.stdout + done.stderr
     assert "?" not in done.stdout
     assert not crontab.file.exists()

@@ -1,9 +1,8 @@
-import subprocess
-import sys
-
 import pytest
+from fork_rig import run_forked
 from typer.testing import CliRunner
 
+from leo_rig import LEO
 from leopold_driver.cli.leo.app import app
 from leopold_driver.leo.config import ConfigError, load_config
 
@@ -29,8 +28,7 @@ def task(*words):
 
 
 def add_by_answers(answers):
-    command = [sys.executable, "-m", "leopold_driver.cli.leo", "task", "add"]
-    return subprocess.run(command, input=answers, capture_output=True, text=True)
+    return run_forked([LEO, "task", "add"], stdin=answers)
 
 
 def test_the_list_survives_a_bad_task_and_an_unset_variable():

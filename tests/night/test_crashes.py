@@ -1,15 +1,23 @@
 import json
-import subprocess
 import sys
 from pathlib import Path
 
 import psutil
 import pytest
+from fork_rig import run_forked
 from processes.jobs import Sleepers
 
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.testing import Hang
-from rig import LEOPOLD, ask, bash, cast, conversations, heard_by, in_turn, report, states, verdict, wait_for
+from rig import ask, bash, cast, conversations, heard_by, in_turn, report, states, verdict, wait_for
+
+WITH_SMALL_FILES = """
+import resource
+from leopold_driver.cli.leopold import main
+
+resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+main()
+"""
 
 
 def journal_of(here):
@@ -20,9 +28,7 @@ def test_a_kill_at_each_journal_record_changes_nothing_in_the_end(project):
     plan = "- [ ] @tool `echo made > a`\n- [ ] @tool `echo junk > README.md; touch junk; false`\n"
     here = project(plan, "- lock: hooks")
 
-    cuts = subprocess.run(
-        [sys.executable, Path(__file__).with_name("cut.py"), here.root], capture_output=True, text=True
-    )
+    cuts = run_forked([Path(__file__).with_name("cut.py"), here.root])
 
     records = len(journal_of(here).read_text().splitlines()) - 1
     files = {"README.md": "A project.\n", "a": "made\n"}
@@ -97,11 +103,7 @@ def test_a_full_disk_stops_the_run_and_the_next_drive_goes_on(project):
     here = project("".join(f"- [ ] @tool `touch {n}`\n" for n in range(8)), "- lock: hooks")
 
     # No file may grow past 4 KB, which the journal does half-way through.
-    full = subprocess.run(
-        ["bash", "-c", 'ulimit -f 4; exec "$@"', "-", LEOPOLD, "drive", here.brief],
-        capture_output=True,
-        text=True,
-    )
+    full = run_forked([sys.executable, "-c", WITH_SMALL_FILES, "drive", here.brief])
 
     assert (full.returncode, "File too large" in full.stdout, full.stderr) == (1, True, "")
     assert 0 < here.plan.count("[x]") < 8

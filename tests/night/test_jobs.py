@@ -1,4 +1,5 @@
 import subprocess
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -42,7 +43,8 @@ def test_a_huge_tool_result_and_a_check_that_prints_half_a_gigabyte_fit_in_memor
 
         def ended():
             nonlocal peak
-            peak = max(peak, process.memory_info().rss)
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, process.memory_info().rss)
             return driver.poll() is not None
 
         wait_for(ended)

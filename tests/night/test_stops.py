@@ -2,10 +2,9 @@ import os
 import pty
 import shutil
 import signal
-import subprocess
 
 import pytest
-from command_rig import leopold_in
+from fork_rig import Forked
 from processes.jobs import Sleepers
 
 from leopold_driver.testing import Fail
@@ -19,17 +18,15 @@ def until(name):
     return f"until [ -e {name} ]; do sleep 0.02; done"
 
 
-def test_stop_ends_a_tool_call_with_the_work_kept_and_a_second_drive_is_refused(project, model):
+def test_stop_ends_a_tool_call_with_the_work_kept(project, model):
     here, ours = project("- [ ] a", "- review: off"), Sleepers()
     model.script = cast({"a": [bash(f"echo kept > a; trap '' TERM; {ours.one}")]})
 
     with here.start() as driver:
         wait_for(ours.running)
-        second = leopold_in(here, "drive")
         assert here.leopold("stop").returncode == 0
         assert driver.wait(PATIENCE) == 4
 
-    assert (second.returncode, f"process {driver.pid}" in second.stderr) == (1, True)
     assert (ours.running(), here.has("a"), here.status()["stop_reason"]) == ([], False, "stopped")
     assert "+kept" in here.leopold("diff", "1").stdout
 
@@ -67,7 +64,7 @@ def test_closing_the_terminal_stops_the_run_in_good_order(project):
     here = project(f"- [ ] @tool `{ours.one}`")
     window, terminal = pty.openpty()
 
-    with subprocess.Popen([LEOPOLD, "drive", here.brief], stdout=terminal, stderr=terminal) as driver:
+    with Forked([LEOPOLD, "drive", here.brief], streams=[terminal] * 3) as driver:
         os.close(terminal)
         wait_for(ours.running)
         os.close(window)

@@ -116,7 +116,7 @@ def test_a_parked_item_goes_on_from_its_set_aside_work_once_answered(released, m
     if name == "parked":
         here.says("answer", "2", "Use the test key.")
 
-    assert states(here.drive()) == ["verified", "verified"]
+    assert states(here.drive(review="off")) == ["verified", "verified"]
 
     assert worked_on(model) == {"two"}
     assert "Use the test key." in heard_by(model, "worker")[0].prompt

@@ -3,6 +3,7 @@ import asyncio
 import anyio
 import psutil
 import pytest
+from fork_rig import other_children
 from processes.jobs import Sleepers, either_wrapper, eventually
 
 from leopold_driver.processes import Confinement
@@ -112,7 +113,7 @@ async def test_cancelling_mid_tool_leaves_nothing_but_the_cost_and_a_transcript(
         group.start_soon(work)
         await ours.reach(4)
         group.cancel_scope.cancel()
-    assert (ours.running(), psutil.Process().children(), asyncio.all_tasks() - tasks) == ([], [], set())
+    assert (ours.running(), other_children(), asyncio.all_tasks() - tasks) == ([], [], set())
     assert len(seen.saw(Spent)) == len(model.requests) == 2
 
     async with start(resume=ids[0]) as session:
@@ -130,9 +131,9 @@ async def test_cancelling_while_it_starts_leaves_nothing(start):
                 await anyio.sleep_forever()
 
         group.start_soon(work)
-        await eventually(psutil.Process().children)
+        await eventually(other_children)
         group.cancel_scope.cancel()
-    assert (psutil.Process().children(), asyncio.all_tasks() - tasks) == ([], set())
+    assert (other_children(), asyncio.all_tasks() - tasks) == ([], set())
 
 
 async def test_a_judge_can_run_inside_a_question(model, start):

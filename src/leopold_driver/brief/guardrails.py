@@ -193,7 +193,7 @@ def with_overrides(guardrails: Guardrails, overrides: Mapping[str, object]) -> G
     for name, value in overrides.items():
         if name in ("verification", "final_checks"):
             if value is not None:
-                values[name] = _given_commands(name, value)
+                values[name] = given_commands(name, value)
             continue
         if name not in BY_NAME:
             raise BriefError(unknown_key(name))
@@ -212,7 +212,7 @@ def with_overrides(guardrails: Guardrails, overrides: Mapping[str, object]) -> G
     return overridden
 
 
-def _given_commands(name: str, value: object) -> tuple[str, ...]:
+def given_commands(name: str, value: object) -> tuple[str, ...]:
     if value is False:
         return ()
     if isinstance(value, str):

@@ -84,9 +84,9 @@ def write_text(path: Path, text: str) -> None:
         raise BriefError(f"cannot be written: {cause_of(error)}", path) from error
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     """The file's text, with its line ends, so that `write_text` gives the same bytes back."""
-    content = read_bytes(path)
+    content = read_bytes(path, limit)
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -17,6 +17,7 @@ from .markdown import BULLET, normalise, read_text, split_lines, write_text
 from .markers import Markers, Problem, read_markers, without_after
 
 MAX_BOXES = 5_000
+CHECKLIST = "checklist"
 
 _LIST_MARKS = re.compile(rf"^[ \t>]*(?:{BULLET}[ \t]+(?:\[[\sxX]\])?)?", re.MULTILINE)
 
@@ -43,6 +44,11 @@ class Item:
     inside: bool = False
     # Those of `checks` that are written only in backticks. The fingerprint has them as wording.
     backticked_checks: tuple[str, ...] = ()
+    optional: bool = False
+    # What another tool's plan calls it, such as T012.
+    task_id: str = ""
+    # If not, the journal keeps its tick.
+    can_be_marked: bool = True
 
     @property
     def fingerprint(self) -> str:
@@ -58,6 +64,12 @@ class Plan:
     notices: tuple[str, ...] = field(default=(), compare=False)
     # Lines that may hide work, which only a lenient read lets through.
     unread: tuple[Problem, ...] = field(default=(), compare=False)
+    format: str = CHECKLIST
+    # What another tool's plan says outside its tasks, and the spec or design that belongs to it.
+    context: str = ""
+    documents: tuple[Path, ...] = ()
+    # The commands that it names for the work as a whole.
+    checks: tuple[str, ...] = ()
 
     @cached_property
     def items(self) -> tuple[Item, ...]:
@@ -113,7 +125,7 @@ def parse_plan(text: str, path: Path, *, strict: bool = True) -> Plan:
     needs = {box: _needs(box, boxes, markers) for box in boxes}
     if strict:
         _check_order(boxes, markers, needs, path)
-    keys = dict(zip(boxes, _keys(markers[box].text for box in boxes), strict=True))
+    keys = dict(zip(boxes, keys_for(markers[box].text for box in boxes), strict=True))
     lines = normalise(text).split("\n")
     items = (
         Item(
@@ -143,7 +155,7 @@ def parse_plan(text: str, path: Path, *, strict: bool = True) -> Plan:
 def boxes_by_key(text: str, path: Path) -> dict[str, Box]:
     """Unlike `parse_plan`, this reads a plan that has mistakes in it."""
     boxes = find_boxes(text, path).boxes
-    return dict(zip(_keys(read_markers(box.blocks).text for box in boxes), boxes, strict=True))
+    return dict(zip(keys_for(read_markers(box.blocks).text for box in boxes), boxes, strict=True))
 
 
 def set_boxes(path: Path, keys: Iterable[str], ticked: bool) -> bool:
@@ -171,7 +183,7 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def _keys(texts: Iterable[str]) -> Iterator[str]:
+def keys_for(texts: Iterable[str]) -> Iterator[str]:
     seen: Counter[str] = Counter()
     for text in map(_letters, texts):
         seen[text] += 1

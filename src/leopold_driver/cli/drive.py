@@ -7,13 +7,17 @@ from typing import Annotated, Any
 import typer
 
 from leopold_driver.brief import KEYS, Brief
+from leopold_driver.brief.plan_formats import FORMAT_NAMES
 from leopold_driver.cli import plan_view
+from leopold_driver.cli.detach import drive_detached
 from leopold_driver.cli.terminal import BriefArgument, JsonFlag, console, print_json, say
 from leopold_driver.driver.journal.moved import find_state
+from leopold_driver.driver.plan.kept_ticks import with_progress
+from leopold_driver.driver.plan.resuming import load_to_drive
 from leopold_driver.driver.report.status import Status, as_resumed, load_as_driven, preview, read_status
 from leopold_driver.driver.states import StopReason
 
-_EXIT_CODES = {
+EXIT_CODES = {
     StopReason.FINISHED: 0,
     StopReason.ERROR: 1,
     StopReason.BREACH: 1,
@@ -50,22 +54,34 @@ def drive(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be used, and stop.")] = False,
     as_json: JsonFlag = False,
     new_run: Annotated[bool, typer.Option("--new-run", help="Start afresh rather than resume.")] = False,
+    plan_format: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"How to read the plan: {', '.join(FORMAT_NAMES)}.")
+    ] = None,
+    check: Annotated[
+        list[str] | None, typer.Option(metavar="COMMAND", help="Add a verification command. Repeatable.")
+    ] = None,
+    only: Annotated[
+        str | None, typer.Option(metavar="ITEMS", help="Work on these items alone, as in 2,5-7; or all.")
+    ] = None,
+    detach: Annotated[bool, typer.Option("--detach", help="Go on in the background.")] = False,
     **overrides: Any,
 ) -> None:
     """Work through a brief's plan.
 
     A flag named after a guardrail beats the value in GUARDRAILS.md.
     """
-    brief = Brief.load(path, **overrides)
+    brief = load_to_drive(path, new_run=new_run, plan_format=plan_format, check=check, only=only, **overrides)
     history = find_state(brief.plan_path).history()
     brief = as_resumed(brief, history, new_run=new_run)
     if dry_run:
         _dry_run(brief, preview(brief, history, new_run=new_run), as_json=as_json)
         return
+    if detach:
+        raise typer.Exit(drive_detached(find_state(brief.plan_path), path, as_json=as_json))
     result = drive_in_terminal(brief, new_run=new_run, stderr=as_json)
     if as_json:
         print_json(result.as_json())
-    raise typer.Exit(_EXIT_CODES[result.stop_reason or StopReason.INTERRUPTED])
+    raise typer.Exit(EXIT_CODES[result.stop_reason or StopReason.INTERRUPTED])
 
 
 def _dry_run(brief: Brief, ahead: Status, *, as_json: bool) -> None:
@@ -93,7 +109,7 @@ def drive_in_terminal(brief: Brief, new_run: bool = False, *, stderr: bool = Fal
     plan_view.show_terms(screen, brief)
     with watching(screen, preview(brief, folder.history(), new_run=new_run)) as listener:
         result = run_until_signal(lambda: loop.drive(brief, on_event=listener, new_run=new_run))
-    result = result or read_status(brief, folder)
+    result = result or read_status(with_progress(brief, folder.history(), new_run=False), folder)
     plan_view.show_summary(screen, brief, folder, result)
     return result
 

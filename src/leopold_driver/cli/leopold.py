@@ -7,15 +7,18 @@ from leopold_driver.cli.commit import commit
 from leopold_driver.cli.demo import demo
 from leopold_driver.cli.doctor import doctor
 from leopold_driver.cli.drive import drive, status
+from leopold_driver.cli.go import go
 from leopold_driver.cli.owner import answer, overrule, stop
 from leopold_driver.cli.pr import pr
 from leopold_driver.cli.rehearse import rehearse
 from leopold_driver.cli.report import report
+from leopold_driver.cli.skills import skills
 from leopold_driver.cli.terminal import VersionFlag, new_app, run_app, version
 
 app = new_app("Run Claude Code through a plan unattended, with git locked and every tick checked.")
 for command in (
     demo,
+    go,
     brief,
     rehearse,
     drive,
@@ -33,6 +36,7 @@ for command in (
     version,
 ):
     app.command()(command)
+app.add_typer(skills, name="skills")
 
 
 @app.callback()

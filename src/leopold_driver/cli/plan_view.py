@@ -39,8 +39,8 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
     own_checks = sum(len(item.checks) for item in brief.plan.items)
     checks = list(rules.verification)
     if rules.verification_source:
-        checks.append(
-            f'(from {rules.verification_source}; "- none" under "## Verification commands" turns it off)'
+        checks.insert(
+            1, f'(from {rules.verification_source}; "- none" under "## Verification commands" turns it off)'
         )
     if own_checks:
         checks.append(f"{own_checks} more on single items")
@@ -48,8 +48,11 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
     budget = budget_in_words(rules, login)
     ends = "no time limit" if ends_at is None else f"until {datetime.fromtimestamp(ends_at):%a %H:%M}"
     yield "Plan", str(brief.plan_path)
+    yield "Format", _format_terms(brief)
     yield "Workspace", str(brief.workspace)
     yield "Items", f"{len(open_items)} open, {ticked} ticked"
+    if brief.only:
+        yield "Only", ", ".join(str(item.number) for item in brief.plan.items if item.key in brief.only)
     yield "Checks", "\n".join(checks) or "none, so items are ticked as unverified"
     if rules.final_checks:
         yield "Final", "\n".join(rules.final_checks)
@@ -102,6 +105,16 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
     for name, patterns in lists.items():
         if patterns:
             yield name, ", ".join(patterns)
+
+
+def _format_terms(brief: Brief) -> str:
+    plan = brief.plan
+    items = [item for item in plan.items if not item.inside]
+    checks = len(brief.guardrails.verification) + sum(len(item.checks) for item in items)
+    words = f"{plan.format}: {counted(len(items), 'item')}, {counted(checks, 'check')}"
+    if not all(item.can_be_marked for item in items):
+        return f"{words}; Leopold keeps the progress that the file has no mark for"
+    return words
 
 
 def _git_terms(brief: Brief) -> str:
@@ -158,6 +171,10 @@ def show_preview(console: Console, brief: Brief, status: Status) -> None:
     for state, item in zip(status.items, brief.plan.items, strict=True):
         marks = [f"@check {command}" for command in item.checks]
         marks += [f"@scenario {scenario}" for scenario in item.scenarios]
+        if item.optional:
+            marks.append("optional in the plan; it is worked on like any other")
+        if brief.only and item.key not in brief.only:
+            marks = ["left out by --only"]
         rows.append(item_row(state, *([] if item.ticked else [state.why, *marks])))
     show_items(console, rows)
     if status.cost_usd:

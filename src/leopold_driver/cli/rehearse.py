@@ -9,7 +9,10 @@ import typer
 from leopold_driver.brief import Brief, Item
 from leopold_driver.cli.terminal import BriefArgument, JsonFlag, print_json, say
 from leopold_driver.driver.journal.activity import Checking
+from leopold_driver.driver.journal.moved import find_state
 from leopold_driver.driver.journal.records import Event, Notice, TurnStarted, Waiting
+from leopold_driver.driver.plan.kept_ticks import with_progress
+from leopold_driver.driver.plan.resuming import load_to_drive
 from leopold_driver.text import cost_in_words, counted, one_line
 
 if TYPE_CHECKING:
@@ -22,7 +25,8 @@ def rehearse(path: BriefArgument = None, as_json: JsonFlag = False) -> None:
     """Find tonight's likely forks and weak checks now. It leaves the workspace as it is."""
     from leopold_driver.cli.signals import run_until_signal
 
-    brief = Brief.load(path)
+    brief = load_to_drive(path)
+    brief = with_progress(brief, find_state(brief.plan_path).history(), new_run=False)
     code = run_until_signal(lambda: _rehearse(brief, as_json))
     raise typer.Exit(130 if code is None else code)
 

@@ -12,6 +12,7 @@ from leopold_driver.driver.evidence.checks import run_checks, take_baseline
 from leopold_driver.driver.journal.records import DriveEnded, DriveStarted, Notice, RunStarted
 from leopold_driver.driver.landing import settle_pending
 from leopold_driver.driver.notify import Notifier
+from leopold_driver.driver.plan.kept_ticks import starts_over
 from leopold_driver.driver.plan.live import LivePlan
 from leopold_driver.driver.plan.originals import changes_to_brief, keep_originals
 from leopold_driver.driver.report.derive import derive
@@ -39,7 +40,8 @@ async def begin(ledger: Ledger, new_run: bool) -> Run:
     login = await to_thread.run_sync(find_login, rules.login, brief.workspace)
     await recover(ledger)
     plan = LivePlan(ledger)
-    await plan.read_before_drive()
+    drops_ticks = starts_over(brief, history, new_run=new_run)
+    await plan.read_before_drive(starts_over=drops_ticks)
     places = await Places.open(ledger)
     unreported = []
     if history.workspace and history.stop_reason is None:
@@ -48,11 +50,11 @@ async def begin(ledger: Ledger, new_run: bool) -> Run:
     has_work = new_run or not history.workspace or not plan.all_ticked
     afresh = has_work and starts_afresh(brief, history, new_run)
     opening = None
-    if afresh or not plan.all_ticked:
+    if afresh or not plan.all_ticked or history.has_unchecked_work:
         opening = await to_thread.run_sync(partial(places.destination.opening, plan.plan, new_run=afresh))
         unreported += await to_thread.run_sync(places.destination.notices)
     if afresh:
-        ledger.record(RunStarted(str(brief.plan_path), str(brief.workspace)))
+        ledger.record(RunStarted(str(brief.plan_path), str(brief.workspace), drops_ticks))
     if opening:
         await ledger.enact(opening)
     await places.prepare_commits()
@@ -66,6 +68,9 @@ async def begin(ledger: Ledger, new_run: bool) -> Run:
         payer=login.words,
         is_billed=login.is_billed,
         budget_was_in_file="budget_usd" in rules.lines and not rules.budget_is_none,
+        plan_format=brief.plan.format,
+        checks=brief.added_checks,
+        only=brief.only or (),
     )
     ledger.record(started)
     for notice in (*unreported, *brief.notices):
@@ -135,7 +140,8 @@ async def end(run: Run, notifier: Notifier) -> Status:
         for notice in () if ledger.brief_is_elsewhere else changes_to_brief(ledger, "during the drive"):
             ledger.notice(notice)
     with _tolerated(run):
-        ledger.record(DriveEnded(stop.reason, stop.detail, plan_was_away=not ledger.has_plan))
+        leaves_items = bool(ledger.brief.only) and not run.plan.all_ticked
+        ledger.record(DriveEnded(stop.reason, stop.detail, not ledger.has_plan, leaves_items))
     status = status_of(run.plan.plan, ledger.history, running=False)
     verification = ledger.brief.guardrails.verification
     status = replace(status, stop_reason=stop.reason, detail=stop.detail, verification=verification)

@@ -112,7 +112,7 @@ class _Loop:
             if len(self._busy) < self._guardrails.jobs:
                 await take_answers(self._run.ledger, plan.plan)
                 await plan.refresh()
-                item = next_item(plan.plan, plan.states, self._busy)
+                item = next_item(plan.plan, plan.states, self._busy | plan.passed_over)
                 # A new item may be a running one reworded, and two workers must not do it at once.
                 if not all(map(plan.plan.find, self._busy)):
                     item = None

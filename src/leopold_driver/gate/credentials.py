@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -105,6 +106,7 @@ def _kind_of(variable: str) -> str:
     return _listed_kind(variable)
 
 
+@cache
 def _listed_kind(variable: str) -> str:
     return next((name for name, kind in KINDS.items() if _matches(variable, _entries(kind.variables))), "")
 

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Protocol
 
 from leopold_driver.errors import BriefError, LeopoldError
-from leopold_driver.interview.desk import Desk, HandIn, Overtaken
+from leopold_driver.interview.desk import HAND_IN, Desk, HandIn, Overtaken
 from leopold_driver.interview.papers import GUARDRAILS, Papers
 from leopold_driver.interview.proposal import proposal
 from leopold_driver.interview.record import Record, Remark
+from leopold_driver.interview.standing import earlier_briefs, standing_for
 from leopold_driver.interview.starting import starting_branch, starting_final_review
 from leopold_driver.interview.template import DEFAULTS
 from leopold_driver.interview.withheld import Interviewing
@@ -28,13 +29,13 @@ from leopold_driver.session import (
     find_login,
     start_session,
 )
-from leopold_driver.text import cost_in_words, one_line
+from leopold_driver.text import cost_in_words, fenced, listed, one_line
 
 _ACCEPT, _LATER = "Accept", "Not now"
-_SKIPPED = "(The owner skipped this question.)"
+SKIPPED = "(The owner skipped this question.)"
 # For one turn, so that a model going round in circles cannot spend without end.
-_MAX_REQUESTS = 100
-_LOOKING = {"Read": "Reading", "Grep": "Searching for", "Glob": "Listing"}
+MAX_REQUESTS = 100
+LOOKING = {"Read": "Reading", "Grep": "Searching for", "Glob": "Listing"}
 
 
 class Owner(Person, Protocol):
@@ -50,6 +51,8 @@ class Debate:
         self._papers = papers
         self._workspace = papers.workspace()
         self.login = find_login(papers.guardrails.login, self._workspace)
+        self._earlier = earlier_briefs(self._workspace)
+        self._standing = standing_for(papers, self._earlier)
         self._record = record
         self._progress = record.progress
         self._owner = owner
@@ -68,6 +71,10 @@ class Debate:
 
     async def hold(self) -> list[str]:
         """The names of the files written. Raises `PersonLeft` if the owner stops before accepting."""
+        if self._standing.charter:
+            sources = listed([str(path) for path in self._standing.sources])
+            self._owner.note(f"The charter starts from your standing rulings, in {sources}:")
+            self._owner.tell(fenced(self._standing.charter, "markdown"))
         async with self._exits:
             while True:
                 last = self._progress.remarks[-1] if self._progress.remarks else None
@@ -84,7 +91,7 @@ class Debate:
     async def _hear(self, asked: Remark) -> str:
         reply = ""
         if asked.options:
-            reply = await self._owner.choose(asked.text, asked.options, multiple=asked.multiple) or _SKIPPED
+            reply = await self._owner.choose(asked.text, asked.options, multiple=asked.multiple) or SKIPPED
         while not reply:
             reply = await self._owner.ask("")
         self._record.add(Remark(by="owner", text=reply))
@@ -122,7 +129,13 @@ class Debate:
                 message = problem or self._progress.remarks[-1].text
             else:
                 files = self._desk.show_files()
-                message = render("interview", files=files, progress=self._progress, problem=problem)
+                message = render(
+                    "interview",
+                    files=files,
+                    progress=self._progress,
+                    problem=problem,
+                    standing=self._standing.charter,
+                )
                 self._session = await self._exits.enter_async_context(start_session(self._options()))
             reply = await self._session.ask(message)
             if not self._said:
@@ -132,14 +145,13 @@ class Debate:
         self._owner.note(f"{self.cost} so far")
 
     def _options(self) -> SessionOptions:
-        description = "Hand in a draft of the brief, to be validated and then shown to the owner."
-        tool = OwnTool("hand_in", description, HandIn, self._take_draft)
+        tool = OwnTool("hand_in", HAND_IN, HandIn, self._take_draft)
         places = {"workspace": self._workspace, "folder": self._papers.folder}
         branch = starting_branch(self._papers) or "off"
         final_review = starting_final_review(self._papers)
         return SessionOptions(
             self._workspace,
-            Interviewing(self._workspace, self._papers.paths[GUARDRAILS]),
+            Interviewing(self._workspace, *(one.paths[GUARDRAILS] for one in (self._papers, *self._earlier))),
             login=self.login,
             model=self._model,
             system_prompt=render(
@@ -150,11 +162,11 @@ class Debate:
                 tool=tool.full_name,
                 **places,
             ),
-            tools=(*_LOOKING, "AskUserQuestion"),
+            tools=(*LOOKING, "AskUserQuestion"),
             own_tools=[tool],
             # A project's hooks and MCP servers could write.
             project_context=False,
-            max_turns=_MAX_REQUESTS,
+            max_turns=MAX_REQUESTS,
             stream=True,
             on_activity=self._follow,
             on_question=self._relay,
@@ -184,10 +196,14 @@ class Debate:
         piece = activity.text if isinstance(activity, TextDelta) else "\n\n" * bool(self._said)
         self._said += piece
         self._show(piece)
-        if isinstance(activity, ToolCall) and activity.tool in _LOOKING:
-            what = str(activity.input.get("file_path") or activity.input.get("pattern"))
-            what = what.removeprefix(f"{self._workspace}{os.sep}")
-            self._owner.note(f"{_LOOKING[activity.tool]} {one_line(what, 100)}")
+        if isinstance(activity, ToolCall) and activity.tool in LOOKING:
+            self._owner.note(looking_at(activity, self._workspace))
+
+
+def looking_at(call: ToolCall, workspace: Path) -> str:
+    what = str(call.input.get("file_path") or call.input.get("pattern"))
+    what = what.removeprefix(f"{workspace}{os.sep}")
+    return f"{LOOKING[call.tool]} {one_line(what, 100)}"
 
 
 def add_document(record: Record, source: Path, text: str) -> None:

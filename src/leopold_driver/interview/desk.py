@@ -11,15 +11,19 @@ from leopold_driver.interview.papers import NAMES, PLAN, Papers
 from leopold_driver.interview.record import DraftFile, Record
 from leopold_driver.prompts import render
 
+HAND_IN = "Hand in a draft of the brief, to be validated and then shown to the owner."
+
 
 class HandIn(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    mission: str | None = Field(None, description="The whole of MISSION.md.")
-    charter: str | None = Field(None, description="The whole of CHARTER.md.")
-    guardrails: str | None = Field(None, description="The whole of GUARDRAILS.md.")
-    plan: str | None = Field(None, description="The whole of PLAN.md.")
-    remove_finished: bool = Field(False, description="True only if the owner wants ticked items removed.")
+    mission: str | None = Field(default=None, description="The whole of MISSION.md.")
+    charter: str | None = Field(default=None, description="The whole of CHARTER.md.")
+    guardrails: str | None = Field(default=None, description="The whole of GUARDRAILS.md.")
+    plan: str | None = Field(default=None, description="The whole of PLAN.md.")
+    remove_finished: bool = Field(
+        default=False, description="True only if the owner wants ticked items removed."
+    )
 
 
 class Overtaken(LeopoldError):

@@ -68,7 +68,7 @@ def paths_in(folder: Path) -> dict[str, Path]:
 def find_folder(path: Path | None) -> Path:
     """The folder of the brief that `drive` would find, or else where a new one belongs."""
     try:
-        plan = locate_plan(path)
+        plan = locate_plan(path, or_tasks=False)
     except BriefError:
         return _default_folder() if path is None else _new_folder(Path(os.path.expanduser(path)).resolve())
     if plan.name.lower() != PLAN.lower():

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -59,37 +58,38 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-@dataclass(frozen=True)
 class Interviewing:
     """Reading and asking, but no look into a guardrails file that holds a secret."""
 
-    workspace: Path
-    guardrails: Path
+    def __init__(self, workspace: Path, *guardrails: Path) -> None:
+        self.workspace = workspace
+        self._guardrails = guardrails
 
     def check(self, tool: str, tool_input: Mapping[str, Any]) -> Verdict:
         if tool == "AskUserQuestion":
             return Verdict(True)
-        if self._would_show(tool, tool_input) and self._holds_secret():
+        if any(self._would_show(file, tool, tool_input) and _holds_secret(file) for file in self._guardrails):
             return Verdict(
                 False,
-                f"That could show {self.guardrails.name}, which holds a secret; you have been given the rest "
+                "That could show a GUARDRAILS.md which holds a secret; you have been given what you need "
                 "of that file. To search, name a folder that does not hold it, give a glob such as *.py, or "
                 "list the matching files and read those.",
             )
         return ReadOnly(self.workspace).check(tool, tool_input)
 
-    def _would_show(self, tool: str, tool_input: Mapping[str, Any]) -> bool:
+    def _would_show(self, guardrails: Path, tool: str, tool_input: Mapping[str, Any]) -> bool:
         if not (tool == "Read" or (tool == "Grep" and tool_input.get("output_mode") == "content")):
             return False
         named = str(tool_input.get("file_path" if tool == "Read" else "path") or "").strip()
         target = Path(os.path.normpath(self.workspace / os.path.expanduser(named)))
-        if not (target.exists() and self.guardrails.exists()):
+        if not (target.exists() and guardrails.exists()):
             return False
-        real = self.guardrails.resolve()
+        real = guardrails.resolve()
         kind = re.fullmatch(r"[\w*/]*(\.\w+)", str(tool_input.get("glob") or ""))
         if target.is_dir() and kind and kind[1].lower() != real.suffix.lower():
             return False
         return any(target.samefile(place) for place in (real, *real.parents))
 
-    def _holds_secret(self) -> bool:
-        return bool(withhold(self.guardrails.read_text(encoding="utf-8", errors="replace"))[1])
+
+def _holds_secret(guardrails: Path) -> bool:
+    return bool(withhold(guardrails.read_text(encoding="utf-8", errors="replace"))[1])

@@ -1,8 +1,10 @@
 """The surroundings that a child process is given."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 from glob import escape
 from typing import Self
 
@@ -28,9 +30,13 @@ class Confinement:
         return replace(self, env=env, unset=(*self.unset, *map(escape, dropped)))
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
-        kept = {
-            name: value
-            for name, value in inherited.items()
-            if not any(fnmatchcase(name, pattern) for pattern in self.unset)
-        }
+        if not self.unset:
+            return {**inherited, **self.env}
+        dropped = _any_of(self.unset)
+        kept = {name: value for name, value in inherited.items() if not dropped.match(name)}
         return {**kept, **self.env}
+
+
+@lru_cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns)))

@@ -18,6 +18,7 @@ class Family:
         self._head = next(
             (child for child in self._keeper.children(recursive=True) if _runs(child, program)), self._keeper
         )
+        self._line = {self._head, *self._head.parents()}
         self._lineage = None
         if not CAN_ADOPT:
             self._lineage = Lineage(keeper)
@@ -30,8 +31,11 @@ class Family:
     def strays(self) -> list[psutil.Process]:
         """Those that the program has lost track of, as it does with `nohup server &`."""
         try:
-            attached = {self._head, *self._head.parents(), *self._head.children(recursive=True)}
             session = os.getsid(self._head.pid)
+            # One look at the process table is enough for the usual case.
+            if not any(_is_stray(process, session) for process in self._everyone()):
+                return []
+            attached = {*self._line, *self._head.children(recursive=True)}
             everyone = self._everyone()
             attached.update(self._head.children(recursive=True))  # Those born between the two looks.
         except GONE:
@@ -41,7 +45,7 @@ class Family:
     def has_children(self) -> bool:
         """Whether anything but the program and its wrappers is under the keeper."""
         try:
-            others = set(self._everyone()) - {self._head, *self._head.parents()}
+            others = set(self._everyone()) - self._line
             return any(process.status() != psutil.STATUS_ZOMBIE for process in others)
         except GONE:
             return True

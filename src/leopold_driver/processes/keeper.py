@@ -10,8 +10,14 @@ This script starts for every check and session, so it imports little.
 
 import os
 import select
-import signal
 import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    # `signal` only wraps this in enums, whose import is a third of the script's time.
+    import _signal as signal
 
 CAN_ADOPT = sys.platform == "linux"
 _PR_SET_NAME = 15
@@ -75,9 +81,18 @@ def children() -> list[int]:
     return found
 
 
+def has_children() -> bool:
+    """Most commands leave none, and this is far quicker than listing them."""
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return False
+    return True
+
+
 def kill_adopted() -> None:
     """Kill a generation at a time: a child's pid cannot pass to a stranger until we have reaped it."""
-    while killed := [pid for pid in children() if kill(pid)]:
+    while has_children() and (killed := [pid for pid in children() if kill(pid)]):
         for pid in killed:
             os.waitpid(pid, 0)
 
@@ -120,4 +135,5 @@ def keep(lifeline: int, imports: str, argv: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(keep(int(sys.argv[1]), sys.argv[2], sys.argv[3:]))
+    # There is nothing to flush, so the interpreter need not be taken apart.
+    os._exit(keep(int(sys.argv[1]), sys.argv[2], sys.argv[3:]))

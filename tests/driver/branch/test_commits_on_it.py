@@ -1,12 +1,12 @@
 """What goes into the branch's commits, and what comes of undoing one or of a kill."""
 
 import signal
-import subprocess
 import sys
 
 import pytest
 from driver.branch.branch_rig import BRANCH, GUARDRAILS, changed_by_each, on_branch, owners_side
 from driver.copies.owner_rig import notices, tools
+from fork_rig import run_forked
 from git_rig import sh
 
 from rig import ask, bash, cast, heard_by, report, states
@@ -161,7 +161,7 @@ def test_a_check_that_reads_the_checkout_earns_nothing_for_the_branch(project, t
 def test_after_a_kill_the_next_drive_makes_no_commit_twice(project, words, nth):
     here = project(tools("echo 1 >> one", "echo 2 >> two"), GUARDRAILS)
 
-    killed = subprocess.run([sys.executable, "-c", KILLED_AT, here.brief, words, str(nth)], timeout=60)
+    killed = run_forked([sys.executable, "-c", KILLED_AT, here.brief, words, str(nth)])
 
     assert killed.returncode == -signal.SIGKILL
     assert states(here.drive()) == ["verified"] * 2

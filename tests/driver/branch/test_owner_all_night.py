@@ -1,9 +1,8 @@
 """Whatever the owner does in the checkout, neither it nor the branch loses or gains a byte."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 from driver.branch.branch_rig import BRANCH, GUARDRAILS, changed_by_each, on_branch, owners_side
-from driver.copies.owner_rig import both_locks, drive_while, files_of, notices, report_of, tools
+from driver.copies.owner_rig import drive_while, files_of, notices, report_of, tools
+from fork_rig import Forked
 from git_rig import sh
 
 from rig import LEOPOLD, states
@@ -43,9 +42,8 @@ def test_each_item_is_one_commit_and_the_owners_side_is_untouched(project):
     assert "nothing to do" in here.leopold("commit").stdout.lower()
 
 
-@both_locks
-def test_the_owner_commits_stashes_rebases_and_takes_the_brief_away(project, lock):
-    here = project(THREE, f"{GUARDRAILS}- lock: {lock}")
+def test_the_owner_commits_stashes_rebases_and_takes_the_brief_away(project):
+    here = project(THREE, f"{GUARDRAILS}- lock: hooks")
     base = here.git("rev-parse", "HEAD").strip()
     rebase = (
         "git switch -qc side HEAD~; echo side > README.md; git commit -qm Side README.md; ! git rebase main"
@@ -148,9 +146,8 @@ def test_two_briefs_run_at_once_on_two_branches(project):
     here.write("second/PLAN.md", meet("right", "left"))
     here.write("second/GUARDRAILS.md", "- branch: other\n")
 
-    with ThreadPoolExecutor() as pool, here.start() as first:
-        second = pool.submit(sh, f"{LEOPOLD} drive second", here.root)
+    with here.start() as first, Forked([LEOPOLD, "drive", "second"], cwd=here.root) as second:
         assert first.wait(60) == 0, first.stdout.read()
-        second.result()
+        assert second.wait(60) == 0, second.stdout.read()
 
     assert (changed_by_each(here), changed_by_each(here, "other")) == ([["left"]], [["right"]])

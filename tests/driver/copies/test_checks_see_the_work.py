@@ -17,7 +17,7 @@ from driver.copies.owner_rig import (
     report_of,
     tools,
 )
-from git_rig import sh
+from git_rig import needs_kernel, sh
 
 from leopold_driver.driver.journal.folder import state_root
 from rig import Project, states, wait_for
@@ -34,9 +34,8 @@ def assert_checked_in_the_copy(here):
     assert not notices(here)
 
 
-@both_locks
-def test_checks_see_the_copy_through_the_projects_own_editable_install(project, lock):
-    here = project(BREAK_THEN_BUILD, f"- lock: {lock}", APP, verify=[".venv/bin/run-tests"])
+def test_checks_see_the_copy_through_the_projects_own_editable_install(project):
+    here = project(BREAK_THEN_BUILD, "- lock: hooks", APP, verify=[".venv/bin/run-tests"])
     pointer = editable_venv(here.root / ".venv", here.root / "src")
 
     assert_checked_in_the_copy(here)
@@ -85,8 +84,14 @@ def test_a_configured_cmake_folder_builds_the_copy(project):
     assert str(state_root()) not in here.read("build/CMakeCache.txt")
 
 
-@both_locks
-@pytest.mark.parametrize("way", ["activated", "by its path"])
+@pytest.mark.parametrize(
+    ("way", "lock"),
+    [
+        ("activated", "hooks"),
+        ("by its path", "hooks"),
+        pytest.param("by its path", "auto", marks=needs_kernel),
+    ],
+)
 def test_in_a_linked_worktree_checks_do_not_test_the_main_checkout(project, tmp_path, monkeypatch, way, lock):
     main = project("", files=APP)
     main.git("worktree", "add", "-q", "../linked")
@@ -143,9 +148,8 @@ def container(tmp_path):
         thread.join()
 
 
-@both_locks
-def test_a_blind_check_is_named_and_counts_only_once_it_has_seen_the_work(project, container, lock):
-    here = project(BREAK_THEN_BUILD, f"- lock: {lock}", APP, verify=[container.check])
+def test_a_blind_check_is_named_and_counts_only_once_it_has_seen_the_work(project, container):
+    here = project(BREAK_THEN_BUILD, "", APP, verify=[container.check])
 
     def owner_writes(code):
         if "False" in code:

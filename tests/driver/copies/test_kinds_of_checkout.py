@@ -28,7 +28,7 @@ def kind(name, script, check, *, workspace=".", file="file", locks=("auto", "hoo
 
 
 KINDS = [
-    *kind("no git", "", "! git rev-parse"),
+    *kind("no git", "", "! git rev-parse", locks=["hooks"]),
     *kind("no commit", "git init -q; git add file", DIFFERS, locks=["hooks"]),
     *kind(
         "subfolder",
@@ -58,6 +58,7 @@ KINDS = [
         "lfs",
         f"git init -q; git lfs install --local; git lfs track file; {COMMIT}",
         "git diff | grep -q '^+oid'",
+        locks=["auto"],
         marks=[needs_lfs],
     ),
     *kind(

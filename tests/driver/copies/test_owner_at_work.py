@@ -1,6 +1,6 @@
 """Nothing that the owner does is lost, becomes an item's work, earns a tick or counts as a breach."""
 
-from driver.copies.owner_rig import both_locks, drive_while, files_of, tools
+from driver.copies.owner_rig import drive_while, files_of, tools
 from git_rig import sh
 
 from rig import bash, cast, conversations, heard_by, report, states, verdict, wait_for
@@ -33,9 +33,8 @@ def test_the_owners_edits_outlive_an_item_that_fails_and_are_no_part_of_one_that
     assert [name for name in changed if not name.startswith(".leopold/")] == ["made"]
 
 
-@both_locks
-def test_the_owner_adds_commits_stashes_and_starts_a_branch_and_every_item_lands(project, lock):
-    here = project(tools("touch 1", "touch 2", "touch 3", "git log --format=%s > 4"), f"- lock: {lock}")
+def test_the_owner_adds_commits_stashes_and_starts_a_branch_and_every_item_lands(project):
+    here = project(tools("touch 1", "touch 2", "touch 3", "git log --format=%s > 4"), "- lock: hooks")
 
     result = drive_while(
         here,

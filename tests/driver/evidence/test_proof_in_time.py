@@ -10,7 +10,7 @@ def test_an_item_that_touches_no_test_does_not_wait_for_its_check_on_the_old_cod
     project, model, monkeypatch
 ):
     monkeypatch.setattr(proof, "GRACE_SECONDS", 0.1)
-    here = project("- [ ] build\n  @check test -f build || sleep 600\n")
+    here = project("- [ ] build\n  @check test -f build || sleep 600\n", "- review: off")
     model.script = cast()
 
     (item,) = here.drive().items

@@ -4,11 +4,11 @@ import itertools
 import os
 import shutil
 import signal
-import subprocess
 import sys
 
 import pytest
 from driver.snapshot_rig import repository, state, write
+from fork_rig import run_forked
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -201,7 +201,7 @@ def test_a_restore_killed_at_any_step_is_finished_by_the_next(work, snapshots, t
 
     for step in itertools.count():
         command = [sys.executable, "-c", KILLED_RESTORE, work, tmp_path / "store", after, before, str(step)]
-        code = subprocess.run(command).returncode
+        code = run_forked(command).returncode
         assert (work / "edited").read_text() in ("before", "item")
         assert snapshots.restore(after, before) == ()
         assert state(work) == original

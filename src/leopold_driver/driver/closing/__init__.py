@@ -1,5 +1,9 @@
 """The end of the night: the work is checked and reviewed as a whole, and the run gets its verdict."""
 
+from collections.abc import Sequence
+
+from leopold_driver.brief import Item, Plan
+from leopold_driver.brief.plan import CHECKLIST
 from leopold_driver.driver.closing.checks import NightChecks
 from leopold_driver.driver.closing.review import review_the_whole
 from leopold_driver.driver.journal.history import History
@@ -46,9 +50,28 @@ class Closing:
                     f"The final review finds {counted(len(final.unmet), 'part')} of the mission unmet. Add"
                     " items for that and drive again, or accept the work with `--final-review off`.",
                 )
+        if left and run.ledger.brief.only:
+            return _verdict_on_some(run.plan.plan, run.ledger.brief.only, left)
         if left:
             return Stop(StopReason.NEEDS_OWNER, "All that could be done without you is done.")
+        if run.plan.plan.format != CHECKLIST:
+            return Stop(StopReason.FINISHED, "Every item is done.")
         return Stop(StopReason.FINISHED, "Every box is ticked.")
+
+
+def _verdict_on_some(plan: Plan, only: Sequence[str], left: Sequence[Item]) -> Stop:
+    if not all(map(plan.find, only)):
+        return Stop(StopReason.NEEDS_OWNER, "An item that --only picked was reworded or removed. Pick again.")
+    if any(item.key in only for item in left):
+        return Stop(
+            StopReason.NEEDS_OWNER,
+            "Of the items that --only picked, all that could be done without you is done. Driving again keeps"
+            " to them, unless you give `--only all`.",
+        )
+    return Stop(
+        StopReason.FINISHED,
+        f"What --only picked is done. The plan has {counted(len(left), 'item')} left; drive again to go on.",
+    )
 
 
 def _tonights(history: History) -> list[Landing]:

@@ -56,6 +56,7 @@ async def review_the_whole(run: Run, landings: Sequence[Landing]) -> FinalReview
             items=run.plan.plan.items,
             history=ledger.history,
             decisions=run.briefing.decisions,
+            background=run.briefing.background,
             changes=changes,
             diff="" if is_long else diff,
             patch=patch if is_long else None,

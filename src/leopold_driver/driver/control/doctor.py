@@ -16,6 +16,8 @@ from leopold_driver.brief import Brief, Guardrails
 from leopold_driver.driver.caps import budget_in_words
 from leopold_driver.driver.journal.folder import state_root
 from leopold_driver.driver.journal.moved import find_state
+from leopold_driver.driver.plan.kept_ticks import with_progress
+from leopold_driver.driver.plan.resuming import load_to_drive
 from leopold_driver.driver.report.status import preview
 from leopold_driver.errors import LeopoldError, UsageError
 from leopold_driver.gate import Gate
@@ -60,7 +62,7 @@ def examine(path: Path | None) -> Iterator[Finding]:
     here = Path.cwd()
     if path or any((folder / ".leopold").is_dir() for folder in (here, *here.parents)):
         try:
-            brief = Brief.load(path)
+            brief = load_to_drive(path)
             about_brief = list(_brief(brief))
         except (LeopoldError, OSError) as error:
             about_brief = [Finding("Brief", Level.PROBLEM, str(error))]
@@ -183,7 +185,9 @@ def _kernel(mode: str) -> Finding:
 
 def _brief(brief: Brief) -> Iterator[Finding]:
     rules, folder = brief.guardrails, find_state(brief.plan_path)
-    ahead = preview(brief, folder.history(), new_run=False)
+    history = folder.history()
+    brief = with_progress(brief, history, new_run=False)
+    ahead = preview(brief, history, new_run=False)
     todo = [item for item in brief.plan.items if not item.ticked]
     repositories_of(brief.workspace)  # Raises if git refuses the workspace, as it would at a drive's start.
     yield Finding("Brief", Level.FINE, f"{counted(len(todo), 'open item')}, for {brief.workspace}")

@@ -10,7 +10,7 @@ from leopold_driver.driver.journal import records as r
 from leopold_driver.driver.journal.history import Drive, History, Logged, RunBranch
 from leopold_driver.driver.journal.progress import Aside, Landing, Progress
 from leopold_driver.driver.journal.trail import Attempt, Failure, Verdict
-from leopold_driver.driver.journal.values import Check, NewCommit, Work
+from leopold_driver.driver.journal.values import Check, Edits, NewCommit, Work
 from leopold_driver.driver.states import TICKED, State, StopReason
 
 # The owner's commands write these too, perhaps hours after a drive was killed.
@@ -45,6 +45,17 @@ def add(history: History, record: r.Record) -> None:
         history.unapplied = edits
         history.unearned.difference_update(edits.tick)
     _add(history, item, record)
+    if edits:
+        _keep_ticks(history, edits, item.fingerprint)
+
+
+def _keep_ticks(history: History, edits: Edits, fingerprint: str) -> None:
+    for key in edits.tick:
+        history.ticks[key] = fingerprint
+        history.reopened.discard(key)
+    for key in edits.untick:
+        history.ticks.pop(key, None)
+        history.reopened.add(key)
 
 
 def _add(history: History, item: Progress, record: r.Record) -> None:
@@ -179,6 +190,10 @@ def _start_run(history: History, record: r.RunStarted) -> None:
         history.unapplied = None
         history.delivering = None
         half_done = {}
+    if record.starts_over:
+        history.ticks = {}
+    history.reopened = set()
+    history.added_checks = ()
     # A baseline taken on half-done work would excuse what that work has broken.
     if not half_done:
         history.baseline = {}
@@ -223,6 +238,9 @@ def _start_drive(history: History, record: r.DriveStarted) -> None:
     history.detail = ""
     history.budget_usd = record.budget_usd
     history.budget_was_in_file = record.budget_was_in_file
+    history.plan_format = record.plan_format
+    history.added_checks = tuple(dict.fromkeys((*history.added_checks, *record.checks)))
+    history.only = record.only
     history.originals = record.originals
     history.unearned = set(record.open)
     history.known_boxes.update(record.open, record.finished)
@@ -235,7 +253,10 @@ def _start_drive(history: History, record: r.DriveStarted) -> None:
 def _end_drive(history: History, record: r.DriveEnded) -> None:
     history.stop_reason = record.reason
     history.detail = record.detail
-    history.has_unchecked_work &= record.reason is not StopReason.FINISHED
+    history.leaves_items = record.leaves_items
+    history.has_unchecked_work &= not history.is_over
+    if record.reason is StopReason.FINISHED:
+        history.only = ()
     history.plan_was_away = record.plan_was_away
     for drive in history.drives[-1:]:
         drive.reason = record.reason

@@ -63,6 +63,9 @@ class History:
     # Work that may be in the checkout, though its item has not landed.
     delivering: Delivering | None = None
 
+    # Each box that the driver has ticked, with its fingerprint then if that is known.
+    ticks: dict[str, str] = field(default_factory=dict)
+
     # The latest that any of the brief's runs has landed on.
     last_branch: RunBranch | None = None
 
@@ -76,6 +79,8 @@ class History:
     notices: list[str] = field(default_factory=list)
     # Every box that the run has seen.
     known_boxes: set[str] = field(default_factory=set)
+    # The boxes that it has reopened, and not ticked since.
+    reopened: set[str] = field(default_factory=set)
     baseline: dict[str, bool] = field(default_factory=dict)
     # Commands that have been red since the baseline, with their output.
     red: dict[str, str] = field(default_factory=dict)
@@ -93,6 +98,11 @@ class History:
     has_unchecked_work: bool = False
 
     # The latest drive
+    plan_format: str | None = None
+    added_checks: tuple[str, ...] = ()
+    # The items that it is limited to, until it has finished them.
+    only: tuple[str, ...] = ()
+    leaves_items: bool = False
     budget_usd: float | None = None
     budget_was_in_file: bool = False
     # The boxes that it has seen open, and has not ticked.
@@ -102,6 +112,11 @@ class History:
     stop_reason: StopReason | None = None
     detail: str = ""
     plan_was_away: bool = False
+
+    @property
+    def is_over(self) -> bool:
+        """Whether the run has finished its whole plan."""
+        return self.stop_reason is StopReason.FINISHED and not self.leaves_items
 
     @property
     def cost_is_estimate(self) -> bool:

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from leopold_driver.brief import Plan, read_plan
+from leopold_driver.brief import Plan
+from leopold_driver.brief.plan_formats import read_as
 from leopold_driver.driver.journal.file import Journal, read_journal
 from leopold_driver.driver.journal.fold import fold
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.journal.history import History
 from leopold_driver.driver.journal.records import ProjectMoved
 from leopold_driver.driver.states import TICKED
-from leopold_driver.errors import LeopoldError
+from leopold_driver.errors import BriefError, LeopoldError
 from leopold_driver.files import real_path, remove_tree
 from leopold_driver.locks import is_locked
 
@@ -24,10 +25,20 @@ def find_state(plan_path: Path, root: Path | None = None) -> StateFolder:
         return here
     for folder, history in _orphans(here):
         workspace = _workspace_now(history, plan_path)
-        if workspace and is_run_of(history, read_plan(plan_path, strict=False)):
+        if workspace and _fits(history, plan_path):
             _bring_over(folder, history, here, workspace)
             break
     return here
+
+
+def _fits(history: History, plan_path: Path) -> bool:
+    try:
+        return is_run_of(history, read_as(plan_path, history.plan_format, strict=False))
+    except BriefError:
+        # A checklist with a mistake may still be this run's, and must not get a second one meanwhile.
+        if history.plan_format == "checklist":
+            read_as(plan_path, None, strict=False)
+        return False
 
 
 def is_run_of(history: History, plan: Plan) -> bool:

@@ -72,6 +72,8 @@ class StateChange(Event, frozen=True):
 class RunStarted(Event, frozen=True):
     plan: str
     workspace: str
+    # Whether the ticks that only the journal keeps are dropped.
+    starts_over: bool = False
 
     def words(self) -> str:
         return "a new run"
@@ -112,6 +114,10 @@ class DriveStarted(Event, frozen=True):
     payer: str = ""
     is_billed: bool = True
     budget_was_in_file: bool = False
+    plan_format: str = "checklist"
+    # What `--check` and `--only` gave, which a resumed run keeps.
+    checks: tuple[str, ...] = ()
+    only: tuple[str, ...] = ()
 
     def words(self) -> str:
         return f"lock: {self.lock}"
@@ -122,6 +128,8 @@ class DriveEnded(Event, frozen=True):
     detail: str
     # If so, its ticks have not reached the plan.
     plan_was_away: bool = False
+    # It finished the items that it was limited to, and the run has others.
+    leaves_items: bool = False
 
     def words(self) -> str:
         return f"ended ({self.reason}): {self.detail}"

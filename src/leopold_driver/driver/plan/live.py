@@ -1,6 +1,7 @@
 """The plan during a drive: the owner's edits count, but the ticks are the driver's."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import anyio
@@ -9,6 +10,7 @@ from anyio import to_thread
 from leopold_driver.brief import Decision, Item, Plan, append_decision, read_decisions
 from leopold_driver.driver.journal.records import BoxesAdded, BoxesReopened, BoxesRestored
 from leopold_driver.driver.plan.edits import shuffled_twins, unearned_ticks, with_terms
+from leopold_driver.driver.plan.kept_ticks import with_kept_ticks
 from leopold_driver.driver.plan.schedule import item_states
 from leopold_driver.driver.states import TICKED, State, Stop, StopReason
 from leopold_driver.driver.workspace.ledger import Ledger
@@ -22,6 +24,7 @@ class LivePlan:
         self._at_start = ledger.brief.plan
         self._first_seen: dict[str, Item] = {}
         self._said: set[str] = set()
+        self._has_kept_ticks = True
         self.plan = ledger.brief.plan
 
     @property
@@ -31,6 +34,14 @@ class LivePlan:
     @property
     def all_ticked(self) -> bool:
         return TICKED.issuperset(self.states.values())
+
+    @property
+    def passed_over(self) -> set[str]:
+        """The items that `--only` leaves out."""
+        only = self._ledger.brief.only
+        if not only:
+            return set()
+        return {item.key for item in self.plan.items}.difference(only)
 
     @property
     def pending(self) -> list[Item]:
@@ -43,11 +54,13 @@ class LivePlan:
         keys = {key for item in unfinished for key in (item.key, *item.inner)}
         return tuple(box.key for box in self.plan.boxes if box.key in keys and not box.ticked)
 
-    async def read_before_drive(self) -> None:
+    async def read_before_drive(self, *, starts_over: bool = False) -> None:
         """Between two drives the owner may tick boxes, unless the first was killed and so never looked."""
+        self._has_kept_ticks = not starts_over
         plan = await self._read()
         if self._ledger.history.stop_reason is None:
             plan = await self._without_unearned_ticks(plan)
+        self._has_kept_ticks = True
         self._take(plan)
 
     async def refresh(self) -> None:
@@ -116,10 +129,14 @@ class LivePlan:
     def _read_file(self) -> Plan:
         if not self._ledger.has_plan:
             return self.plan
-        return self._ledger.plan_file.read()
+        plan = self._ledger.plan_file.read()
+        if not self._has_kept_ticks:
+            return plan
+        return with_kept_ticks(plan, self._ledger.history)
 
     def _take(self, plan: Plan) -> None:
-        self.plan = Plan(tuple(box if box.ticked else self._on_its_terms(box) for box in plan.boxes))
+        boxes = tuple(box if box.ticked else self._on_its_terms(box) for box in plan.boxes)
+        self.plan = replace(plan, boxes=boxes)
 
     def _on_its_terms(self, box: Item) -> Item:
         termed = with_terms(box, self._first_seen.setdefault(box.key, box), self._at_start.find(box.key))

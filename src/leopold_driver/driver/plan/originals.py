@@ -8,7 +8,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from leopold_driver.brief import Brief
+from leopold_driver.brief.plan import CHECKLIST
+from leopold_driver.brief.plan_formats import parse_as
 from leopold_driver.driver.workspace.ledger import Ledger
+from leopold_driver.errors import BriefError
 from leopold_driver.files import replace_file
 
 
@@ -29,10 +33,9 @@ def changes_to_brief(ledger: Ledger, when: str) -> Iterator[str]:
                 yield f"{path.name} was added to the brief {when}. If that was not you, remove it."
             continue
         copy = ledger.folder.originals / name
-        grows = path in (brief.plan_path, brief.decisions_path)
         if not path.is_file():
             yield f"{path.name} was removed {when}. As it was at the start: {copy}"
-        elif copy.is_file() and _differs(copy.read_bytes(), path.read_bytes(), grows=grows):
+        elif copy.is_file() and _differs(brief, path, copy.read_bytes(), path.read_bytes()):
             yield f"{path.name} was changed {when}. As it was at the start: {copy}"
 
 
@@ -41,14 +44,26 @@ def _watched(ledger: Ledger) -> list[Path]:
     return [path for path in brief.files if path not in (brief.report_path, brief.stop_path)]
 
 
-def _differs(old: bytes, new: bytes, *, grows: bool) -> bool:
+def _differs(brief: Brief, path: Path, old: bytes, new: bytes) -> bool:
     """In a file that grows, only a lost line counts, and a tick is no loss."""
-    if not grows:
+    if old == new or path not in (brief.plan_path, brief.decisions_path):
         return old != new
+    if path == brief.plan_path and brief.plan.format != CHECKLIST:
+        try:
+            return bool(_terms(brief, old) - _terms(brief, new))
+        except BriefError:
+            return True
     before, after = (
         set(re.sub(rb"\[(?:[\sxX]|\xc2\xa0)\]", b"[]", text).splitlines()) for text in (old, new)
     )
     return bool(before - after)
+
+
+def _terms(brief: Brief, content: bytes) -> set[str]:
+    """What another tool's plan asks for. Its marks may be words, so its lines cannot be compared."""
+    text = content.decode("utf-8-sig", errors="replace")
+    plan = parse_as(text, brief.plan_path, brief.plan.format, strict=False)
+    return {*plan.checks, *(item.key + item.fingerprint for item in plan.items)}
 
 
 def _keep(path: Path, folder: Path) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Mapping
 from leopold_driver.brief import Item, Plan
 from leopold_driver.driver.journal.history import History
 from leopold_driver.driver.journal.progress import Progress
-from leopold_driver.driver.states import EARNED, SATISFYING, TICKED, State, StopReason
+from leopold_driver.driver.states import EARNED, SATISFYING, TICKED, State
 
 _UNTOUCHED = Progress()
 
@@ -23,7 +23,7 @@ def item_states(plan: Plan, history: History) -> dict[str, State]:
 def is_same_plan(plan: Plan, history: History) -> bool:
     """Whether this is the run's own plan, or an older state of it and not a new one."""
     # To reset a finished plan asks for it to be done again, unless git may have done that for the owner.
-    if history.stop_reason is StopReason.FINISHED and not (history.plan_was_away or history.branch):
+    if history.is_over and not (history.plan_was_away or history.branch):
         return False
     return all(box.ticked or box.key in history.known_boxes for box in plan.boxes)
 

@@ -5,12 +5,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from leopold_driver.brief import Brief, Plan, locate_plan, read_plan
+from leopold_driver.brief import Brief, Plan, locate_plan
+from leopold_driver.brief.plan import CHECKLIST
+from leopold_driver.brief.plan_formats import read_as
 from leopold_driver.driver.endings import CUT_SHORT
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.journal.history import History
 from leopold_driver.driver.journal.moved import find_state
 from leopold_driver.driver.journal.progress import Progress
+from leopold_driver.driver.plan.kept_ticks import with_progress
+from leopold_driver.driver.plan.resuming import (
+    in_format_of_run,
+    plan_as_driven,
+    refuse_unmet_needs,
+    with_items_of_run,
+)
 from leopold_driver.driver.plan.schedule import item_states, needs_of, unmet
 from leopold_driver.driver.states import SATISFYING, TICKED, State, StopReason
 from leopold_driver.errors import UsageError
@@ -48,7 +57,7 @@ class ItemStatus:
 
 @dataclass(frozen=True)
 class Status:
-    """`stop_reason`, `items`, `cost_usd`, `verification` and `detail` (the reason in words) are public."""
+    """Public: `stop_reason`, `detail`, `items`, `cost_usd`, `verification` and `plan_format`."""
 
     stop_reason: StopReason | None
     items: tuple[ItemStatus, ...]
@@ -61,6 +70,7 @@ class Status:
     verification: tuple[str, ...] = ()
     # True if a subscription paid for every drive, so that `cost_usd` is no bill.
     cost_is_estimate: bool = False
+    plan_format: str = CHECKLIST
 
     def counts(self) -> Counter[State]:
         return Counter(item.state for item in self.items if not item.inner)
@@ -107,6 +117,7 @@ def status_of(plan: Plan, history: History, *, running: bool) -> Status:
         cost_known,
         history.branch.name if history.branch else None,
         cost_is_estimate=history.cost_is_estimate,
+        plan_format=plan.format,
     )
 
 
@@ -151,11 +162,13 @@ def load_as_driven(path: Path | None, root: Path | None = None) -> tuple[Brief, 
     """The brief with the workspace of its last run, which a flag or the current folder may have chosen."""
     plan_path = locate_plan(path)
     folder = find_state(plan_path, root)
-    workspace = folder.history().workspace
+    history = folder.history()
+    workspace = history.workspace
     # A line that a drive would refuse must not keep the owner from a run that has already happened.
-    plan = read_plan(plan_path, strict=workspace is None)
+    plan = plan_as_driven(plan_path, history) or read_as(plan_path, None, strict=workspace is None)
     overrides = {"workspace": workspace} if workspace and workspace.is_dir() else {}
-    return Brief.around(plan, plan_path, overrides), folder
+    brief = Brief.around(plan, plan_path, overrides).also_checking(history.added_checks)
+    return with_progress(brief, history, new_run=False), folder
 
 
 def read_status(brief: Brief, folder: StateFolder) -> Status:
@@ -166,17 +179,26 @@ def read_status(brief: Brief, folder: StateFolder) -> Status:
 
 
 def starts_afresh(brief: Brief, history: History, new_run: bool) -> bool:
-    return new_run or history.workspace != brief.workspace or history.stop_reason is StopReason.FINISHED
+    return new_run or history.workspace != brief.workspace or history.is_over
 
 
 def as_resumed(brief: Brief, history: History, *, new_run: bool) -> Brief:
+    """The brief as a drive would work on it, given what the journal holds."""
+    if history.workspace and not new_run:
+        brief = in_format_of_run(brief, history)
+        if not history.is_over:
+            brief = with_items_of_run(_on_terms_of_run(brief, history, history.workspace), history)
+    brief = with_progress(brief, history, new_run=new_run)
+    refuse_unmet_needs(brief, History() if starts_afresh(brief, history, new_run) else history)
+    return brief
+
+
+def _on_terms_of_run(brief: Brief, history: History, workspace: Path) -> Brief:
     """Where the brief names no workspace, budget or branch, it has those of the run that it resumes."""
     rules = brief.guardrails
-    if new_run or history.workspace is None or history.stop_reason is StopReason.FINISHED:
-        return brief
-    if history.workspace != brief.workspace and (rules.workspace or not history.workspace.is_dir()):
+    if workspace != brief.workspace and (rules.workspace or not workspace.is_dir()):
         raise UsageError(
-            f"This brief has an unfinished run in {history.workspace}. Give that as --workspace to go on with"
+            f"This brief has an unfinished run in {workspace}. Give that as --workspace to go on with"
             f" it, or give --new-run to leave it and start in {brief.workspace}."
         )
     budget = rules.budget_usd or history.budget_usd
@@ -184,7 +206,7 @@ def as_resumed(brief: Brief, history: History, *, new_run: bool) -> Brief:
     if rules.budget_is_none and (history.budget_was_in_file or "budget_usd" not in rules.lines):
         budget = None
     resumed = replace(rules, budget_usd=budget, branch=_branch_as_resumed(brief, history))
-    return replace(brief, guardrails=resumed).working_in(history.workspace)
+    return replace(brief, guardrails=resumed).working_in(workspace).also_checking(history.added_checks)
 
 
 def _branch_as_resumed(brief: Brief, history: History) -> str | None:
@@ -220,6 +242,7 @@ def preview(brief: Brief, history: History, *, new_run: bool) -> Status:
         status.cost_usd,
         cost_known=status.cost_known,
         cost_is_estimate=status.cost_is_estimate,
+        plan_format=status.plan_format,
         branch=status.branch or brief.branch_name,
         verification=brief.guardrails.verification,
     )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from anyio import to_thread
 
@@ -26,6 +27,7 @@ _DECISIONS = 25
 _REVIEWS = 3
 _SUBJECTS = 10
 _SUBJECT_LENGTH = 120
+_BACKGROUND_BYTES = 30_000
 _WORKER_DIFF_BYTES = 40_000
 _REVIEW_DIFF_BYTES = 150_000
 
@@ -54,6 +56,19 @@ class Briefing:
         every = [*self._unjournalled, *(logged.decision for logged in self._history.logged.values())]
         return [decision for decision in every if decision.number not in self._history.overruled]
 
+    @cached_property
+    def background(self) -> str:
+        """What another tool's plan says beside its items, with its spec or design."""
+        plan = self._brief.plan
+        documents: dict[Path, str | None] = {}
+        room = _BACKGROUND_BYTES
+        for path in filter(Path.is_file, plan.documents):
+            documents[path] = None
+            if path.stat().st_size <= room:
+                room -= path.stat().st_size
+                documents[path] = path.read_text(encoding="utf-8-sig", errors="replace")
+        return render("background", plan=plan, documents=documents, longest=_BACKGROUND_BYTES).strip()
+
     async def for_worker(self, place: Place, item: Item, skills: Mapping[str, str]) -> str:
         progress = self._history.items[item.key]
         so_far = patch = ""
@@ -66,6 +81,7 @@ class Briefing:
         return render(
             "worker",
             brief=self._brief,
+            background=self.background,
             item=item,
             cwd=place.cwd,
             absent=place.absent,
@@ -84,7 +100,14 @@ class Briefing:
         )
 
     def for_judge(self, item: Item, question: Question) -> str:
-        return render("judge", brief=self._brief, item=item, question=question, decisions=self._binding(item))
+        return render(
+            "judge",
+            brief=self._brief,
+            background=self.background,
+            item=item,
+            question=question,
+            decisions=self._binding(item),
+        )
 
     async def for_reviewer(
         self, place: Place, item: Item, claim: Claim, earned: Earned, flags: Sequence[Flag]
@@ -93,6 +116,7 @@ class Briefing:
         return render(
             "review",
             brief=self._brief,
+            background=self.background,
             item=item,
             cwd=place.cwd,
             summary=claim.summary,

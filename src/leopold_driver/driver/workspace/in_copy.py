@@ -26,6 +26,7 @@ from leopold_driver.driver.workspace.place import (
 from leopold_driver.driver.workspace.progress_bar import with_progress
 from leopold_driver.driver.workspace.snapshots.progress import OnProgress
 from leopold_driver.driver.workspace.sources import store_command
+from leopold_driver.gate.credentials import Credentials
 from leopold_driver.gate.lock import Findings
 from leopold_driver.prompts import render
 from leopold_driver.text import listed
@@ -36,9 +37,14 @@ _OUTPUT_LINES = 15
 
 class InCopy(Place):
     def __init__(
-        self, ledger: Ledger, destination: Destination, copy: Copy, surroundings: Surroundings
+        self,
+        ledger: Ledger,
+        destination: Destination,
+        copy: Copy,
+        surroundings: Surroundings,
+        credentials: Credentials,
     ) -> None:
-        super().__init__(ledger, destination)
+        super().__init__(ledger, destination, credentials)
         self._copy = copy
         self._surroundings = surroundings
         self._is_set_up = False

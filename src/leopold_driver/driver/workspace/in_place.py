@@ -12,6 +12,7 @@ from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.place import Merged, Place, set_aside_record
 from leopold_driver.driver.workspace.sources import store_command
 from leopold_driver.gate import Gate
+from leopold_driver.gate.credentials import Credentials
 from leopold_driver.gate.lock import Barrier, Findings
 from leopold_driver.text import listed
 
@@ -21,8 +22,16 @@ class InPlace(Place):
 
     name = None
 
-    def __init__(self, ledger: Ledger, destination: Destination, barrier: Barrier, *, own_pids: bool) -> None:
-        super().__init__(ledger, destination)
+    def __init__(
+        self,
+        ledger: Ledger,
+        destination: Destination,
+        barrier: Barrier,
+        credentials: Credentials,
+        *,
+        own_pids: bool,
+    ) -> None:
+        super().__init__(ledger, destination, credentials)
         brief, rules = ledger.brief, ledger.brief.guardrails
         self.cwd = brief.workspace
         self.folder = brief.workspace

@@ -9,7 +9,7 @@ import anyio
 from anyio import to_thread
 from msgspec.structs import replace
 
-from leopold_driver.brief import Brief, Item, append_decision, last_decision_number, set_boxes
+from leopold_driver.brief import Brief, Item, append_decision, last_decision_number
 from leopold_driver.brief.plan_file import PlanFile
 from leopold_driver.driver.journal import fold
 from leopold_driver.driver.journal.activity import Listener
@@ -36,7 +36,7 @@ class Ledger:
     ) -> None:
         self.brief = brief
         self.folder = folder
-        self.plan_file = PlanFile(brief.plan_path)
+        self.plan_file = PlanFile(brief.plan_path, brief.plan.format)
         self.snapshots = snapshots_of(brief, folder, self._redact)
         self.history = folder.history()
         self._journal = Journal(folder.journal) if keep else None
@@ -124,7 +124,7 @@ class Ledger:
         if edits.tick:
             self.plan_file.tick(edits.tick)
         if edits.untick:
-            set_boxes(self.brief.plan_path, edits.untick, ticked=False)
+            self.plan_file.reopen(edits.untick)
         return left_alone
 
     def _write(self, record: Record) -> None:

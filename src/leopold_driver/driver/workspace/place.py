@@ -57,11 +57,10 @@ class Place(ABC):
     # Whether an item has left it unfit for the next.
     is_spent = False
 
-    def __init__(self, ledger: Ledger, destination: Destination) -> None:
+    def __init__(self, ledger: Ledger, destination: Destination, credentials: Credentials) -> None:
         self._ledger = ledger
         self._destination = destination
-        brief = ledger.brief
-        self._credentials = Credentials.find(brief.guardrails.credentials, workspace=brief.workspace)
+        self._credentials = credentials
         self._advised: set[str] = set()
 
     @property

@@ -230,10 +230,15 @@ class Places:
             mounted=self.lock.mounts_copy,
             look_around=self.destination.look_around,
         )
-        return InCopy(ledger, self.destination, copy, Surroundings(layout, brief, state, self.lock))
+        surroundings = Surroundings(layout, brief, state, self.lock)
+        return InCopy(ledger, self.destination, copy, surroundings, self.lock.credentials)
 
     def _checkout_place(self) -> InPlace:
         self._own_place = self._own_place or InPlace(
-            self._ledger, self.destination, self.barrier, own_pids=self.lock.mounts_copy
+            self._ledger,
+            self.destination,
+            self.barrier,
+            self.lock.credentials,
+            own_pids=self.lock.mounts_copy,
         )
         return self._own_place

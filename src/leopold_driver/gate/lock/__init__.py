@@ -40,6 +40,7 @@ class Lock:
     _includes: tuple[Include, ...] = field(repr=False)
     _outside: Outside = field(repr=False)
     _ssh_config: tuple[Mount, ...] = field(repr=False)
+    credentials: Credentials = field(repr=False)
 
     @property
     def kernel(self) -> bool:
@@ -160,6 +161,7 @@ def prepare_lock(
     The kernel `layer` is this system's unless one is given.
     """
     layer = layer or system_layer()
+    credentials = credentials or Credentials()
     obstacle = "`lock: hooks` leaves it out" if mode == "hooks" else layer.obstacle()
     if obstacle and mode == "kernel":
         raise LeopoldError(f"`lock: kernel` cannot be met: {obstacle}. `lock: auto` runs without it.")
@@ -176,7 +178,7 @@ def prepare_lock(
     else:
         summary = f"the kernel ({layer.name}), with {layers}"
         includes = install_config(git_folders, folder, folder / _LFS_STORAGE)
-        outside = Outside.prepare(root, writable, credentials or Credentials())
+        outside = Outside.prepare(root, writable, credentials)
         if layer.mounts_copy:
             ssh_config = own_copies_of_config(folder / "ssh")
     includes += config_hooks_off([repository.root for repository in repositories] or [root])
@@ -192,6 +194,7 @@ def prepare_lock(
         tuple(includes),
         outside,
         tuple(ssh_config),
+        credentials,
     )
 
 

@@ -22,6 +22,8 @@ _INNER_ROOT = ("--setenv", "TAR_OPTIONS", "--no-same-owner")
 _EMPTY = Path(__file__).with_name("empty")
 _LAUNCHER = Path(__file__).parents[1] / "bin" / "leopold-bwrap"
 _PROBE_SECONDS = 10
+# A failure is not remembered, since the owner may mend it while Leo goes on running.
+_seen_to_work: set[str] = set()
 
 _WITHOUT = "If it is needed, set `lock: hooks` in GUARDRAILS.md."
 _CANNOT_RUN = {
@@ -57,6 +59,8 @@ def obstacle() -> str | None:
         return "it needs Linux or macOS"
     if not shutil.which("bwrap"):
         return "bubblewrap is not installed; install your system's `bubblewrap` package"
+    if _program() in _seen_to_work:
+        return None
     with tempfile.TemporaryDirectory(prefix="leopold-probe-") as name:
         folder = Path(name).resolve()
         attempt = ("/bin/sh", "-c", 'true > "$0/written"; exit 0', str(folder))
@@ -72,6 +76,7 @@ def obstacle() -> str | None:
             f"bubblewrap cannot start ({said}); allow it user namespaces, "
             "with an AppArmor profile on Ubuntu or in the container's security options"
         )
+    _seen_to_work.add(_program())
     return None
 
 

@@ -33,7 +33,8 @@ def fewest(wanted: Iterable[Mount]) -> tuple[Mount, ...]:
 
 
 def is_within(path: Path, folders: Iterable[Path]) -> bool:
-    return any(path.is_relative_to(folder) for folder in folders)
+    """Both are absolute. `is_relative_to` takes many times as long, and this is asked for every mount."""
+    return any(path.parts[: len(folder.parts)] == folder.parts for folder in folders)
 
 
 def brief_places(folder: Path, files: Sequence[Path], workspace: Path) -> list[Path]:

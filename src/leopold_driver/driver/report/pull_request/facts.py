@@ -12,7 +12,7 @@ from leopold_driver.driver.journal.values import Proof
 from leopold_driver.driver.report.ending import Ending, ending_of
 from leopold_driver.driver.report.pull_request.mission import Mission, read_mission
 from leopold_driver.driver.report.status import ItemStatus, status_of
-from leopold_driver.driver.states import TICKED, State
+from leopold_driver.driver.states import TICKED, State, StopReason
 
 # A decision's number means nothing outside the run.
 _CITATION = re.compile(r",? (?:as )?per (?:decision )?D\d+\b| \((?:per |see )?D\d+\)")
@@ -73,6 +73,15 @@ class Facts:
     refusals: Mapping[int, tuple[str, ...]]
     ending: Ending
     running: bool
+    # Whether the last drive ended with nothing left to do, its closing checks included.
+    finished: bool
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether all that was planned is here, and nothing speaks against any of it."""
+        if not self.finished or self.not_done or self.ending.unmet or self.ending.failed:
+            return False
+        return bool(self.changes) and all(change.is_verified for change in self.changes)
 
     @property
     def longest_list(self) -> int:
@@ -102,6 +111,7 @@ def facts_of(
         refusals=dict(_refusals(plan, history)),
         ending=ending_of(history),
         running=running,
+        finished=history.stop_reason is StopReason.FINISHED,
     )
 
 

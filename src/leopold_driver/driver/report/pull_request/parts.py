@@ -81,6 +81,16 @@ class Parts:
         yield f"**{'; '.join(counts)}.**"
         if self.facts.running:
             yield "The agent is still at work, so more commits may follow."
+        yield from self._issue()
+
+    def _issue(self) -> Iterator[str]:
+        mission = self.facts.mission
+        if not mission.issue_url:
+            return
+        if mission.covers_issue and self.facts.is_whole:
+            yield f"Closes {mission.issue_url}"
+        else:
+            yield f"Part of {mission.issue_url}, which merging this leaves open."
 
     def _decisions(self) -> Iterator[str]:
         decisions = self.facts.decisions

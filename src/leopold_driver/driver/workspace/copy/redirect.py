@@ -53,6 +53,8 @@ def editable_environment(environ: Mapping[str, str], checkout_root: Path, seen_a
     A linked worktree's environment often has the main worktree installed, which no mount cures.
     """
     main_worktree = _main_worktree(checkout_root)
+    if seen_at == checkout_root and not main_worktree:
+        return {}
     roots = []
     sites = site_folders(environ, checkout_root)
     if main_worktree:

@@ -6,13 +6,12 @@ from typing import Literal
 
 from leopold_driver.artifacts import is_built
 from leopold_driver.driver.workspace.snapshots.entries import parents, same, within
-from leopold_driver.driver.workspace.snapshots.store import FILES, IGNORED, MAX_TEXT_BYTES, MODES, Store
+from leopold_driver.driver.workspace.snapshots.store import DIFF, FILES, IGNORED, MAX_TEXT_BYTES, MODES, Store
 from leopold_driver.git import split_paths
 
 Status = Literal["added", "modified", "deleted"]
 
 _STATUSES: dict[str, Status] = {"A": "added", "D": "deleted"}
-_DIFF = ("diff-tree", "-r", "--no-renames")
 # With --binary, git reads a file before it looks at the size, and would then compare its lines after all.
 _ALL_AS_BINARY = ("-c", "diff.default.binary=true")
 _PATHS_PER_CALL = 200
@@ -39,7 +38,7 @@ class FileChange:
 
 
 def changes(store: Store, a: str, b: str) -> list[FileChange]:
-    records = iter(split_paths(store.git(*_DIFF, "-z", "--raw", "--numstat", a, b)))
+    records = iter(split_paths(store.comparison(a, b)))
     statuses: dict[str, Status] = {}
     found: dict[str, FileChange] = {}
     unclear: set[str] = set()
@@ -75,7 +74,7 @@ def patch(
     # Where a file and a folder swapped, the one name already brings in all that is below it.
     names = {path for path in shown if not within(path.rpartition("/")[0], shown)}
     large_names = names & large.union(*map(parents, large))
-    options = (*_DIFF, "--patch", f"--relative={FILES}", *(["--binary"] if binary else []))
+    options = (*DIFF, "--patch", f"--relative={FILES}", *(["--binary"] if binary else []))
     for settings, group in (((), names - large_names), (_ALL_AS_BINARY, large_names)):
         for batch in _batches(group):
             with store.pipes(*settings, *options, a, b, "--", *batch) as (_, output):
@@ -97,8 +96,8 @@ def _seen_by_both(store: Store, a: str, b: str, found: list[FileChange]) -> list
 
 def _shown(store: Store, a: str, b: str, paths: Iterable[str] | None) -> dict[str, list[str]]:
     """The wanted paths that changed and that neither side ignores, each with its old and new blob."""
-    records = split_paths(store.git(*_DIFF, "-z", "--raw", a, b))
-    changed = dict(zip(records[1::2], records[::2], strict=True))
+    records = iter(split_paths(store.comparison(a, b)))
+    changed = {next(records): record for record in records if record.startswith(":")}
     wanted = None if paths is None else set(paths)
     shown = {}
     for name, details in changed.items():

@@ -1,7 +1,8 @@
 """What git tracks and ignores. The user's repositories are only ever asked."""
 
+import hashlib
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -48,9 +49,8 @@ class Rules:
         is_root = os.path.lexists(self._folder / ".git")
         if not is_root and (self.top or not self._may_look_above()):
             return None
-        limit = {"GIT_CEILING_DIRECTORIES": str(self.ceiling.parent)} if self.ceiling else None
         try:
-            listing = git("ls-files", "-z", cwd=self._folder, env=limit)
+            listing = _tracked_files(self._folder, self.ceiling)
         except GitError as error:
             if self.top or error.no_repository:
                 return None
@@ -82,6 +82,37 @@ def matching(workspace: Path, store: Path, patterns: Sequence[str], places: Coll
     )
     paths = (path.removesuffix("/") for path in split_paths(listing))
     return {path for path in paths if within(path, places)}
+
+
+def _tracked_files(folder: Path, ceiling: Path | None) -> bytes:
+    state = _index_state(folder / ".git")
+    if state is None:
+        return _list_files(folder, ceiling)
+    return _list_files_once(folder, ceiling, state)
+
+
+def _index_state(git_folder: Path) -> Hashable | None:
+    """All that git's listing rests on. None unless this is a whole, ordinary repository.
+
+    The time tells apart an index that was changed while git read it, and then changed back.
+    """
+    if not all(os.path.isdir(git_folder / name) for name in ("objects", "refs")):
+        return None
+    try:
+        files = [git_folder / name for name in ("HEAD", "config", "index")]
+        return tuple((file.stat().st_ctime_ns, hashlib.sha256(file.read_bytes()).digest()) for file in files)
+    except OSError:
+        return None
+
+
+@lru_cache(maxsize=16)
+def _list_files_once(folder: Path, ceiling: Path | None, _state: Hashable) -> bytes:
+    return _list_files(folder, ceiling)
+
+
+def _list_files(folder: Path, ceiling: Path | None) -> bytes:
+    limit = {"GIT_CEILING_DIRECTORIES": str(ceiling.parent)} if ceiling else None
+    return git("ls-files", "-z", cwd=folder, env=limit)
 
 
 def _standing_in(store: Path) -> tuple[str, ...]:

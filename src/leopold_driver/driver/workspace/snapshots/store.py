@@ -9,7 +9,8 @@ import re
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import IO
 
@@ -30,12 +31,16 @@ from leopold_driver.git import git, git_pipes, split_paths
 FILES = "files/"
 IGNORED = "ignored/"
 MODES = "modes/"
+DIFF = ("diff-tree", "-r", "--no-renames")
 GIT_MODES = {0o644: "100644", 0o755: "100755", LINK: "120000"}
 # To compare lines git needs many times a file's size in memory, so a larger file counts as binary.
 MAX_TEXT_BYTES = 8_000_000
 
 _VERSIONS = (b"1", b"2")
 _TREES_REMEMBERED = 32
+_COMPARISONS_REMEMBERED = 8
+_BLOBS_REMEMBERED = 64
+_SMALL_BLOB_BYTES = 65_536
 # So many requests fit in the smallest pipe, so writing them never waits for git.
 _BLOBS_PER_REQUEST = 100
 _OPTIONS = (
@@ -63,12 +68,15 @@ unpackLimit = 32
 
 
 class Store:
-    """Any thread may use it. Those who share an instance share the trees that it has read."""
+    """Any thread may use it. Those who share an instance share what it has read."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
         self._recent: dict[str, Tree] = {}
+        self._small_blobs: dict[str, bytes] = {}
         self._lock = threading.Lock()
+        # An id always stands for the same content, so nothing that is remembered can go stale.
+        self.comparison = lru_cache(_COMPARISONS_REMEMBERED)(self._comparison)
 
     def create(self) -> None:
         """Make the repository, or finish making it. HEAD comes last, as the sign that it is whole."""
@@ -115,13 +123,27 @@ class Store:
 
     @contextmanager
     def blobs(self) -> Iterator[Callable[[str], bytes]]:
-        """A function from a blob's id to its bytes, served by one process."""
-        with self.pipes("cat-file", "--batch") as pipes:
-            yield lambda blob: next(self._fetch(pipes, [blob]))
+        """A function from a blob's id to its bytes, served by one process at most."""
+        with ExitStack() as stack:
+
+            @cache
+            def pipes() -> tuple[IO[bytes], IO[bytes]]:
+                return stack.enter_context(self.pipes("cat-file", "--batch"))
+
+            def fetch(blob: str) -> bytes:
+                if (content := self._small_blobs.get(blob)) is not None:
+                    return content
+                return next(self._fetch(pipes(), [blob]))
+
+            yield fetch
 
     @contextmanager
     def contents(self, blobs: Sequence[str]) -> Iterator[Iterator[bytes]]:
         """The bytes of each blob in turn, which is quicker than asking for them one by one."""
+        known = self._small_blobs
+        if all(blob in known for blob in blobs):
+            yield (known[blob] for blob in blobs)
+            return
         with self.pipes("cat-file", "--batch") as pipes:
             yield self._fetch(pipes, blobs)
 
@@ -168,6 +190,17 @@ class Store:
     def scratch(self) -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(dir=self.folder, prefix="scratch-")
 
+    def _comparison(self, a: str, b: str) -> bytes:
+        """Every differing name's status and blobs, then the counts of its lines."""
+        return self.git(*DIFF, "-z", "--raw", "--numstat", a, b)
+
+    def _remember_blob(self, blob: str, content: bytes) -> None:
+        """When it is full it is replaced, not emptied, since another thread may be reading from it."""
+        if len(self._small_blobs) >= _BLOBS_REMEMBERED:
+            self._small_blobs = {}
+        if len(content) <= _SMALL_BLOB_BYTES:
+            self._small_blobs[blob] = content
+
     def _surroundings_file(self, tree: str) -> Path:
         return self.folder / "surroundings" / f"{tree}.json"
 
@@ -182,6 +215,7 @@ class Store:
             if content is None or blob_id(content) != blob:
                 raise SnapshotError(f"the snapshots in {self.folder} are damaged: {blob} is unreadable")
             replies.read(1)
+            self._remember_blob(blob, content)
             yield content
 
 

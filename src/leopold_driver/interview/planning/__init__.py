@@ -1,0 +1,1 @@
+"""`leopold go`: from a goal to a new brief, with as few questions as will do."""
