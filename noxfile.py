@@ -65,6 +65,7 @@ def bench(session: nox.Session) -> None:
     """Measure the driver, `commit` and the chat. Arguments name some of the driver's measures."""
     run(session, "python", ROOT / "benchmarks" / "drive.py", *session.posargs)
     if not session.posargs:
+        run(session, "python", ROOT / "benchmarks" / "cache.py")
         run(session, "python", ROOT / "benchmarks" / "commit.py")
         run(session, "python", ROOT / "benchmarks" / "chat_latency.py")
 

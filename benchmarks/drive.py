@@ -131,7 +131,7 @@ def jobs():
                 seconds[count] = here.drive("--jobs", str(count), "--lock", lock).seconds
         one, four = seconds.values()
         results.append(f"lock {lock}: {one:.1f} s, and {four:.1f} s with 4 jobs, {one / four:.2f}x")
-    return f"12 slow items: {'; '.join(results)} (aim: 3x)"
+    return f"12 slow items: {'; '.join(results)} (aim: 3.6x)"
 
 
 def length():

@@ -21,7 +21,19 @@ from leopold_driver.testing import Call
 
 CLAUSE = "Prefer the standard library to a new dependency."
 CHARTER = "# Charter\n\n- **Prefer** the standard library\n  to a new dependency.\n- Keep output stable.\n"
-SHORT_COMMANDS = ("answer", "commit", "diff", "overrule", "pr", "report", "status", "stop", "undo")
+SHORT_COMMANDS = (
+    "accept",
+    "answer",
+    "commit",
+    "diff",
+    "overrule",
+    "pr",
+    "report",
+    "revise",
+    "status",
+    "stop",
+    "undo",
+)
 LEOPOLD = str(Path(sys.executable).with_name("leopold"))
 
 

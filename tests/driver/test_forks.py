@@ -27,7 +27,7 @@ def test_each_fork_is_decided_and_logged_and_a_doubtful_one_is_marked(project, m
     assert "orjson (Logged as D1" in heard_by(model, "worker")[1].latest
     judged = heard_by(model, "judge")
     assert [request.tools for request in judged] == [["StructuredOutput"]] * 4
-    assert "to a new dependency" in judged[0].prompt
+    assert "to a new dependency" in judged[0].system
     assert "Use orjson." in judged[0].prompt
 
 
@@ -88,4 +88,4 @@ def test_decisions_are_numbered_on_logged_once_and_bind_later_workers(project, m
     assert logged == [(8, "judge", "json"), (9, "worker", "--plain")]
     assert conversations(model, "judge") == 1
     prompt = heard_by(model, "worker", "two")[0].prompt
-    assert all(text in prompt for text in ("D7", "D8", "--plain", "See io.py", "Ship the little tool."))
+    assert all(text in prompt for text in ("D7", "D8", "--plain", "See io.py"))

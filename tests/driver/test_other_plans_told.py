@@ -56,7 +56,6 @@ def test_steps_are_told_only_of_a_task_that_has_some(load):
     question = Question("Which?")
     with_steps, without = (briefing_of(brief).for_judge(item, question) for item in brief.plan.items)
     assert "Use one file" in with_steps
-    assert "Money is in cents." in without
     assert "Its steps and criteria" not in without
 
 

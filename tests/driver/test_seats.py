@@ -12,15 +12,17 @@ WHO = "cut -d' ' -f22 /proc/$CLAUDE_PID/stat >> who 2>/dev/null || echo $CLAUDE_
 def two_items(here, model, first="true"):
     model.script = cast({"one": [bash(f"{WHO}; {first}"), report()], "two": [bash(WHO), report()]})
     result = here.drive()
-    assert states(result) == ["unverified", "unverified"]
+    assert (states(result)[0], states(result)[-1]) == ("unverified", "unverified")
     return result, len(set(here.read("who").split()))
 
 
 def test_a_kept_process_starts_empty_and_sees_the_tree_as_it_is_now(project, model):
-    here = project("- [ ] one\n- [ ] two\n", files={"CLAUDE.md": "The old rule.\n"})
+    # The first item's process is emptied before this command runs, and must still see what it does.
+    change = "sh -c \"sleep 0.3; echo 'The new rule.' > CLAUDE.md; touch fresh-file\""
+    here = project(f"- [ ] one\n- [ ] @tool {change}\n- [ ] two\n", files={"CLAUDE.md": "The old rule.\n"})
     skill = "mkdir -p .claude/skills/spec; echo 'Write a spec.' > .claude/skills/spec/SKILL.md"
 
-    result, processes = two_items(here, model, f"echo 'The new rule.' > CLAUDE.md; touch fresh-file; {skill}")
+    result, processes = two_items(here, model, skill)
 
     second = heard_by(model, "worker", "two")[0]
     assert processes == 1
@@ -29,7 +31,7 @@ def test_a_kept_process_starts_empty_and_sees_the_tree_as_it_is_now(project, mod
     assert not any(message["role"] == "assistant" for message in second.body["messages"])
     assert "b/CLAUDE.md" not in heard_by(model, "reviewer", "two")[0].text
     assert (conversations(model, "worker"), conversations(model, "reviewer")) == (2, 2)
-    assert result.items[0].cost_usd == pytest.approx(result.items[1].cost_usd)
+    assert result.items[0].cost_usd == pytest.approx(result.items[-1].cost_usd)
     sessions = {event.session for event in here.heard("turn_started")}
     assert sessions == {request.headers["x-claude-code-session-id"] for request in model.requests}
 

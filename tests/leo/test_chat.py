@@ -56,7 +56,7 @@ def test_strangers_commands_and_unreadable_messages_cost_no_model_call(leo, tele
         telegram.press(replace(telegram.sent[-1], buttons={"Stop": f"{DRIVE_PREFIX}gone"}), "Stop")
         telegram.wait_for_text("too old to use")
     assert len(telegram.sent) == 2 + len(expected)
-    assert {"stop", "new", "status", "tasks", "run", "help", "drives", "usage", "budget"} == set(
+    assert {"stop", "new", "status", "tasks", "run", "help", "drives", "tell", "usage", "budget"} == set(
         telegram.commands
     )
     assert not model.requests

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from .item_settings import read_setting
 from .markdown import BULLET, INVISIBLE, Block, Bullet, is_unclosed, parse_blocks, squeeze, strip_comments
 from .markers import MARKERS, Problem, check_in_backticks, leading_marker
 
@@ -94,6 +95,9 @@ def _note_stray_markers(block: Block, previous: Box | None, outline: Outline) ->
         return
     for number, line in enumerate(strip_comments(block.text).split("\n"), block.line):
         marker = "check" if check_in_backticks(line) else leading_marker(line)
+        if read_setting(line):
+            cause = f'"{line.strip()}" is outside every item, so it has no effect; indent it under its box'
+            outline.notices.append(Problem(number, cause))
         if marker not in MARKERS:
             continue
         cause = (

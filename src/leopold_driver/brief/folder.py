@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from ..claude_home import claude_folder
 from ..errors import BriefError
 from ..files import real_path
 from .branch_names import as_branch_part
@@ -256,7 +257,7 @@ def _with_checks_of(plan: Plan, guardrails: Guardrails) -> Guardrails:
 
 def _is_claudes(folder: Path) -> bool:
     """Whether it is where Claude Code's plan mode saves, which is no project even if it is kept in git."""
-    settings = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    settings = claude_folder()
     return folder == real_path(settings / "plans")
 
 

@@ -53,6 +53,8 @@ class Guardrails:
     workspace: str | None = None
     model: str | None = None
     review_model: str | None = None
+    retry_model: str | None = None
+    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
     max_attempts: int = 3
     max_failures: int = 3
     max_iterations: int | None = None

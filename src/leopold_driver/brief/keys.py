@@ -186,6 +186,13 @@ KEYS = (
     Key("workspace", _or_none(_string), "The folder that the agent works in."),
     Key("model", _or_none(_model, "default"), "The model that does the work."),
     Key("review_model", _or_none(_model, "default"), "The model that reviews the work."),
+    Key("retry_model", _or_none(_model, "default"), "The model that makes an item's last attempt."),
+    Key(
+        "effort",
+        _or_none(one_of("low", "medium", "high", "xhigh", "max"), "default"),
+        "How hard the model thinks: low, medium, high, xhigh or max.",
+        plain_value=r"(?i)^\W*(low|medium|high|xhigh|max)\W*$",
+    ),
     Key("max_attempts", _count, "Attempts at one item before it fails."),
     Key("max_failures", _count, "Failed items in a row before the run stops."),
     Key("max_iterations", _or_none(_count), "Attempts in all; unless set, max_attempts for each open item."),

@@ -1,4 +1,4 @@
-"""The markers in one box's own text: `(after: …)`, `@check`, `@scenario`, `@tool` and `@human`."""
+"""The markers in one box's own text: `(after: …)`, and those that begin with `@`."""
 
 import re
 from collections import deque
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from .commands import join_lines, read_command, runs_on
+from .item_settings import near_setting, read_setting
 from .markdown import BULLET, CODE_SPAN, Block, mask_code, squeeze, strip_comments
 
 MARKERS = ("check", "scenario", "tool", "human")
@@ -35,15 +36,20 @@ class Markers:
     """What a box says. Problems are collected, since a box must be found and ticked in spite of them."""
 
     text: str = ""
+    # With its `@repeat` and `@model` lines, which stored keys count as words.
+    key_text: str = ""
     after: list[int] = field(default_factory=list)
     checks: list[str] = field(default_factory=list)
     backticked_checks: list[str] = field(default_factory=list)
     scenarios: list[str] = field(default_factory=list)
     tool: str | None = None
     human: bool = False
+    repeat: int | None = None
+    model: str | None = None
     problems: list[Problem] = field(default_factory=list)
     # Lines that may be markers or text. They are mistakes only while the box is open.
     doubts: list[Problem] = field(default_factory=list)
+    notices: list[Problem] = field(default_factory=list)
 
 
 def leading_marker(line: str) -> str | None:
@@ -77,7 +83,7 @@ def read_markers(blocks: list[Block]) -> Markers:
     """Read a box's own blocks, of which the first is its opening paragraph without the `[ ]`."""
     found = Markers()
     texts = [_read_block(block, blocks[0].line, found) for block in blocks if block.kind != "fence"]
-    found.text = texts[0]
+    found.text, found.key_text = texts[0]
     if found.human and found.tool is not None:
         found.problems.append(Problem(blocks[0].line, "an item is either @tool or @human; make it two items"))
     return found
@@ -89,11 +95,13 @@ def _meant(name: str) -> str | None:
     return next(iter(get_close_matches(name, ("check", "scenario", "human"), 1, 0.8)), None)
 
 
-def _read_block(block: Block, box_line: int, found: Markers) -> str:
-    """Note the block's markers in `found`, and return the rest of its words."""
+def _read_block(block: Block, box_line: int, found: Markers) -> tuple[str, str]:
+    """Note the block's markers in `found`. Return the rest of its words, to show and for its key."""
     lines = deque(enumerate(_visible_lines(block.text), block.line))
     prose: list[str] = []
     words: list[str] = []
+    settings: list[str] = []
+    is_code = block.kind == "indented" and not all(_is_marker_or_blank(line) for _, line in lines)
     in_sub_bullets = False
     while lines:
         number, line = lines.popleft()
@@ -102,6 +110,10 @@ def _read_block(block: Block, box_line: int, found: Markers) -> str:
         # An indented line may well be code, where `@tool` and `@on` are decorators.
         if match is None or not _meant(name) or (block.kind == "indented" and _is_decorator(match)):
             _read_decorated(line, number, number == box_line, found)
+            if not is_code and number != box_line and _note_setting(line, number, found):
+                settings.append(line)
+            elif notice := near_setting(mask_code(line)):
+                found.notices.append(Problem(number, notice))
             in_sub_bullets |= bool(words and _SUB_BULLET.match(line))
             prose.append("" if block.kind == "indented" and not _AFTER.match(line.lstrip()) else line)
             words += [] if in_sub_bullets else [line]
@@ -109,7 +121,9 @@ def _read_block(block: Block, box_line: int, found: Markers) -> str:
         rest = match.string[match.end() :]
         taken = len(lines)
         while name != "human" and lines and _continues(name, line, rest, lines[0][1], number == block.line):
-            rest = join_lines(rest, lines.popleft()[1])
+            following_number, following = lines.popleft()
+            if not _note_setting(following, following_number, found):
+                rest = join_lines(rest, following)
         try:
             _note(name, rest, found)
         except ValueError as error:
@@ -119,7 +133,26 @@ def _read_block(block: Block, box_line: int, found: Markers) -> str:
         prose += [opening + ("" if name == "check" else squeeze(rest)), *[""] * (taken - len(lines))]
         words += [match[0] + rest] if name in ("tool", "human") else []
     _read_prose("\n".join(prose), block.line, found)
-    return squeeze(without_after("\n".join(words)))
+    shown = [line for line in words if line not in settings]
+    return squeeze(without_after("\n".join(shown))), squeeze(without_after("\n".join(words)))
+
+
+def _is_marker_or_blank(line: str) -> bool:
+    return bool(leading_marker(line) or read_setting(line)) or not line.strip()
+
+
+def _note_setting(line: str, number: int, found: Markers) -> bool:
+    """Returns whether the line is a `@repeat` or a `@model`."""
+    setting = read_setting(without_after(line))
+    if setting is None:
+        return False
+    if setting.repeat == 0:
+        found.doubts.append(Problem(number, '"@repeat" takes the most rounds to try, 1 or more'))
+    elif (setting.repeat and found.repeat) or (setting.model and found.model):
+        found.doubts.append(Problem(number, "this item has that marker already; keep one of the two"))
+    found.repeat = found.repeat or setting.repeat or None
+    found.model = found.model or setting.model
+    return True
 
 
 def _read_decorated(line: str, number: int, opens_box: bool, found: Markers) -> None:

@@ -49,6 +49,12 @@ class Item:
     task_id: str = ""
     # If not, the journal keeps its tick.
     can_be_marked: bool = True
+    # The most rounds in which to work towards its checks. None if it is done in one go.
+    repeat: int | None = None
+    # Its worker's, in place of the guardrails' `model`.
+    model: str | None = None
+    # What its key was made from, where that is more than `text`.
+    key_text: str = ""
 
     @property
     def fingerprint(self) -> str:
@@ -81,7 +87,7 @@ class Plan:
 
     def key_of_next_twin(self, item: Item) -> str:
         """The key that one more box with this text would have."""
-        text = _letters(item.text)
+        text = _letters(item.key_text or item.text)
         return _key(text, self._texts[text] + 1)
 
     def numbered(self, number: int) -> Item | None:
@@ -92,7 +98,7 @@ class Plan:
 
     @cached_property
     def _texts(self) -> Counter[str]:
-        return Counter(_letters(box.text) for box in self.boxes)
+        return Counter(_letters(box.key_text or box.text) for box in self.boxes)
 
     @cached_property
     def _by_key(self) -> dict[str, Item]:
@@ -115,6 +121,7 @@ def parse_plan(text: str, path: Path, *, strict: bool = True) -> Plan:
         raise BriefError(f"has more than {MAX_BOXES:,} boxes; split it into several plans", path)
     markers = {box: read_markers(box.blocks) for box in boxes}
     problems = outline.problems + [problem for box in boxes for problem in _problems(box, markers[box])]
+    problems += [problem for box in boxes for problem in _setting_problems(box, markers)]
     if strict or not boxes:
         problems += outline.unread
     if problems:
@@ -125,7 +132,7 @@ def parse_plan(text: str, path: Path, *, strict: bool = True) -> Plan:
     needs = {box: _needs(box, boxes, markers) for box in boxes}
     if strict:
         _check_order(boxes, markers, needs, path)
-    keys = dict(zip(boxes, keys_for(markers[box].text for box in boxes), strict=True))
+    keys = dict(zip(boxes, keys_for(markers[box].key_text for box in boxes), strict=True))
     lines = normalise(text).split("\n")
     items = (
         Item(
@@ -142,20 +149,24 @@ def parse_plan(text: str, path: Path, *, strict: bool = True) -> Plan:
             scenarios=tuple(scenario for part in _parts(box) for scenario in markers[part].scenarios),
             tool=markers[box].tool,
             human=markers[box].human,
+            repeat=markers[box].repeat,
+            model=markers[box].model,
+            key_text=markers[box].key_text if markers[box].key_text != markers[box].text else "",
             inner=tuple(keys[inner] for inner in box.inner),
             nested=box.holder is not box,
             inside=box.ticked and bool(box.parents),
         )
         for box in boxes
     )
-    notices = tuple(f"{path}:{notice.line}: {notice.cause}" for notice in outline.notices)
+    remarks = outline.notices + [notice for box in boxes if not box.ticked for notice in markers[box].notices]
+    notices = tuple(f"{path}:{notice.line}: {notice.cause}" for notice in remarks)
     return Plan(tuple(items), notices, tuple(outline.unread))
 
 
 def boxes_by_key(text: str, path: Path) -> dict[str, Box]:
     """Unlike `parse_plan`, this reads a plan that has mistakes in it."""
     boxes = find_boxes(text, path).boxes
-    return dict(zip(keys_for(read_markers(box.blocks).text for box in boxes), boxes, strict=True))
+    return dict(zip(keys_for(read_markers(box.blocks).key_text for box in boxes), boxes, strict=True))
 
 
 def set_boxes(path: Path, keys: Iterable[str], ticked: bool) -> bool:
@@ -226,6 +237,20 @@ def _problems(box: Box, markers: Markers) -> Iterator[Problem]:
             box.line,
             f"a {marker} box inside another open box would be ticked with it; make it an item of its own",
         )
+
+
+def _setting_problems(box: Box, markers: dict[Box, Markers]) -> Iterator[Problem]:
+    own = markers[box]
+    if box.ticked or not (own.repeat or own.model):
+        return
+    marker = "@repeat" if own.repeat else "@model"
+    if box.holder is not box:
+        yield Problem(box.line, f"a box inside another open box is done with it; move {marker} to that one")
+    elif own.human or own.tool:
+        yield Problem(box.line, f"a @tool or @human item has no worker, so {marker} cannot apply; remove it")
+    elif own.repeat and not (_plain_checks(box, markers) or _backticked_checks(box, markers)):
+        cause = 'a @repeat item ends when its own check passes, and this has none; add "@check COMMAND"'
+        yield Problem(box.line, cause)
 
 
 def _needs(box: Box, boxes: list[Box], markers: dict[Box, Markers]) -> list[Box]:

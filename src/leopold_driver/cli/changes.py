@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -23,24 +25,41 @@ def diff(
     path: BriefArgument = None,
     number: Annotated[int | None, typer.Argument(metavar="[N]", help="By default, every item.")] = None,
 ) -> None:
-    """Show an item's own change, set-aside work too. Piped, it is a patch for `git apply`."""
+    """Show an item's own change, even in progress or set aside. Piped, it is a patch for `git apply`."""
     from leopold_driver.driver.control.undo import numbered, works_of
+    from leopold_driver.driver.workspace.in_progress import has_moved_on, work_in_progress
     from leopold_driver.driver.workspace.sources import snapshots_of
 
-    if path and number is None and str(path).isdigit() and not path.exists():
-        path, number = None, int(str(path))
+    path, number = brief_and_number(path, number)
     brief, folder = load_as_driven(path)
     history, snapshots = folder.history(), snapshots_of(brief, folder)
     items = [*brief.plan.items] if number is None else [numbered(brief.plan, number)]
     if number is not None and not history.landings_of(items[0].key):
         items = [*(outer for outer in brief.plan.items if items[0].key in outer.inner), *items]
-    works = [(item, *found) for item in items for found in works_of(history, item)]
-    works = [(item, where, work) for item, where, work in works if work.base != work.tree]
+    with ExitStack() as looks:
+        unrecorded = {}
+        for item in items:
+            if found := looks.enter_context(work_in_progress(brief, folder, history.items[item.key])):
+                unrecorded[item.key] = found
+        latest = folder.history() if unrecorded else history
+        works = []
+        for item in items:
+            works += [(item, where, snapshots, work) for where, work in works_of(latest, item)]
+            if item.key in unrecorded and not has_moved_on(history.items[item.key], latest.items[item.key]):
+                works.append((item, "in progress", *unrecorded[item.key]))
+        works = [(item, where, source, work) for item, where, source, work in works if work.base != work.tree]
+        for item, where, source, work in works:
+            say(f"# Item {item.number} ({where}): {one_line(item.text, 200)}", "bold")
+            _show(source, work)
     if not works:
         say(f"No change is on record for {'this plan' if number is None else f'item {number}'}.", stderr=True)
-    for item, where, work in works:
-        say(f"# Item {item.number} ({where}): {one_line(item.text, 200)}", "bold")
-        _show(snapshots, work)
+
+
+def brief_and_number(path: Path | None, number: int | None) -> tuple[Path | None, int | None]:
+    """Of `[BRIEF] [N]`, a lone number is N unless a file has that name."""
+    if path and number is None and str(path).isdecimal() and not path.exists():
+        return None, int(str(path))
+    return path, number
 
 
 def _show(snapshots: "Snapshots", work: "Work") -> None:

@@ -68,7 +68,8 @@ def drive_detached(folder: StateFolder, path: Path | None, *, as_json: bool) -> 
     else:
         say(f"\nThe drive is still preparing, as process {process.pid}, and may yet be refused.", "yellow")
     brief = shlex.quote(str((path or folder.plan_path.parent).absolute()))
-    say(f"  Follow it:        tail -f {shlex.quote(str(log))}")
+    say(f"  Follow it:        leopold watch {brief}")
+    say(f"  Its output:       {shlex.quote(str(log))}")
     say(f"  Where it stands:  leopold status {brief}")
     say(f"  Stop it:          leopold stop {brief}")
     return 0

@@ -1,7 +1,7 @@
 """The lines that scroll by during a drive."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -13,12 +13,11 @@ from leopold_driver.driver.journal import records
 from leopold_driver.driver.journal.activity import Checking, Copying, Tool
 from leopold_driver.driver.journal.records import Event
 from leopold_driver.driver.journal.values import Check
-from leopold_driver.driver.report.wording import excerpt, failing
+from leopold_driver.driver.report.log import failure_lines
 from leopold_driver.driver.states import State
 from leopold_driver.text import one_line
 
-_MOST_TESTS = 5
-_OUTPUT_CHARACTERS = 400
+_RECALLED = 10
 _FINDING_CHARACTERS = 600
 _INDENT = " " * len("00:00:00   ")
 _STYLES: dict[type[Event], str] = {
@@ -36,9 +35,10 @@ _STYLES: dict[type[Event], str] = {
     records.BoxesReopened: "yellow",
     records.BoxesRestored: "yellow",
 }
-# These show in the line under the plan, or in the summary, and would only clutter the log.
+# These show on the board, or in the summary, and would only clutter the log.
 PASSING = (Tool, Checking, Copying, records.TurnStarted)
 _QUIET = (
+    records.Applied,
     records.BoxesAdded,
     records.CheckoutLeft,
     records.Delivering,
@@ -60,14 +60,18 @@ class EventLog:
 
     def take(self, event: Event) -> None:
         details = list(self._details(event))
-        if isinstance(event, (*PASSING, *_QUIET)):
+        if not _is_shown(event):
             return
-        if isinstance(event, records.AttemptStarted) and event.attempt == 1:
-            return
-        moment = f"{datetime.fromtimestamp(event.time):%H:%M:%S} "
-        self._console.print(Text.assemble((moment, "dim"), (_words(event), _style(event))))
+        show_event(self._console, event)
         for line in details:
             self._console.print(Text(_INDENT + line, "dim"))
+
+    def recall(self, past: Sequence[Event]) -> None:
+        """Show the last few lines that would have scrolled by."""
+        shown = [index for index, event in enumerate(past) if _is_shown(event)]
+        first = min(shown[-_RECALLED:], default=0)
+        for event in past[first:]:
+            self.take(event)
 
     def _details(self, event: Event) -> Iterator[str]:
         match event:
@@ -85,13 +89,20 @@ class EventLog:
                 yield from (f"- {one_line(finding, _FINDING_CHARACTERS)}" for finding in event.findings)
 
 
+def show_event(console: Console, event: Event) -> None:
+    moment = f"{datetime.fromtimestamp(event.time):%H:%M:%S} "
+    console.print(Text.assemble((moment, "dim"), (_words(event), _style(event))))
+
+
+def _is_shown(event: Event) -> bool:
+    if isinstance(event, records.AttemptStarted):
+        return event.attempt > 1
+    return not isinstance(event, (*PASSING, *_QUIET))
+
+
 def _failures(checks: Iterable[Check]) -> Iterator[str]:
     for check in checks:
-        if check.passed:
-            continue
-        if tests := failing(check.output, _MOST_TESTS):
-            yield one_line(f"failing: {tests}")
-        yield from (f"| {line}" for line in excerpt(check.output, _OUTPUT_CHARACTERS).splitlines())
+        yield from failure_lines(check)
 
 
 def _words(event: Event) -> str:

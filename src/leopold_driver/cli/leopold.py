@@ -8,12 +8,15 @@ from leopold_driver.cli.demo import demo
 from leopold_driver.cli.doctor import doctor
 from leopold_driver.cli.drive import drive, status
 from leopold_driver.cli.go import go
-from leopold_driver.cli.owner import answer, overrule, stop
+from leopold_driver.cli.log import log
+from leopold_driver.cli.owner import accept, answer, overrule, revise, stop
 from leopold_driver.cli.pr import pr
 from leopold_driver.cli.rehearse import rehearse
 from leopold_driver.cli.report import report
 from leopold_driver.cli.skills import skills
+from leopold_driver.cli.tell import tell
 from leopold_driver.cli.terminal import VersionFlag, new_app, run_app, version
+from leopold_driver.cli.watch import watch
 
 app = new_app("Run Claude Code through a plan unattended, with git locked and every tick checked.")
 for command in (
@@ -23,12 +26,17 @@ for command in (
     rehearse,
     drive,
     status,
+    watch,
+    log,
     stop,
     answer,
+    tell,
     report,
     diff,
     undo,
     overrule,
+    revise,
+    accept,
     commit,
     pr,
     clean,

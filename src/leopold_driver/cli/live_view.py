@@ -1,7 +1,7 @@
 """A run as it happens: lines that scroll and, on a terminal, the plan beneath them."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
@@ -12,22 +12,26 @@ from rich.rule import Rule
 from rich.spinner import Spinner
 from rich.text import Text
 
-from leopold_driver.cli.event_log import PASSING, EventLog
+from leopold_driver.cli.event_log import EventLog
 from leopold_driver.cli.plan_view import item_row
 from leopold_driver.driver.journal import records
 from leopold_driver.driver.journal.activity import Copying, Listener
 from leopold_driver.driver.journal.records import Event
 from leopold_driver.driver.report.status import ItemStatus, Status, tally
-from leopold_driver.driver.states import State
+from leopold_driver.driver.report.steps import Step, Steps
+from leopold_driver.driver.states import TICKED, State
 from leopold_driver.text import duration
 
 _ROWS = 9
 _BAR_WIDTH = 40
+_UNDER_TEXT = " " * 19
 
 
 @contextmanager
-def watching(console: Console, status: Status) -> Iterator[Listener]:
+def watching(console: Console, status: Status, past: Sequence[Event] = ()) -> Iterator[Listener]:
+    """`past` is what the drive has done so far, for one who joins it late. `status` has counted that."""
     log = EventLog(console)
+    log.recall(past)
     if not console.is_terminal:
         yield log.take
         return
@@ -35,7 +39,7 @@ def watching(console: Console, status: Status) -> Iterator[Listener]:
     items = (
         replace(item, state=State.OPEN) if item.state is State.WAITING else item for item in status.items
     )
-    board = _Board(replace(status, items=tuple(items)))
+    board = _Board(replace(status, items=tuple(items)), past)
 
     def listen(event: Event) -> None:
         board.take(event)
@@ -67,19 +71,19 @@ def _state_after(event: Event) -> State | None:
 class _Board:
     """Drawn from another thread, so each change swaps in a whole new value."""
 
-    def __init__(self, status: Status) -> None:
+    def __init__(self, status: Status, past: Sequence[Event]) -> None:
         self._status = status
-        self._began = time.time()
-        self._doing = "starting"
+        self._began = past[0].time if past else time.time()
+        self._steps = Steps(past)
         self._copying: Copying | None = None
-        self._here = 0
+        unfinished = (index for index, item in enumerate(status.items) if item.state not in TICKED)
+        self._here = next(unfinished, len(status.items))
         self._spinner = Spinner("dots", style="cyan")
 
     def take(self, event: Event) -> None:
         status = self._status
         self._copying = event if isinstance(event, Copying) else None
-        if isinstance(event, (*PASSING, records.Waiting)):
-            self._doing = str(event)
+        self._steps.take(event)
         if isinstance(event, records.Spent):
             self._status = replace(status, cost_usd=status.cost_usd + event.usd)
         state = _state_after(event)
@@ -94,19 +98,39 @@ class _Board:
 
     def __rich__(self) -> RenderableType:
         status = self._status
-        first = max(min(self._here - _ROWS // 2, len(status.items) - _ROWS), 0)
-        rows = [
-            _unwrapped(Text.assemble(number, "  ", state, " " * (14 - len(state)), text))
-            for number, state, text in map(item_row, status.items[first : first + _ROWS])
-        ]
+        steps = {step.item: step for step in self._steps.latest.values()}
+        rows = []
+        for item in _shown(status.items, self._here):
+            number, state, text = item_row(item)
+            rows.append(Text.assemble(number, "  ", state, " " * (14 - len(state)), text))
+            if item.state is State.RUNNING and item.number in steps:
+                rows.append(Text.assemble(_UNDER_TEXT, self._step_line(steps.pop(item.number))))
+        rows.append(Text())
+        rows += map(self._step_line, steps.values())
+        lines: list[RenderableType] = [*map(_unwrapped, rows)]
+        if copying := self._copying:
+            lines += [ProgressBar(copying.total, copying.done, _BAR_WIDTH), Text()]
+        footer = Text(f"{tally(status)}; {duration(time.time() - self._began)}", "bold")
+        return Group(Rule(style="dim"), *lines, _unwrapped(footer))
+
+    def _step_line(self, step: Step) -> Text:
         spinner = self._spinner.render(time.monotonic())
         assert isinstance(spinner, Text)
-        footer = Text(f"{tally(status)}; {duration(time.time() - self._began)}", "bold")
-        doing = _unwrapped(Text.assemble(spinner, " ", self._doing))
-        bar: RenderableType = Text()
-        if copying := self._copying:
-            bar = Group(ProgressBar(copying.total, copying.done, _BAR_WIDTH), Text())
-        return Group(Rule(style="dim"), *rows, bar, doing, _unwrapped(footer))
+        if step.until:
+            left = duration(max(step.until - time.time(), 0))
+            return Text.assemble(spinner, " ", (f"{left} left, ", "dim"), (step.words, "yellow"))
+        return Text.assemble(
+            spinner, " ", (f"{duration(max(time.time() - step.since, 0))} ", "dim"), step.words
+        )
+
+
+def _shown(items: Sequence[ItemStatus], here: int) -> list[ItemStatus]:
+    """All that are running, and as many as fit of those around the latest to change."""
+    running = [index for index, item in enumerate(items) if item.state is State.RUNNING]
+    others = [index for index, item in enumerate(items) if item.state is not State.RUNNING]
+    others.sort(key=lambda index: abs(index - here))
+    room = max(_ROWS - len(running), 0)
+    return [items[index] for index in sorted(running + others[:room])]
 
 
 def _unwrapped(text: Text) -> Text:

@@ -12,10 +12,11 @@ from leopold_driver.brief import Brief
 from leopold_driver.driver.caps import budget_in_words, end_of_night
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.report.ending import Ending, ending_of, outcome_line
+from leopold_driver.driver.report.findings import ShownFinding, findings_of
 from leopold_driver.driver.report.status import ItemStatus, Status, money, next_step, tally
 from leopold_driver.driver.states import State, StopReason
 from leopold_driver.session import find_login
-from leopold_driver.text import counted, duration, listed, one_line, printable
+from leopold_driver.text import at_most, counted, duration, listed, one_line, printable
 
 LOOKS = {
     State.VERIFIED: ("✓", "green"),
@@ -34,7 +35,7 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
     rules = brief.guardrails
     ends_at = end_of_night(rules, time.time())
     open_items = [item for item in brief.plan.items if not item.ticked]
-    attempts = rules.max_iterations or rules.max_attempts * len(open_items)
+    attempts = rules.max_iterations or rules.max_attempts * sum(item.repeat or 1 for item in open_items)
     ticked = sum(item.ticked and not item.inside for item in brief.plan.items)
     own_checks = sum(len(item.checks) for item in brief.plan.items)
     checks = list(rules.verification)
@@ -59,8 +60,10 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
     if rules.setup and not rules.in_place:
         yield "Setup", "\n".join(rules.setup)
     yield "Paid by", login.words
-    yield "Model", rules.model or "Claude Code's default"
-    yield "Review", f"on, by {rules.review_model or 'the same model'}" if rules.review else "off"
+    yield "Model", _model_terms(brief)
+    if rules.effort:
+        yield "Effort", rules.effort
+    yield "Review", _review_terms(brief)
     if rules.final_review:
         yield "Mission", "a final review judges the whole change against it"
     yield (
@@ -117,6 +120,33 @@ def _format_terms(brief: Brief) -> str:
     return words
 
 
+def _model_terms(brief: Brief) -> str:
+    rules = brief.guardrails
+    lines = [rules.model or "Claude Code's default"]
+    numbers: dict[str, list[str]] = {}
+    for item in brief.plan.items:
+        if item.model and not item.ticked and (not brief.only or item.key in brief.only):
+            numbers.setdefault(item.model, []).append(str(item.number))
+    for model, own in numbers.items():
+        lines.append(f"{model} for {counted(len(own), 'item')}: {listed(own)}")
+    if rules.retry_model and rules.max_attempts > 1:
+        lines.append(f"{rules.retry_model} for an item's last attempt")
+    elif rules.retry_model:
+        lines.append(f"retry_model {rules.retry_model} is not used, since max_attempts is 1")
+    return "\n".join(lines)
+
+
+def _review_terms(brief: Brief) -> str:
+    rules = brief.guardrails
+    if not rules.review:
+        return "off"
+    if rules.review_model:
+        return f"on, by {rules.review_model}"
+    if rules.retry_model or any(item.model for item in brief.plan.items):
+        return "on, by " + (rules.model or "Claude Code's default")
+    return "on, by the same model"
+
+
 def _git_terms(brief: Brief) -> str:
     if brief.branch_name:
         return "each finished item becomes a commit on the run's own branch; nothing is pushed"
@@ -171,6 +201,10 @@ def show_preview(console: Console, brief: Brief, status: Status) -> None:
     for state, item in zip(status.items, brief.plan.items, strict=True):
         marks = [f"@check {command}" for command in item.checks]
         marks += [f"@scenario {scenario}" for scenario in item.scenarios]
+        if item.model:
+            marks.append(f"@model {item.model}")
+        if item.repeat:
+            marks.append(f"@repeat {item.repeat}")
         if item.optional:
             marks.append("optional in the plan; it is worked on like any other")
         if brief.only and item.key not in brief.only:
@@ -183,7 +217,7 @@ def show_preview(console: Console, brief: Brief, status: Status) -> None:
 
 
 def show_status(console: Console, brief: Brief, folder: StateFolder, status: Status) -> None:
-    show_items(console, (item_row(item, item.why) for item in status.items))
+    show_items(console, (item_row(item, item.doing or item.why) for item in status.items))
     show_summary(console, brief, folder, status)
 
 
@@ -194,6 +228,17 @@ def _show_ending(console: Console, ending: Ending) -> None:
     for outcome in ending.failed:
         console.print(one_line(outcome_line(outcome)), style="red" if outcome.blocks else "yellow")
         console.print(f"  {one_line(outcome.why, 500)}", style="dim")
+
+
+def _show_findings(console: Console, findings: Iterable[ShownFinding]) -> None:
+    waiting = [finding for finding in findings if finding.is_open]
+    if not waiting:
+        return
+    console.print("\nFound along the way", style="bold")
+    for line in at_most([f"{one.name}  {one_line(one.text, 200)}" for one in waiting], 5):
+        console.print(f"  {line}", soft_wrap=True)
+    if waiting[0].command:
+        console.print(printable(f"  To add one to the plan: {waiting[0].command}"), soft_wrap=True)
 
 
 def show_summary(console: Console, brief: Brief, folder: StateFolder, status: Status) -> None:
@@ -209,6 +254,7 @@ def show_summary(console: Console, brief: Brief, folder: StateFolder, status: St
     if stuck := [(item, step) for item in status.items if (step := next_step(brief, item))]:
         console.print("\nNeeds you", style="bold")
         show_items(console, (item_row(item, item.why, step) for item, step in stuck))
+    _show_findings(console, findings_of(brief, brief.plan, history))
     from leopold_driver.driver.report.file import current_report, is_ours
     from leopold_driver.driver.report.next_steps import next_steps
 

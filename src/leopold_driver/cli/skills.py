@@ -4,6 +4,7 @@ import typer
 
 from leopold_driver.cli.detach import leopold_program
 from leopold_driver.cli.terminal import new_app, say
+from leopold_driver.skills import installation
 from leopold_driver.skills.installation import NAMES, Found, file_of
 
 skills = new_app("Add /leopold-brief and /leopold-run to Claude Code, or take them out.")
@@ -14,8 +15,6 @@ _WHY_KEPT = {Found.EDITED: "you have edited it", Found.FOREIGN: "Leopold did not
 @skills.command()
 def install() -> None:
     """Add the two skills, or bring them up to date."""
-    from leopold_driver.skills import installation
-
     is_complete = True
     for name in NAMES:
         found = installation.install(name, leopold_program())
@@ -33,8 +32,6 @@ def install() -> None:
 @skills.command()
 def remove() -> None:
     """Take out the two skills, unless you have edited them."""
-    from leopold_driver.skills import installation
-
     for name in NAMES:
         found = installation.remove(name)
         if found in _WHY_KEPT:

@@ -48,6 +48,10 @@ class Caps:
             # An attempt that ended in a question was not used up.
             self._attempts -= 1
 
+    def count_kept_round(self) -> None:
+        """Work has landed, so whatever failed the items before it is not common to all."""
+        self._failures_in_a_row = 0
+
     def check_clock(self) -> None:
         if self._ends_at is not None and time.time() >= self._ends_at:
             raise Stop(StopReason.TIME, "The run's time is up (time_budget or until). Drive again to go on.")

@@ -1,14 +1,19 @@
-"""One item's life: worker, checks, review, landing."""
+"""One item's life: worker, checks, review, landing. A @repeat item has one for each round."""
+
+from dataclasses import replace
 
 from leopold_driver.brief import Item
 from leopold_driver.driver.endings import CUT_SHORT, Held, Setback
 from leopold_driver.driver.evidence.checks import run_check
 from leopold_driver.driver.evidence.examination import Examination
+from leopold_driver.driver.evidence.round import RoundExamination
 from leopold_driver.driver.evidence.verdict import Earned, failures
 from leopold_driver.driver.journal.records import AttemptFailed, AttemptStarted
 from leopold_driver.driver.journal.values import Claim
-from leopold_driver.driver.landing import land
+from leopold_driver.driver.landing import hold, land
 from leopold_driver.driver.plan.schedule import is_last
+from leopold_driver.driver.repeat import live_a_round
+from leopold_driver.driver.roles.sealed_guidance import TOLD_LATE, overtaken
 from leopold_driver.driver.roles.worker import Worker, hire
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.scrutiny import Scrutiny
@@ -18,6 +23,7 @@ from leopold_driver.prompts import render
 
 # Beyond those that other items' landings explain. Each costs a worker's turn and a review.
 _MOST_CONFLICTS = 3
+_IDLE = Held(State.FAILED, "it changed no file")
 
 
 async def live(run: Run, item: Item) -> State:
@@ -25,24 +31,29 @@ async def live(run: Run, item: Item) -> State:
         held = Held(State.PARKED, "This one is yours to do.", fork=item.text)
         run.ledger.record(set_aside_record(item, held), item)
         return held.state
+    if item.repeat:
+        return await live_a_round(run, item, _work)
     async with run.places.borrow(item) as place:
         await run.places.take_up(place, item)
-        life = _Life(run, place, item)
+        life = _Life(run, place, item, Examination(run.ledger, place, item))
         ending = await (life.run_tool(item.tool) if item.tool else life.work())
         if isinstance(ending, Held):
-            await run.places.audit(place)
-            await (place.cut_short(item) if ending is CUT_SHORT else place.set_aside(item, ending))
+            await hold(run, place, item, ending)
     return ending.state
 
 
+async def _work(run: Run, place: Place, item: Item, examination: Examination) -> Earned | Held:
+    return await _Life(run, place, item, examination).work()
+
+
 class _Life:
-    def __init__(self, run: Run, place: Place, item: Item) -> None:
+    def __init__(self, run: Run, place: Place, item: Item, examination: Examination) -> None:
         self._run = run
         self._place = place
         self._item = item
         self._guardrails = run.ledger.brief.guardrails
         self._progress = run.ledger.history.items[item.key]
-        self._examination = Examination(run.ledger, place, item)
+        self._examination = examination
         self._scrutiny = Scrutiny(run, place, item, self._examination)
         self._landings_at_start = len(run.ledger.history.landings)
         self._conflicts = 0
@@ -59,7 +70,7 @@ class _Life:
                 run.ledger.record(AttemptFailed(ending.why, ending.feedback, ending.blameless), item)
                 if progress.failed_attempts >= most:
                     return Held(State.FAILED, ending.why)
-                if ending.blameless and self._keeps_conflicting():
+                if ending.blameless and ending.why != TOLD_LATE and self._keeps_conflicting():
                     return _parked_for_conflicts(ending)
                 if not ending.blameless and run.caps.take_attempt():
                     return CUT_SHORT
@@ -89,7 +100,14 @@ class _Life:
             earned = await self._examination.check(claim.tree, skill=worker.skill_when_stuck)
         if isinstance(earned, Setback):
             return earned
+        if told := overtaken(self._run.ledger.history, self._item.key, claim):
+            return told
+        if isinstance(self._examination, RoundExamination) and await self._examination.is_idle(earned):
+            return _IDLE
         if objection := await self._scrutiny.objection(earned, claim):
+            # The reviewer may have gone by guidance that the worker never had.
+            if told := overtaken(self._run.ledger.history, self._item.key, claim):
+                return replace(told, feedback=f"{objection.feedback}\n\n{told.feedback}")
             return objection
         return await land(self._run, self._place, self._item, self._examination, earned, claim)
 

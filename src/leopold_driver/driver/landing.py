@@ -7,13 +7,15 @@ import anyio
 from msgspec.structs import replace
 
 from leopold_driver.brief import Item
-from leopold_driver.driver.endings import Held, Setback
-from leopold_driver.driver.evidence.checks import verify_pending
+from leopold_driver.driver.endings import CUT_SHORT, Held, Setback
+from leopold_driver.driver.evidence.checks import for_journal, verify_pending
 from leopold_driver.driver.evidence.examination import Examination
 from leopold_driver.driver.evidence.verdict import Earned, discounting
 from leopold_driver.driver.journal.fold import new_landing
 from leopold_driver.driver.journal.records import ItemLanded
-from leopold_driver.driver.journal.values import Claim, Work
+from leopold_driver.driver.journal.values import Claim, Goal, Round, Work
+from leopold_driver.driver.plan.rounds import kept_round
+from leopold_driver.driver.roles.sealed_guidance import overtaken
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import EARNED, State
 from leopold_driver.driver.workspace.new_commit import Draft
@@ -33,9 +35,25 @@ async def land(
     doubted = await places.probe.doubts(place, item, Work(base, earned.tree), earned.green)
     async with places.landing_lock:
         ending = await _Landing(run, place, item, examination, claim, doubted).make(earned)
-        if isinstance(ending, Earned) and ending.state is State.VERIFIED and run.plan.pending:
+        if isinstance(ending, Earned) and run.plan.pending and _passes_verification(run, ending):
             await settle_pending(run, place, ending.tree)
     return ending
+
+
+async def hold(run: Run, place: Place, item: Item, held: Held) -> None:
+    """Keep work that is not to land."""
+    await run.places.audit(place)
+    if held is CUT_SHORT:
+        await place.cut_short(item)
+    else:
+        await place.set_aside(item, held)
+
+
+def _passes_verification(run: Run, earned: Earned) -> bool:
+    if earned.state is not State.OPEN:
+        return earned.state is State.VERIFIED
+    passed = {check.command for check in earned.checks if check.passed}
+    return passed.issuperset(run.ledger.brief.guardrails.verification)
 
 
 async def settle_pending(run: Run, place: Place, tree: str) -> None:
@@ -105,6 +123,8 @@ class _Landing:
         if isinstance(draft, Setback):
             return draft
         await places.audit(self._place)
+        if told := self._overtaken():
+            return told
         if in_the_way := await self._place.deliver(self._item, record.work):
             return in_the_way
         if there:
@@ -112,12 +132,23 @@ class _Landing:
             if not isinstance(again, Earned):
                 return again
             earned = again
+            if told := self._overtaken():
+                await self._destination.take_back()
+                return told
         await self._run.plan.refresh()
         commit = await self._destination.seal(record.work, draft)
         with anyio.CancelScope(shield=True):
             await self._run.ledger.enact(replace(self._record_of(earned), commit=commit))
             await self._place.hand_over(self._item)
+        if self._overtaken():
+            late = (
+                "It was landing as your guidance came, so it does not follow it. `leopold revise` reopens it."
+            )
+            self._run.ledger.notice(late, self._item)
         return earned
+
+    def _overtaken(self) -> Setback | None:
+        return overtaken(self._run.ledger.history, self._item.key, self._claim)
 
     async def _draft(self, record: ItemLanded) -> Draft | Setback | None:
         drafter = self._run.places.drafter
@@ -153,4 +184,14 @@ class _Landing:
             blind=earned.blind,
             boxes=(item.key, *item.inner) if earned.state in EARNED else (),
             branch=self._destination.branch,
+            round=self._round_of(earned),
         )
+
+    def _round_of(self, earned: Earned) -> Round | None:
+        item = self._item
+        if item.repeat is None or self._claim is None:
+            return None
+        by_command = {check.command: check for check in earned.checks}
+        checks = tuple(for_journal(by_command[command], self._place) for command in item.checks)
+        progress = self._run.ledger.history.items[item.key]
+        return kept_round(progress, self._claim.summary, Goal(earned.tree, checks))

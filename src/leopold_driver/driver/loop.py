@@ -19,6 +19,7 @@ from leopold_driver.driver.control.rulings import take_answers
 from leopold_driver.driver.control.watch import Watch, stay_awake
 from leopold_driver.driver.item import live
 from leopold_driver.driver.journal.activity import Listener
+from leopold_driver.driver.journal.activity_file import ActivityFile
 from leopold_driver.driver.journal.moved import find_state
 from leopold_driver.driver.notify import Notifier
 from leopold_driver.driver.plan.schedule import next_item
@@ -48,14 +49,14 @@ async def drive(brief: Brief, *, on_event: Listener | None = None, new_run: bool
     notifier = Notifier(brief)
     # A drive on a branch leaves the workspace to others.
     with folder.claim(None if brief.branch_name else brief.workspace, "drive"):
-        ledger = Ledger(brief, folder, [notifier.hear, *filter(None, [on_event])])
+        ledger = Ledger(brief, folder, [ActivityFile(folder).hear, notifier.hear, *filter(None, [on_event])])
         run = await lifecycle.begin(ledger, new_run)
         notifier.connect(ledger, run.places.barrier)
         watch = Watch(ledger, run.plan, run.caps, began)
         try:
             with run.scope:
                 async with anyio.create_task_group() as tasks:
-                    for job in (watch.keep, partial(stay_awake, folder.path), notifier.serve):
+                    for job in (watch.keep, watch.listen, partial(stay_awake, folder.path), notifier.serve):
                         tasks.start_soon(_until_stopped, run, job)
                     await _until_stopped(run, _Loop(run, watch, tasks).work_through_plan)
         finally:
@@ -82,16 +83,27 @@ class _Loop:
 
     async def work_through_plan(self) -> None:
         run = self._run
+        await take_answers(run.ledger, run.plan.plan)
         if not run.plan.all_ticked:
             self._watch.glance()
         await run.places.remove_copies(older_too=True)
         await lifecycle.retry_pending(run)
         await self._commit()
         closing = Closing(run)
-        await self._start_items()
-        while not self._cap and await closing.has_sent_work_back():
+        while True:
+            heard = len(run.ledger.history.messages)
             await self._start_items()
-        raise self._cap or await closing.verdict()
+            while not self._cap and await closing.has_sent_work_back():
+                await self._start_items()
+            stop = self._cap or await closing.verdict()
+            # While the night was checked and reviewed, the owner may have reopened an item or added one.
+            async with run.ledger.reading_inbox:
+                await run.plan.refresh()
+            has_news = len(run.ledger.history.messages) > heard
+            if self._cap or not (
+                has_news and next_item(run.plan.plan, run.plan.states, run.plan.passed_over)
+            ):
+                raise stop
 
     async def _start_items(self) -> None:
         """Until none is left to start, and all have ended."""
@@ -110,7 +122,6 @@ class _Loop:
         while True:
             self._freed = anyio.Event()
             if len(self._busy) < self._guardrails.jobs:
-                await take_answers(self._run.ledger, plan.plan)
                 await plan.refresh()
                 item = next_item(plan.plan, plan.states, self._busy | plan.passed_over)
                 # A new item may be a running one reworded, and two workers must not do it at once.
@@ -137,7 +148,7 @@ class _Loop:
     async def _job(self, item: Item) -> None:
         state = await live(self._run, item)
         self._run.caps.count(state)
-        if state in EARNED:
+        if state in EARNED or item.repeat:
             await self._commit()
         if state is State.PARKED and self._guardrails.on_escalation == "stop":
             why = f"Item {item.number} needs you, and on_escalation is stop."

@@ -215,7 +215,11 @@ def _stated(decision: Decision, landing: Landing) -> str:
 
 def _evidence(landing: Landing) -> Iterator[str]:
     passed = [command for command in dict.fromkeys(landing.verified_by) if command not in landing.blind]
-    if landing.state is State.VERIFIED and passed:
+    if landing.round:
+        yield f"Not-verified: round {landing.round} towards a goal that this change does not yet meet"
+        yield from (_trailer("Still-failing", command) for command in landing.red)
+        yield from (_trailer("Passed", command) for command in landing.passed)
+    elif landing.state is State.VERIFIED and passed:
         yield from (_trailer("Verified-by", command) for command in passed)
     elif landing.state is State.PENDING:
         yield "Not-verified: a check that failed before this change still fails"

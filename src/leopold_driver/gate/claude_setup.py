@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from leopold_driver.claude_home import claude_config_file, claude_folder
+
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 _CLOUDS = {
     "CLAUDE_CODE_USE_BEDROCK": "aws",
@@ -20,9 +22,8 @@ class ClaudeSetup:
 
     def __init__(self, environment: Mapping[str, str], workspace: Path | None) -> None:
         self.home = Path(environment.get("HOME") or Path.home())
-        moved = environment.get("CLAUDE_CONFIG_DIR")
-        self._folder = Path(moved or self.home / ".claude")
-        self._config = Path(moved or self.home) / ".claude.json"
+        self._folder = claude_folder(environment)
+        self._config = claude_config_file(environment)
         self._projects = [workspace, *workspace.parents] if workspace else []
         files = [self._folder / "settings.json"]
         if workspace:

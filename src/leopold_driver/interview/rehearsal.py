@@ -102,6 +102,7 @@ async def rehearse(brief: Brief, listener: Listener) -> Rehearsal:
         finally:
             with anyio.CancelScope(shield=True):
                 await conversations.pool.close()
+                await places.close_launchers()
                 await places.remove_copies(older_too=False)
     return Rehearsal(
         forks=tuple(forks),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from leopold_driver.driver.control.rulings import add_to_charter, charter_line
+from leopold_driver.driver.control.charter_rules import add_to_charter, charter_line
 from leopold_driver.driver.roles.judge import Course
 from leopold_driver.interview.rehearsal import Fork
 from leopold_driver.person import Person, PersonLeft

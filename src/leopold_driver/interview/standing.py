@@ -1,6 +1,6 @@
 """The owner's standing rulings: the project's last charter, and what they have answered or overruled."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,14 +8,13 @@ from pathlib import Path
 from leopold_driver.brief import Decision, Guardrails, read_decisions
 from leopold_driver.brief.folder import DEFAULT_FOLDER, file_named
 from leopold_driver.brief.markdown import parse_blocks, strip_comments
-from leopold_driver.driver.control.rulings import charter_line
+from leopold_driver.driver.control.charter_rules import RULINGS, charter_line, settles_a_fork
 from leopold_driver.driver.journal.file import read_journal
 from leopold_driver.driver.journal.fold import fold
-from leopold_driver.driver.journal.folder import state_root
+from leopold_driver.driver.journal.folder import StateFolder, state_root
+from leopold_driver.driver.journal.guidance import is_guidance
 from leopold_driver.errors import LeopoldError
-from leopold_driver.interview.papers import CHARTER, GUARDRAILS, Papers
-
-_RULINGS = "## Rulings"
+from leopold_driver.interview.papers import CHARTER, GUARDRAILS, PLAN, Papers
 
 
 @dataclass(frozen=True)
@@ -49,13 +48,15 @@ def standing_in(briefs: Sequence[Papers]) -> Standing:
     # An older ruling was offered to that charter. If it is not there, the owner took it out.
     since = last.paths[CHARTER].stat().st_mtime if last else 0.0
     rulings: list[Decision] = []
+    rules: dict[Decision, str] = {}
     for brief in briefs:
         log = file_named(brief.folder, "DECISIONS.md")
         found = [one for one in _rulings_in(log) if brief is last or one.time >= since]
         rulings += found
         if found:
             sources.append(log)
-    return Standing(with_rulings(last.text(CHARTER) if last else "", rulings), tuple(sources))
+            rules |= _worded_as_rules(brief, found)
+    return Standing(with_rulings(last.text(CHARTER) if last else "", rulings, rules), tuple(sources))
 
 
 def standing_for(papers: Papers, earlier: Sequence[Papers]) -> Standing:
@@ -68,29 +69,43 @@ def standing_for(papers: Papers, earlier: Sequence[Papers]) -> Standing:
     return standing
 
 
-def with_rulings(charter: str, rulings: Iterable[Decision]) -> str:
+def with_rulings(charter: str, rulings: Iterable[Decision], rules: Mapping[Decision, str]) -> str:
     """The charter with a clause for each. A later ruling on a question replaces an earlier one."""
     lines = charter.rstrip().splitlines()
-    for ruling in sorted(rulings, key=lambda ruling: ruling.time):
-        clause = charter_line(ruling.fork, ruling.decision)
+    latest = {ruling.fork: ruling for ruling in sorted(rulings, key=lambda ruling: ruling.time)}
+    for ruling in latest.values():
+        clause = rules.get(ruling) or charter_line(ruling.fork, ruling.decision)
         if clause in lines:
             continue
+        outdated = [rule for earlier, rule in rules.items() if earlier.fork == ruling.fork]
+        opening = charter_line(ruling.fork, "")
         lines = [
-            line for line in lines or ["# Charter"] if not line.startswith(charter_line(ruling.fork, ""))
+            line for line in lines or ["# Charter"] if not (line.startswith(opening) or line in outdated)
         ]
-        if [line for line in lines if line.startswith("#")][-1:] != [_RULINGS]:
-            lines += ["", _RULINGS, ""]
+        if [line for line in lines if line.startswith("#")][-1:] != [RULINGS]:
+            lines += ["", RULINGS, ""]
         lines.append(clause)
     return "".join(f"{line}\n" for line in lines)
 
 
 def _rulings_in(log: Path) -> Iterator[Decision]:
-    """Word that a step is done, or on how to get past a failure, settles no later fork."""
     with suppress(LeopoldError, OSError):
         for one in read_decisions(log):
-            is_about_item = one.fork.startswith("The item failed:") or one.item.endswith(f". {one.fork}")
-            if one.by == "owner" and one.fork and one.decision and not is_about_item:
+            if (
+                one.by == "owner"
+                and one.fork
+                and one.decision
+                and settles_a_fork(one)
+                and not is_guidance(one)
+            ):
                 yield one
+
+
+def _worded_as_rules(brief: Papers, rulings: Iterable[Decision]) -> dict[Decision, str]:
+    with suppress(LeopoldError, OSError):
+        rules = StateFolder(brief.paths[PLAN]).history().rules
+        return {ruling: rules[ruling.number] for ruling in rulings if ruling.number in rules}
+    return {}
 
 
 def _has_charter(brief: Papers) -> bool:

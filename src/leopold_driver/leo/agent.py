@@ -1,6 +1,7 @@
 """The agent's session, set up the same way for a task and for the chat."""
 
 import json
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from leopold_driver.claude_home import claude_folder
 from leopold_driver.errors import UsageError
 from leopold_driver.files import replace_file
 from leopold_driver.gate import UNATTENDED_DISALLOWED_TOOLS
@@ -16,7 +18,7 @@ from leopold_driver.leo.config.env import agent_environment
 from leopold_driver.leo.config.redaction import redact
 from leopold_driver.leo.config.values import Config, Settings, Task
 from leopold_driver.leo.memory.material import memory_for, persona_for, text_for
-from leopold_driver.leo.memory.persona import Persona, claude_folder, memory_folder, read_text
+from leopold_driver.leo.memory.persona import Persona, memory_folder, read_text
 from leopold_driver.leo.permissions.audience import OWNER_ALONE, Audience, notes_of
 from leopold_driver.leo.permissions.context import named_servers, without_private_context
 from leopold_driver.leo.permissions.places import MCP_CONFIG, Reach
@@ -80,7 +82,7 @@ def prepare_agent(config: Config, task: Task | None = None, audience: Audience =
     persona = persona_for(config, task)
     servers = _servers(workspace / MCP_CONFIG)
     channel_servers = [_server_of(name) for names in channels.values() for name in names]
-    claude = claude_folder(saved)
+    claude = claude_folder(os.environ | saved)
     if audience.is_private:
         memory = memory_folder(config.name, persona, workspace, claude)
         profile = _profile(config, workspace)

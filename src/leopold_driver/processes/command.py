@@ -8,10 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from leopold_driver.processes.confinement import Confinement
 from leopold_driver.processes.output import Excerpt
+
+if TYPE_CHECKING:
+    from leopold_driver.processes.launcher import Launcher
 
 _PIPE_BYTES = 1 << 20  # The most that a pipe can hold, so one read empties it.
 _CANNOT_RUN = 127
@@ -41,50 +44,48 @@ async def run_command(
     timeout: float,
     confinement: Confinement = _UNCONFINED,
     stdin: bytes | None = None,
+    launcher: "Launcher | None" = None,
 ) -> CommandResult:
     """Run `command` under bash, with no terminal. Nothing that it started is alive afterwards."""
     # Commands that run nothing import this module too, and must start fast.
     import anyio
 
-    from leopold_driver.processes.tree import ProcessTree
+    from leopold_driver.processes.launcher import Launched
 
     started = time.monotonic()
     output = Excerpt()
     exit_code = None
-    # With a pipe of asyncio's, waiting for the process would also wait for whoever else holds the pipe.
-    reader, writer = os.pipe()
-    os.set_blocking(reader, False)
+    argv = ["bash", "-c", "--", command]
+    try:
+        if launcher and stdin is None:
+            launched = await launcher.start(argv, cwd, confinement)
+        else:
+            with _source(stdin) as source:
+                launched = await Launched.start(argv, cwd, confinement, source)
+    except (OSError, ValueError) as error:
+        return CommandResult(_CANNOT_RUN, False, f"cannot run the command: {error}", 0.0)
 
     def read() -> None:
         with suppress(BlockingIOError):
-            output.add(os.read(reader, _PIPE_BYTES))
+            output.add(os.read(launched.reader, _PIPE_BYTES))
 
     async def keep_reading() -> None:
         while True:
-            await anyio.wait_readable(reader)
+            await anyio.wait_readable(launched.reader)
             read()
 
-    with open(reader, "rb"), open(writer, "wb"), _source(stdin) as source:
-        try:
-            tree = await ProcessTree.start(
-                ["bash", "-c", "--", command],
-                cwd=cwd,
-                confinement=confinement,
-                stdin=source,
-                stdout=writer,
-                stderr=subprocess.STDOUT,
-            )
-        except (OSError, ValueError) as error:
-            return CommandResult(_CANNOT_RUN, False, f"cannot run the command: {error}", 0.0)
-        try:
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(keep_reading)
-                with anyio.move_on_after(timeout):
-                    exit_code = await tree.keeper.wait()
-                tasks.cancel_scope.cancel()
-        finally:
-            await tree.aclose()
+    try:
+        if launcher:
+            await launcher.get_ready(cwd, confinement)
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(keep_reading)
+            with anyio.move_on_after(timeout):
+                exit_code = await launched.tree.keeper.wait()
+            tasks.cancel_scope.cancel()
+        await launched.tree.aclose()
         read()
+    finally:
+        await launched.aclose()
     return CommandResult(exit_code, exit_code is None, str(output), time.monotonic() - started)
 
 

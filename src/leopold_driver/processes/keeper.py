@@ -1,13 +1,15 @@
 """Parents one command, and sees to it that nothing the command started outlives it.
 
-    python -I -S keeper.py LIFELINE IMPORTS COMMAND...
+    python -I -S keeper.py LIFELINE IMPORTS [COMMAND...]
 
 LIFELINE is the reading end of a pipe that only the launcher can write to. The kernel closes the other end
 however the launcher dies, whereas PDEATHSIG would also fire when the launching *thread* ends.
 IMPORTS is empty where orphans can be adopted. Elsewhere it says where to find `lineage.py` and psutil.
+With no COMMAND, it gets ready and then reads a folder and a command from LIFELINE.
 This script starts for every check and session, so it imports little.
 """
 
+import marshal
 import os
 import select
 import sys
@@ -20,6 +22,7 @@ else:
     import _signal as signal
 
 CAN_ADOPT = sys.platform == "linux"
+SIZE_BYTES = 4
 _PR_SET_NAME = 15
 _PR_SET_CHILD_SUBREAPER = 36
 _STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
@@ -43,6 +46,23 @@ def signal_pipe() -> int:
     for number in (*_STOP_SIGNALS, signal.SIGCHLD):
         signal.signal(number, lambda *_: None)
     return reader
+
+
+def wait_for_command(lifeline: int, launcher: int) -> tuple[str, list[str]] | None:
+    """None if the launcher has no use for us after all."""
+    while not select.select([lifeline], [], [], 1)[0]:
+        if os.getppid() != launcher:
+            return None
+    # Unbuffered, since whatever follows is the word to end.
+    with open(lifeline, "rb", buffering=0, closefd=False) as pipe:
+        size = int.from_bytes(pipe.read(SIZE_BYTES))
+        message = b""
+        while len(message) < size and (part := pipe.read(size - len(message))):
+            message += part
+    if not message or len(message) < size:
+        return None
+    folder, argv = marshal.loads(message)
+    return folder, argv
 
 
 def watch(command: int, lifeline: int, signals: int, launcher: int) -> int:
@@ -69,6 +89,15 @@ def kill(pid: int) -> bool:
 
 
 def children() -> list[int]:
+    try:
+        with open(f"/proc/self/task/{os.getpid()}/children", "rb") as listing:
+            return list(map(int, listing.read().split()))
+    except OSError:
+        return children_in_process_table()
+
+
+def children_in_process_table() -> list[int]:
+    """For a kernel that is built without the list of a process's children."""
     found = []
     for name in filter(str.isdigit, os.listdir("/proc")):
         try:
@@ -100,7 +129,6 @@ def kill_adopted() -> None:
 def keep(lifeline: int, imports: str, argv: list[str]) -> int:
     launcher = os.getppid()
     os.set_inheritable(lifeline, False)
-    signals = signal_pipe()
     environment = dict(os.environ)
     lineage = None
     if imports:
@@ -111,7 +139,16 @@ def keep(lifeline: int, imports: str, argv: list[str]) -> int:
         environment |= lineage.marker
     else:
         adopt_orphans()
+    folder = None
+    if not argv:
+        order = wait_for_command(lifeline, launcher)
+        if order is None:
+            return 0
+        folder, argv = order
+    signals = signal_pipe()
     try:
+        if folder:
+            os.chdir(folder)
         command = os.posix_spawnp(
             argv[0],
             argv,

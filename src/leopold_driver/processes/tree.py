@@ -1,5 +1,6 @@
 """A command under its keeper, with everything that it starts."""
 
+import marshal
 import os
 import pwd
 import sys
@@ -37,7 +38,10 @@ class ProcessTree:
         stdout: Stream,
         stderr: Stream,
     ) -> Self:
-        """Start `argv` in a session of its own, out of reach of the terminal and its Ctrl-C."""
+        """Start `argv` in a session of its own, out of reach of the terminal and its Ctrl-C.
+
+        With no `argv` and no wrapper, the keeper waits for `run`.
+        """
         reader, writer = os.pipe()
         lifeline = os.fdopen(writer, "wb")
         launch = [sys.executable, "-I", "-S", keeper.__file__, str(reader), _keepers_imports()]
@@ -60,6 +64,22 @@ class ProcessTree:
         finally:
             os.close(reader)
         return cls(process, lifeline)
+
+    def run(self, argv: Sequence[str], cwd: str | Path) -> bool:
+        """Give a waiting keeper its command. If this is False, it has not begun it and never will."""
+        if any("\0" in word for word in argv) or not os.path.isdir(cwd):
+            return False
+        order = marshal.dumps((os.path.abspath(cwd), list(argv)))
+        message = len(order).to_bytes(keeper.SIZE_BYTES) + order
+        os.set_blocking(self._lifeline.fileno(), False)
+        try:
+            if os.write(self._lifeline.fileno(), message) == len(message):
+                return True
+        except OSError:
+            pass  # It has died.
+        # Any further byte could complete a message that the pipe has cut short.
+        self._lifeline.close()
+        return False
 
     def kill(self) -> None:
         """Have the keeper kill everything, without waiting for it."""

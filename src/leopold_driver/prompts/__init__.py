@@ -1,10 +1,12 @@
 """Every prompt, as a Jinja file beside this one. A variable that is not given is an error."""
 
 from functools import cache
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from typing import TYPE_CHECKING
 
 from leopold_driver.text import fenced, one_line
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 
 def render(name: str, /, **variables: object) -> str:
@@ -12,7 +14,10 @@ def render(name: str, /, **variables: object) -> str:
 
 
 @cache
-def _environment() -> Environment:
+def _environment() -> "Environment":
+    # Commands that render nothing import this module too, and must start fast.
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
     environment = Environment(
         loader=PackageLoader(__name__, "."),
         undefined=StrictUndefined,

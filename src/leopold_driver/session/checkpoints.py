@@ -109,7 +109,17 @@ class Checkpoints:
             self._ruled.discard(call["tool_use_id"])
             if redact and _each_text(call.get("tool_response"), redact) != call.get("tool_response"):
                 self._progress.abort(Outcome.INTERRUPTED, _EXPOSED)
-        return await self._before_request()
+        if not await self._may_go_on() or self._pauses(event):
+            return {"continue_": False}
+        return {}
+
+    def _pauses(self, event: Any) -> bool:
+        """A subagent is left to finish, like any other tool call."""
+        turn = self._progress.turn
+        if turn is None or not turn.sent or turn.pause_if is None or event.get("agent_id"):
+            return False
+        turn.paused = bool(turn.pause_if())
+        return turn.paused
 
     async def _before_tool(self, event: Any, call: str | None, _: object) -> HookJSONOutput:
         """Deny here, or else force the call through `can_use_tool`, which allow rules would skip.

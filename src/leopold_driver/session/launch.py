@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Mapping
+from pathlib import Path
 
 from leopold_driver.session.options import OWN_SERVER, SessionOptions
 
@@ -31,8 +32,9 @@ def arguments(options: SessionOptions, session_id: str) -> list[str]:
         "agents": options.agents_file,
         "resume" if options.resume else "session-id": session_id,
         "model": options.model or None,
-        "system-prompt": options.system_prompt,
-        "append-system-prompt": options.append_system_prompt or None,
+        "effort": options.effort,
+        **_text_or_file("system-prompt", options.system_prompt),
+        **_text_or_file("append-system-prompt", options.append_system_prompt or None),
         # A resumed conversation would keep its first system prompt, and miss each edit to the agent.
         "system-prompt-snapshot": "off" if options.agent else None,
         "tools": None if options.tools is None else ",".join(options.tools),
@@ -57,6 +59,12 @@ def arguments(options: SessionOptions, session_id: str) -> list[str]:
         *([f"--mcp-config={options.mcp_config}"] if options.mcp_config else []),
         *(f"--{name}" for name, on in switches.items() if on),
     ]
+
+
+def _text_or_file(flag: str, value: str | Path | None) -> dict[str, str | Path | None]:
+    if isinstance(value, Path):
+        return {f"{flag}-file": value}
+    return {flag: value}
 
 
 def _settings(options: SessionOptions) -> dict[str, object]:

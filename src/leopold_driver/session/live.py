@@ -3,6 +3,7 @@
 import math
 import os
 import uuid
+from collections.abc import Callable
 from dataclasses import replace
 
 import anyio
@@ -94,11 +95,14 @@ class LiveSession:
             raise error_for(reply)
         return reply
 
-    async def turn(self, text: str, *, timeout: float | None = None) -> Reply:
+    async def turn(
+        self, text: str, *, timeout: float | None = None, pause_if: Callable[[], object] | None = None
+    ) -> Reply:
         progress = self._progress
         async with self._one_at_a_time:
             self._raise_fault()
             turn = progress.begin_turn()
+            turn.pause_if = pause_if
             self._may_have_strays = self._options.can_start_processes
             try:
                 await self._take(turn, text, math.inf if timeout is None else timeout)
@@ -180,6 +184,8 @@ class LiveSession:
         else:
             crashed = Reply(Outcome.CRASHED, detail=self._wire.ended or "", remedy=self._wire.remedy)
             reply = replace(progress.halted or crashed, text=turn.said)
+        if turn.paused and reply.outcome is Outcome.INTERRUPTED and not progress.halted:
+            reply = replace(reply, outcome=Outcome.NO_STRUCTURED_REPLY, detail="the turn was paused")
         if reply.outcome is Outcome.NO_LOGIN and self._awaits_renewal(turn):
             detail = "the login's token has expired, and Claude Code could not renew it"
             remedy = f"Try again in a minute. If it lasts, run `{claude_command()} auth login`."
@@ -295,15 +301,21 @@ class LiveSession:
             return True
         return not await anyio.to_thread.run_sync(family.has_children)
 
-    async def start_over(self) -> bool:
+    async def begin_to_start_over(self) -> None:
         progress = self._progress
         async with self._one_at_a_time:
             turn, progress.was_reset = progress.begin_turn(), False
             # If such a command has appeared since the skills were listed, the model must not be given it.
             self._checkpoints.withholding = True
+            await self._wire.clear(turn.id)
+
+    async def has_started_over(self) -> bool:
+        progress = self._progress
+        async with self._one_at_a_time:
+            turn = progress.turn
+            assert turn is not None
             try:
                 with anyio.move_on_after(ANSWER_SECONDS):
-                    await self._wire.clear(turn.id)
                     await self._watch.until(lambda: (turn.ending and progress.idle) or not self.alive)
             finally:
                 progress.turn, self._checkpoints.withholding = None, False

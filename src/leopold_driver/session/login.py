@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from leopold_driver.claude_home import claude_config_file, claude_folder
 from leopold_driver.errors import UsageError
 from leopold_driver.session.binary import claude_command, find_binary
 from leopold_driver.session.refusal import Refusal
@@ -88,7 +89,7 @@ def awaits_renewal(refusal: Refusal, environment: Mapping[str, str]) -> bool:
     message = refusal.message.lower()
     if refusal.status != 401 or "revoked" in message:
         return False
-    match _json_in(_claude_folder(environment) / ".credentials.json").get("claudeAiOauth"):
+    match _json_in(claude_folder(environment) / ".credentials.json").get("claudeAiOauth"):
         case {"refreshToken": renewal, "expiresAt": int() | float() as milliseconds} if renewal:
             return milliseconds / 1000 <= time.time() or "expired" in message
         case None:  # It is in macOS's Keychain.
@@ -132,8 +133,7 @@ def _may_be_forgotten(variables: Mapping[str, str], has_helper: bool) -> bool:
     """Claude Code uses every other kind without asking, so its owner is used to paying that way."""
     if _cloud(variables) or variables.get(_GATEWAY_TOKEN) or has_helper:
         return False
-    folder = variables.get("CLAUDE_CONFIG_DIR") or _home(variables)
-    answers = _json_in(Path(folder, ".claude.json")).get("customApiKeyResponses") or {}
+    answers = _json_in(claude_config_file(variables)).get("customApiKeyResponses") or {}
     return variables[_KEY][-_KEY_ENDING:] not in answers.get("approved", ())
 
 
@@ -141,14 +141,14 @@ def _may_have_subscription(variables: Mapping[str, str]) -> bool:
     """Where there can be none, starting Claude Code to ask is spared. macOS keeps it in the Keychain."""
     if sys.platform == "darwin" or variables.get("CLAUDE_CODE_OAUTH_TOKEN"):
         return True
-    return (_claude_folder(variables) / ".credentials.json").exists()
+    return (claude_folder(variables) / ".credentials.json").exists()
 
 
 def _as_claude_sees(cwd: Path, environment: Mapping[str, str]) -> tuple[dict[str, str], bool]:
     """The variables with those of its settings files, and whether these name a key helper."""
     variables, has_helper = dict(environment), False
     project = cwd / ".claude"
-    user = _claude_folder(environment)
+    user = claude_folder(environment)
     for path in (user / "settings.json", project / "settings.json", project / "settings.local.json"):
         settings = _json_in(path)
         has_helper = bool(settings.get(_HELPER, has_helper))
@@ -184,11 +184,3 @@ def _json_in(path: Path) -> dict[str, Any]:
         return dict(json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError):
         return {}
-
-
-def _home(variables: Mapping[str, str]) -> Path:
-    return Path(variables.get("HOME") or Path.home())
-
-
-def _claude_folder(variables: Mapping[str, str]) -> Path:
-    return Path(variables.get("CLAUDE_CONFIG_DIR") or _home(variables) / ".claude")

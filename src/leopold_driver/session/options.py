@@ -60,10 +60,13 @@ class SessionOptions:
     """Whether those of a claude.ai account, such as its mail, are loaded and may be called."""
 
     model: str | None = None
-    system_prompt: str | None = None
-    """None is Claude Code's own."""
+    effort: str | None = None
+    """How hard the model thinks. None leaves it to Claude Code."""
 
-    append_system_prompt: str = ""
+    system_prompt: str | Path | None = None
+    """None is Claude Code's own. Text goes on the command line, so give what is private as a file."""
+
+    append_system_prompt: str | Path = ""
     tools: Sequence[str] | None = None
     """The built-in tools on offer. None is Claude Code's usual set."""
 

@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -36,6 +36,8 @@ class Turn:
     aborted: bool = False
     """Whether to cut it off now, without waiting for the request or tool under way."""
 
+    pause_if: Callable[[], object] | None = None
+    paused: bool = False
     withdrawn: bool = False
     ending: Ending | None = None
 

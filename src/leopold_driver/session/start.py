@@ -2,7 +2,7 @@
 
 import importlib
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Protocol
@@ -28,8 +28,14 @@ class Session(Protocol):
     def skills(self) -> tuple[str, ...]:
         """The names of the skills that the model can use."""
 
-    async def turn(self, text: str, *, timeout: float | None = None) -> Reply:
-        """Say `text`, exactly as written, and wait for the turn to end in whichever way."""
+    async def turn(
+        self, text: str, *, timeout: float | None = None, pause_if: Callable[[], object] | None = None
+    ) -> Reply:
+        """Say `text`, exactly as written, and wait for the turn to end in whichever way.
+
+        `pause_if` is asked between a tool's result and the next request. If it holds, the turn ends there as
+        `NO_STRUCTURED_REPLY`, and background work goes on.
+        """
 
     async def ask(self, text: str, *, timeout: float | None = None) -> Reply:
         """Like `turn`, but raise a `TurnError` unless it was answered."""
@@ -55,10 +61,13 @@ class Session(Protocol):
         """
 
     async def comes_to_rest(self) -> bool:
-        """Stop all work, and say whether `start_over` would give what a new process would."""
+        """Stop all work, and say whether starting over would give what a new process would."""
 
-    async def start_over(self) -> bool:
-        """Begin an empty conversation, with a new id and no cost. If this is False, close the session."""
+    async def begin_to_start_over(self) -> None:
+        """Have the conversation emptied, without waiting. CLAUDE.md and git are read at the next turn."""
+
+    async def has_started_over(self) -> bool:
+        """Wait for the empty conversation, with a new id and no cost. If this is False, close the session."""
 
     async def settle(self, grace: float) -> None:
         """Give background tasks `grace` seconds, then stop all work until the next turn."""

@@ -8,6 +8,7 @@ from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
 
+from leopold_driver.claude_home import claude_folder
 from leopold_driver.files import replace_file
 from leopold_driver.prompts import render
 
@@ -25,8 +26,7 @@ class Found(Enum):
 
 
 def file_of(name: str) -> Path:
-    folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-    return folder / "skills" / name / "SKILL.md"
+    return claude_folder() / "skills" / name / "SKILL.md"
 
 
 def install(name: str, program: Path) -> Found:

@@ -41,6 +41,11 @@ class Request:
         return [tool["name"] for tool in self.body.get("tools", []) if not tool.get("defer_loading")]
 
     @property
+    def system(self) -> str:
+        """The system prompt, which holds the mission, the charter and the guardrails."""
+        return _text(self.body.get("system", ""))
+
+    @property
     def prompt(self) -> str:
         """What was said to the model before its first reply."""
         return _text(self.body["messages"][: next(iter(self._replies), None)])

@@ -148,7 +148,8 @@ def test_a_servers_paths_name_the_copy_and_its_secrets_stay_in_a_private_file(ho
     files = {"command": f"{copy}/serve", "args": arguments, "env": {"TOKEN": "secret", "IN": f"{copy}/a"}}
     assert json.loads(options.mcp_config.read_text()) == {"mcpServers": {"files": files, "built": built}}
     assert options.mcp_config.stat().st_mode & 0o777 == 0o600
-    assert options.settings == {}
+    memory = home / ".claude/projects" / re.sub("[^a-zA-Z0-9]", "-", str(root)) / "memory"
+    assert options.settings == {"autoMemoryDirectory": str(memory)}
 
 
 @pytest.mark.parametrize(

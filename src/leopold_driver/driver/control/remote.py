@@ -19,13 +19,6 @@ def stop(folder: StateFolder, *, after_item: bool) -> bool:
     return True
 
 
-def deliver(folder: StateFolder, message: Message) -> bool:
-    """Whether a running drive took the message. If not, it waits in the inbox."""
-    posted = post(folder, message)
-    _wait(lambda: not (posted.exists() and folder.is_claimed()))
-    return not posted.exists()
-
-
 def _wait(condition: Callable[[], bool]) -> None:
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while not condition():

@@ -7,8 +7,11 @@ from pathlib import Path
 import anyio
 
 from leopold_driver.driver.caps import Caps
-from leopold_driver.driver.control.rulings import take_answers
-from leopold_driver.driver.journal.inbox import unread
+from leopold_driver.driver.control.amendments import take_amendment
+from leopold_driver.driver.control.owner_messages import Told, serve
+from leopold_driver.driver.control.rulings import take_answer
+from leopold_driver.driver.control.tell import take_guidance
+from leopold_driver.driver.journal.inbox import Message, unread
 from leopold_driver.driver.plan.live import LivePlan
 from leopold_driver.driver.states import Stop, StopReason
 from leopold_driver.driver.workspace.ledger import Ledger
@@ -32,13 +35,20 @@ class Watch:
         self._plan = plan
         self._caps = caps
         self._began = began
+        self._waiting = {message for _, message in unread(ledger.folder) if message.kind == "answer"}
         self.stop_after_item: Stop | None = None
 
     async def keep(self) -> None:
-        while True:
-            await anyio.sleep(_GLANCE_SECONDS)
-            self.glance()
-            await take_answers(self._ledger, self._plan.plan)
+        try:
+            while True:
+                await anyio.sleep(_GLANCE_SECONDS)
+                self._discard_strays()
+                self.glance()
+        finally:
+            self._discard_strays()
+
+    async def listen(self) -> None:
+        await serve(self._ledger, self._take)
 
     def glance(self) -> None:
         """Raise `Stop` if the drive must end now."""
@@ -47,7 +57,7 @@ class Watch:
             raise Stop(StopReason.STOPPED, f"The kill switch is set. Remove {switch} to drive again.")
         self._caps.check_clock()
         for path, message in unread(self._ledger.folder):
-            if message.kind == "answer":
+            if message.kind not in ("stop", "stop_after_item"):
                 continue
             path.unlink(missing_ok=True)
             if message.sent < self._began:
@@ -55,6 +65,28 @@ class Watch:
             if message.kind == "stop":
                 raise Stop(StopReason.STOPPED, _ASKED_TO_STOP)
             self.stop_after_item = Stop(StopReason.STOPPED, _ASKED_TO_STOP)
+
+    async def _take(self, message: Message) -> Told:
+        ledger = self._ledger
+        if message.kind == "tell":
+            return await take_guidance(ledger, self._plan.plan, message, by_driver=True)
+        async with ledger.reading_inbox:
+            if message.kind == "answer":
+                await take_answer(ledger, self._plan.plan, message)
+            elif message.kind in ("revise", "accept"):
+                await take_amendment(ledger, self._plan.plan, message)
+        return Told(by_driver=True)
+
+    def _discard_strays(self) -> None:
+        """An agent's script may have written them, and the next drive would take them for the owner's."""
+        for path, message in unread(self._ledger.folder):
+            if message.kind in ("stop", "stop_after_item") or message in self._waiting:
+                continue
+            path.unlink(missing_ok=True)
+            self._ledger.notice(
+                f"A file in the run's inbox was discarded, since it is not known to be yours. If it was, "
+                f"use `leopold {message.kind}` again, and restart an older leo."
+            )
 
 
 async def stay_awake(cwd: Path) -> None:

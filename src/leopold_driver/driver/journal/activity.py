@@ -1,4 +1,4 @@
-"""Events that are of no use tomorrow. Listeners hear of them, and the journal does not keep them."""
+"""Events that change no state. Listeners hear of them, and `activity_file.py` keeps the latest."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ class Tool(Event, frozen=True):
     subject: str
 
     def words(self) -> str:
-        return f"{self.tool} {self.subject}"
+        return f"{self.tool} {self.subject}".rstrip()
 
 
 class Checking(Event, frozen=True):
@@ -29,3 +29,6 @@ class Copying(Event, frozen=True):
 
     def words(self) -> str:
         return f"{self.doing}: {self.done:,} of {self.total:,} files"
+
+
+Activity = Tool | Checking | Copying

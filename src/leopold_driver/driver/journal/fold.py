@@ -19,10 +19,14 @@ _AT_ANY_TIME = (
     r.Applied,
     r.Committed,
     r.Decided,
+    r.DecisionAccepted,
     r.DriveStarted,
+    r.FindingAccepted,
     r.ItemReopened,
+    r.ItemRevised,
     r.Notice,
     r.ProjectMoved,
+    r.RuleWorded,
     r.TakenBack,
 )
 
@@ -124,12 +128,22 @@ def _add(history: History, item: Progress, record: r.Record) -> None:
             item.refused = not record.approved
             trail.last.review = Verdict(record.approved, record.findings)
             trail.reviews.append(trail.last.review)
+        case r.Found():
+            history.findings.add(record.texts, f"the {record.role} of item {record.item}")
         case r.Delivering():
             history.delivering = record
         case r.TakenBack():
             history.delivering = None
         case r.ItemLanded():
             _land(history, item, record)
+        case r.RoundStarted():
+            item.goal = record.goal
+        case r.RoundDropped():
+            item.rounds.append(record.round)
+            item.patch = None
+            item.feedback = ""
+            item.claim = None
+            item.dropped = None
         case r.ItemVerified():
             _verify(history, item, record)
         case r.ItemSetAside():
@@ -149,6 +163,7 @@ def _add(history: History, item: Progress, record: r.Record) -> None:
             _check_night(history, record)
         case r.FinalReviewed():
             history.final_review = record
+            history.findings.add(record.found, "the final reviewer", even_if_full=True)
         case r.TurnStarted():
             _start_turn(history, item, record)
         case r.TurnEnded():
@@ -162,11 +177,20 @@ def _add(history: History, item: Progress, record: r.Record) -> None:
         case r.Waiting():
             trail.wait(record.time, record.until, record.why)
         case r.Decided():
-            _decide(history, item, record.key, record.decision, record.overrules)
+            _decide(history, item, record.key, record.decision, record.overrules, record.kind_of_fork)
         case r.Answered():
             _answer(history, item, record)
         case r.ItemReopened():
             _reopen(history, item, record)
+        case r.ItemRevised():
+            _revise(history, item, record)
+        case r.RuleWorded():
+            history.rules[record.decision] = record.line
+        case r.DecisionAccepted():
+            history.accepted.add(record.decision)
+            history.messages.add(record.message_id)
+        case r.FindingAccepted():
+            _accept_finding(history, record)
         case r.Committed():
             history.commits += record.made_commit
             if landing := history.landing(record.landing):
@@ -183,7 +207,13 @@ def _note(history: History, number: int | None, message: str) -> None:
 def _start_run(history: History, record: r.RunStarted) -> None:
     workspace = Path(record.workspace)
     half_done = {key: Progress(left_edits=True) for key, item in history.items.items() if item.left_edits}
+    revised = {
+        key: Progress(revisions=item.revisions, reopened_with=item.reopened_with, left_edits=item.left_edits)
+        for key, item in history.items.items()
+        if item.revisions
+    }
     if workspace != history.workspace:
+        revised = {}
         history.aside = {}
         history.landings = []
         history.last_branch = None
@@ -200,11 +230,13 @@ def _start_run(history: History, record: r.RunStarted) -> None:
         history.red = {}
     history.plan_path = Path(record.plan)
     history.workspace = workspace
-    history.items = defaultdict(Progress, half_done)
+    history.items = defaultdict(Progress, half_done | revised)
     history.drives = []
     history.decisions = []
     history.notes = []
     history.notices = []
+    history.findings.of_run = {}
+    history.findings.left_out = set()
     history.known_boxes = set()
     history.cost_usd = 0.0
     history.uncosted_turns = 0
@@ -218,9 +250,11 @@ def _start_run(history: History, record: r.RunStarted) -> None:
 
 def _start_branch(history: History, record: r.BranchStarted) -> None:
     tip = record.base_commit
+    landings_before = len(history.landings)
     if record.start is None and history.last_branch:
         tip = history.last_branch.tip
-    history.branch = RunBranch(record.name, record.base_branch, record.base_commit, tip)
+        landings_before = history.last_branch.landings_before
+    history.branch = RunBranch(record.name, record.base_branch, record.base_commit, tip, landings_before)
     history.last_branch = history.branch
 
 
@@ -246,8 +280,14 @@ def _start_drive(history: History, record: r.DriveStarted) -> None:
     history.known_boxes.update(record.open, record.finished)
     for key, item in history.items.items():
         item.trail.at_work = False
+        # To tick its box again is how the owner withdraws a revision.
+        if item.revisions and key in record.finished and key not in history.unearned:
+            item.revisions = ()
+            item.reopened_with = ""
+            item.feedback = ""
         if item.state is State.FAILED or (item.state in TICKED and key in history.unearned):
             item.become(State.OPEN)
+            item.earlier_rounds = len(item.rounds)
 
 
 def _end_drive(history: History, record: r.DriveEnded) -> None:
@@ -284,7 +324,7 @@ def _start_item(history: History, item: Progress, record: r.ItemStarted) -> None
     item.needs = ()
     item.red = set(history.red)
     item.trail.begin(record.time)
-    if not item.broken:
+    if not (item.broken or item.revisions):
         item.trail.earlier_proof = None
     history.checkout_left = None
 
@@ -351,6 +391,8 @@ def new_landing(history: History, record: r.ItemLanded) -> Landing:
     """The landing that this record would add."""
     item = history.items[record.key]
     earlier = _pending_landings(history, record.key)
+    if item.revisions:
+        earlier = _revised_landings(history, record)
     return Landing(
         id=record.landing,
         order=len(history.landings),
@@ -368,11 +410,20 @@ def new_landing(history: History, record: r.ItemLanded) -> Landing:
         red=tuple(command for command, check in item.trail.last.checks.items() if not check.passed),
         blind=record.blind,
         branch=record.branch,
+        round=record.round.number if record.round and record.state is State.OPEN else 0,
     )
 
 
+def _revised_landings(history: History, record: r.ItemLanded) -> list[Landing]:
+    """The work that a revision joins. What landed elsewhere could not be undone or proposed with it."""
+    since = history.branch.landings_before if history.branch else 0
+    own = history.landings_of(record.key)
+    return [landing for landing in own if landing.branch == record.branch and landing.order >= since]
+
+
 def _pending_landings(history: History, key: str) -> list[Landing]:
-    return [landing for landing in history.landings_of(key) if landing.state is State.PENDING]
+    """Its work that has landed without earning a tick."""
+    return [landing for landing in history.landings_of(key) if landing.state in (State.PENDING, State.OPEN)]
 
 
 def _land(history: History, item: Progress, record: r.ItemLanded) -> None:
@@ -400,6 +451,16 @@ def _land(history: History, item: Progress, record: r.ItemLanded) -> None:
     item.left_edits = False
     item.left_work = None
     item.trail.landed = True
+    if record.round:
+        item.rounds.append(record.round)
+        item.goal = record.round.goal
+        item.patch = None
+    # A round that falls short of the goal may have made only a part of a revision.
+    if record.state is not State.OPEN:
+        item.revisions = ()
+        item.earlier_rounds = len(item.rounds)
+    if not item.revisions:
+        item.reopened_with = ""
 
 
 def _verify(history: History, item: Progress, record: r.ItemVerified) -> None:
@@ -433,8 +494,17 @@ def _set_aside(history: History, item: Progress, record: r.ItemSetAside) -> None
         history.aside[record.key] = Aside(work, discarded=record.spoiled)
 
 
-def _decide(history: History, item: Progress, key: str, decision: Decision, overrules: int | None) -> None:
+def _decide(
+    history: History,
+    item: Progress,
+    key: str,
+    decision: Decision,
+    overrules: int | None,
+    kind_of_fork: str = "",
+) -> None:
     if overrules is not None:
+        if old := history.logged.get(overrules):
+            kind_of_fork = old.kind_of_fork
         history.overruled.add(overrules)
         for number, past in history.logged.items():
             if (past.decision.by, past.decision.fork) == ("owner", decision.fork):
@@ -442,7 +512,7 @@ def _decide(history: History, item: Progress, key: str, decision: Decision, over
         # Any worker may have relied on the old decision.
         for other in history.items.values():
             other.claim = None
-    history.logged[decision.number] = Logged(decision, key, len(history.landings))
+    history.logged[decision.number] = Logged(decision, key, len(history.landings), kind_of_fork)
     history.decisions.append(decision)
     item.decisions[decision.fork] = decision
     item.claim = None
@@ -452,17 +522,48 @@ def _answer(history: History, item: Progress, record: r.Answered) -> None:
     _decide(history, item, record.key, record.decision, None)
     history.messages.add(record.message_id)
     history.answers[item.held_at] = record.decision.decision
+    if item.state is State.FAILED:
+        item.earlier_rounds = len(item.rounds)
     item.become(State.DONE if record.boxes else State.OPEN)
     if history.stop_reason is StopReason.NEEDS_OWNER:
         history.detail = "Drive again to go on with your answer."
 
 
+def _await_drive(history: History, detail: str) -> None:
+    """The run has work again, so the next drive goes on with it even if it had finished."""
+    if history.stop_reason in (StopReason.FINISHED, StopReason.NEEDS_OWNER):
+        history.stop_reason = StopReason.NEEDS_OWNER
+        history.detail = detail
+
+
+def _accept_finding(history: History, record: r.FindingAccepted) -> None:
+    history.messages.add(record.message_id)
+    if finding := history.findings.numbered(record.finding):
+        finding.key = record.key
+    if record.is_open:
+        history.unearned.add(record.key)
+        history.known_boxes.add(record.key)
+        _await_drive(history, "Drive again for what you added to the plan.")
+
+
+def _revise(history: History, item: Progress, record: r.ItemRevised) -> None:
+    _decide(history, item, record.key, record.decision, None)
+    history.messages.add(record.message_id)
+    history.unearned.update(record.boxes)
+    _await_drive(history, "Drive again for the revision that you asked for.")
+    _forget_ending(history)
+    item.become(State.OPEN, "to be revised; its work is kept")
+    item.revisions += (record.decision.decision,)
+    item.reopened_with = record.feedback
+    item.earlier_rounds = len(item.rounds)
+    item.goal = None
+    item.trail.earlier_proof = item.trail.proof
+
+
 def _reopen(history: History, item: Progress, record: r.ItemReopened) -> None:
     if record.decision:
         _decide(history, item, record.key, record.decision, record.overrules)
-    if history.stop_reason in (StopReason.FINISHED, StopReason.NEEDS_OWNER):
-        history.stop_reason = StopReason.NEEDS_OWNER
-        history.detail = "Drive again to redo what you reopened."
+    _await_drive(history, "Drive again to redo what you reopened.")
     if aside := history.aside.get(record.key):
         history.aside[record.key] = Aside(aside.work, discarded=True)
     for landing in filter(None, map(history.landing, record.undone)):
@@ -471,9 +572,15 @@ def _reopen(history: History, item: Progress, record: r.ItemReopened) -> None:
     history.baseline = {line: ok for line, ok in history.baseline.items() if ok or line in history.red}
     item.become(State.OPEN)
     item.feedback = record.feedback
+    item.reopened_with = record.feedback
+    item.revisions = ()
     item.needs = ()
     item.claim = None
     item.broken = ()
+    if record.undone:
+        item.rounds = []
+    item.earlier_rounds = len(item.rounds)
+    item.goal = None
     _forget_ending(history)
     item.trail.last = Attempt()
     item.trail.earlier_proof = None

@@ -37,6 +37,8 @@ class StateFolder:
         self.root = root or state_root()
         self.path = self.root / "briefs" / digest_of(plan_path)
         self.journal = self.path / "journal.jsonl"
+        self.activity = self.path / "activity.jsonl"
+        self.older_activity = self.path / "activity.older.jsonl"
         self.copies = self.path / "copies"
         self.inbox = self.path / "inbox"
         self.originals = self.path / "originals"

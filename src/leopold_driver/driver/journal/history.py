@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from leopold_driver.brief import Decision
+from leopold_driver.driver.journal.findings import Findings
 from leopold_driver.driver.journal.progress import Aside, Landing, Progress
 from leopold_driver.driver.journal.records import CheckoutLeft, Delivering, FinalReviewed
 from leopold_driver.driver.journal.values import Check, Edits, Outcome, Work
@@ -19,6 +20,7 @@ class Logged:
     decision: Decision
     key: str
     landings_before: int
+    kind_of_fork: str = ""
 
 
 @dataclass
@@ -29,6 +31,8 @@ class RunBranch:
     base_commit: str
     # The driver's latest commit there.
     tip: str
+    # How many landings came before it was made. They are on an older branch, perhaps of the same name.
+    landings_before: int = 0
 
 
 @dataclass
@@ -52,6 +56,11 @@ class History:
     workspace: Path | None = None
     logged: dict[int, Logged] = field(default_factory=dict)
     overruled: set[int] = field(default_factory=set)
+    # The decisions that the owner has agreed with.
+    accepted: set[int] = field(default_factory=set)
+    # The line for the charter that each overruling was worded as.
+    rules: dict[int, str] = field(default_factory=dict)
+    findings: Findings = field(default_factory=Findings)
     # The inbox's messages that have been acted on.
     messages: set[str] = field(default_factory=set)
     # The owner's answers, by when the question was asked.
@@ -122,6 +131,10 @@ class History:
     def cost_is_estimate(self) -> bool:
         """Whether a subscription paid for every drive."""
         return bool(self.drives) and not any(drive.is_billed for drive in self.drives)
+
+    def awaits_review(self, decision: Decision) -> bool:
+        is_settled = decision.number in self.overruled or decision.number in self.accepted
+        return decision.review and not is_settled
 
     def landing(self, landing_id: str) -> Landing | None:
         return next((landing for landing in reversed(self.landings) if landing.id == landing_id), None)

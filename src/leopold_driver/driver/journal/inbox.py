@@ -1,11 +1,14 @@
-"""How the owner reaches a running driver: one small JSON file for each message."""
+"""The owner's messages. A stop, or an answer that must wait for a drive, is a small JSON file."""
 
 import json
 import secrets
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
+
+import msgspec
 
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.files import replace_file
@@ -15,7 +18,7 @@ VERSION = 1
 
 @dataclass(frozen=True)
 class Message:
-    kind: Literal["stop", "stop_after_item", "answer"]
+    kind: Literal["stop", "stop_after_item", "answer", "tell", "revise", "accept"]
     key: str = ""
     text: str = ""
     sent: float = field(default_factory=time.time)
@@ -31,5 +34,9 @@ def post(folder: StateFolder, message: Message) -> Path:
 
 
 def unread(folder: StateFolder) -> list[tuple[Path, Message]]:
-    found = [(path, json.loads(path.read_bytes())) for path in sorted(folder.inbox.glob("[0-9]*.json"))]
-    return [(path, Message(**fields)) for path, fields in found if fields["version"] <= VERSION]
+    """A file that is no message of ours is passed over."""
+    found = []
+    for path in sorted(folder.inbox.glob("[0-9]*.json")):
+        with suppress(FileNotFoundError, ValueError, msgspec.DecodeError):
+            found.append((path, msgspec.convert(json.loads(path.read_bytes()), Message)))
+    return [(path, message) for path, message in found if message.version <= VERSION]

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from leopold_driver.brief import Decision
 from leopold_driver.driver.journal.trail import Trail
-from leopold_driver.driver.journal.values import Claim, Work
-from leopold_driver.driver.states import State
+from leopold_driver.driver.journal.values import Claim, Goal, Round, Work
+from leopold_driver.driver.states import EARNED, State
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Landing:
     summary: str
     work: Work
     state: State
-    # The id of the landing that this one completes, if the item was pending before; otherwise its own.
+    # The id of the landing that this one completes, as a later round or a mend does; otherwise its own.
     first: str
     verified_by: tuple[str, ...] = ()
     # Those of them that passed on this very work. A pending one's others passed later.
@@ -35,6 +35,8 @@ class Landing:
     blind: tuple[str, ...] = ()
     # Empty if it landed in the checkout.
     branch: str = ""
+    # Its number, if it is a round that fell short of a @repeat item's goal. Its state is open until then.
+    round: int = 0
     commit: str | None = None
     # Whether the driver made `commit` for this work, and has not yet taken it back.
     own_commit: bool = False
@@ -46,7 +48,18 @@ class Landing:
         return self.undone_after > 0
 
     @property
+    def may_be_committed(self) -> bool:
+        """A kept round stands whether or not its item ever ends."""
+        return self.state in EARNED or self.state is State.OPEN
+
+    @property
     def where(self) -> str:
+        if self.round:
+            return f"round {self.round}, {self._place}"
+        return self._place
+
+    @property
+    def _place(self) -> str:
         if self.commit:
             return f"committed as {self.commit[:7]}"
         return "in no commit" if self.branch else "in the workspace"
@@ -103,6 +116,17 @@ class Progress:
     # The commands that its landed work has broken, if it was sent back for that.
     broken: tuple[str, ...] = ()
 
+    # A @repeat item's finished rounds, and the latest results of its own checks.
+    rounds: list[Round] = field(default_factory=list)
+    goal: Goal | None = None
+    # How many of them came before it last ended or was reopened, and so count towards no limit.
+    earlier_rounds: int = 0
+
+    # What the owner has asked to have changed in its landed work, until that has landed too.
+    revisions: tuple[str, ...] = ()
+    # Why the owner reopened it, for each worker until it lands. A failed attempt replaces only `feedback`.
+    reopened_with: str = ""
+
     needs: tuple[str, ...] = ()
     fork: str = ""
     options: tuple[str, ...] = ()
@@ -111,6 +135,11 @@ class Progress:
     # The latest decision on each fork, so that none is judged or logged twice.
     decisions: dict[str, Decision] = field(default_factory=dict)
     trail: Trail = field(default_factory=Trail)
+
+    @property
+    def what_went_before(self) -> str:
+        """For a worker that is new to the item."""
+        return "\n\n".join(filter(None, dict.fromkeys((self.reopened_with, self.feedback))))
 
     def become(self, state: State, why: str = "") -> None:
         self.state = state

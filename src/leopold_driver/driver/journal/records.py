@@ -14,9 +14,11 @@ from leopold_driver.driver.journal.values import (
     Criterion,
     Edits,
     Flag,
+    Goal,
     NewCommit,
     Outcome,
     Proof,
+    Round,
     Work,
 )
 from leopold_driver.driver.states import State, StopReason
@@ -272,6 +274,16 @@ class Reviewed(Event, frozen=True):
         return f"not approved: {'; '.join(self.findings)}"
 
 
+class Found(Event, frozen=True):
+    """What a role noticed outside its item, and left alone."""
+
+    role: str
+    texts: tuple[str, ...]
+
+    def words(self) -> str:
+        return f"the {self.role} noticed: {'; '.join(self.texts)}"
+
+
 class Delivering(Event, frozen=True):
     """The work is going into the checkout. Unless the item lands, it is taken out again."""
 
@@ -299,14 +311,36 @@ class ItemLanded(StateChange, frozen=True):
     # Empty if it landed in the checkout.
     branch: str = ""
     commit: NewCommit | None = None
+    # Of a @repeat item. Until its goal is met, `state` is open and there is no tick.
+    round: Round | None = None
 
     def words(self) -> str:
+        words = super().words()
+        if self.round and self.state is State.OPEN:
+            words = f"round {self.round.number} is kept"
         if self.commit:
-            return f"{super().words()} ({self.commit.sha[:7]})"
-        return super().words()
+            return f"{words} ({self.commit.sha[:7]})"
+        return words
 
     def edits(self) -> Edits:
         return Edits(tick=self.boxes, advance=self.commit)
+
+
+class RoundStarted(Event, frozen=True):
+    round: int
+    of: int
+    # Where the round starts from.
+    goal: Goal
+
+    def words(self) -> str:
+        return f"round {self.round} of {self.of}"
+
+
+class RoundDropped(Event, frozen=True):
+    round: Round
+
+    def words(self) -> str:
+        return f"round {self.round.number} is not kept: {self.round.why}"
 
 
 class ItemVerified(StateChange, frozen=True):
@@ -456,6 +490,8 @@ class _Decision(Event, frozen=True):
 
 class Decided(_Decision, frozen=True):
     overrules: int | None = None
+    # The fork's general form, in the words of whoever decided it.
+    kind_of_fork: str = ""
 
 
 class Answered(_Decision, frozen=True):
@@ -480,6 +516,49 @@ class ItemReopened(Event, frozen=True):
 
     def edits(self) -> Edits:
         return Edits(move=self.move, untick=self.boxes, decision=self.decision, advance=self.revert)
+
+
+class ItemRevised(_Decision, frozen=True):
+    """The owner keeps the item's work and asks for a change to it. It has no tick until that lands."""
+
+    message_id: str
+    boxes: tuple[str, ...]
+    feedback: str
+
+    def words(self) -> str:
+        return f"to be revised, by the owner's D{self.decision.number}: {self.decision.decision}"
+
+    def edits(self) -> Edits:
+        return Edits(decision=self.decision, untick=self.boxes)
+
+
+class RuleWorded(Event, frozen=True):
+    """The line for the charter that was made of an overruling, whether or not the owner added it."""
+
+    decision: int
+    line: str
+
+    def words(self) -> str:
+        return f"D{self.decision} as a rule: {self.line.removeprefix('- ')}"
+
+
+class DecisionAccepted(Event, frozen=True):
+    decision: int
+    message_id: str
+
+    def words(self) -> str:
+        return f"the owner accepted D{self.decision}"
+
+
+class FindingAccepted(Event, frozen=True):
+    """The finding is in the plan, as this item."""
+
+    finding: int
+    message_id: str
+    is_open: bool
+
+    def words(self) -> str:
+        return f"the owner added it to the plan, from F{self.finding}"
 
 
 class Committed(_Message, frozen=True):
@@ -513,9 +592,12 @@ Record = (
     | Proved
     | Flagged
     | Reviewed
+    | Found
     | Delivering
     | TakenBack
     | ItemLanded
+    | RoundStarted
+    | RoundDropped
     | ItemVerified
     | ItemSetAside
     | ItemPaused
@@ -531,6 +613,10 @@ Record = (
     | Decided
     | Answered
     | ItemReopened
+    | ItemRevised
+    | RuleWorded
+    | DecisionAccepted
+    | FindingAccepted
     | Committed
 )
 

@@ -51,6 +51,24 @@ class Outcome(Struct, frozen=True):
     blocks: bool = False
 
 
+class Goal(Struct, frozen=True):
+    """The results of a @repeat item's own checks on a snapshot."""
+
+    tree: str
+    checks: tuple[Check, ...]
+
+
+class Round(Struct, frozen=True):
+    """One finished round of a @repeat item."""
+
+    number: int
+    summary: str
+    # None if the round was not kept.
+    goal: Goal | None = None
+    # Why it was not kept, or did not help. Empty if it helped.
+    why: str = ""
+
+
 class Criterion(Struct, frozen=True):
     criterion: str
     met: bool
@@ -78,6 +96,8 @@ class Claim(Struct, frozen=True):
     commit_message: str = ""
     # Its word that the item changes no behaviour, so that no test could fail without it.
     refactoring: bool = False
+    # The number of the last of the owner's guidance that the worker had been given.
+    heard: int = 0
 
 
 class NewCommit(Struct, frozen=True):

@@ -27,7 +27,9 @@ def shuffled_twins(before: Plan, after: Plan, unearned: set[str]) -> str | None:
     def twins(plan: Plan, is_open: Callable[[Item], bool]) -> dict[str, list[object]]:
         found: dict[str, list[object]] = defaultdict(list)
         for box in plan.boxes:
-            found[box.text].append((box.headings, box.body.partition("\n")[2].lower(), is_open(box)))
+            found[box.key_text or box.text].append(
+                (box.headings, box.body.partition("\n")[2].lower(), is_open(box))
+            )
         return found
 
     if [box.key for box in before.boxes] == [box.key for box in after.boxes]:

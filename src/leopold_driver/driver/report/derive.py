@@ -9,6 +9,7 @@ from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.journal.history import History
 from leopold_driver.driver.journal.trail import Span
 from leopold_driver.driver.report.ending import Ending, criteria, ending_of
+from leopold_driver.driver.report.findings import findings_of, left_out
 from leopold_driver.driver.report.needs import what_needs_owner
 from leopold_driver.driver.report.next_steps import next_steps
 from leopold_driver.driver.report.receipts import receipts_of
@@ -46,7 +47,7 @@ def derive(brief: Brief, folder: StateFolder, plan: Plan, status: Status, histor
     if status.running and drives:
         drives[-1] = Span(drives[-1].start, time.time())
     items = {item.key: state for item, state in zip(plan.items, status.items, strict=True)}
-    doubtful = [one for one in history.decisions if one.review and one.number not in history.overruled]
+    doubtful = [one for one in history.decisions if history.awaits_review(one)]
     receipts = receipts_of(brief, folder, items, history, status.running)
     begun = {receipt.item for receipt in receipts}
     ending = ending_of(history)
@@ -58,6 +59,8 @@ def derive(brief: Brief, folder: StateFolder, plan: Plan, status: Status, histor
         next_steps=tuple(next_steps(brief, history)),
         needs=tuple(what_needs_owner(brief, plan, status, history)),
         doubts=tuple(_doubt(brief, decision) for decision in doubtful),
+        findings=tuple(findings_of(brief, plan, history)),
+        findings_left_out=left_out(history),
         notices=tuple(dict.fromkeys(_notices(history, status))),
         ending=ending,
         receipts=receipts,
@@ -129,8 +132,9 @@ def _doubt(brief: Brief, decision: Decision) -> Doubt:
     else:
         doubt = "The charter is not clear on this" if decision.reversible else "This cannot be undone"
         grounds = f"{doubt}. The judge went by: “{decision.clause}”"
+    accept = brief.command("accept", f"D{decision.number}")
     overrule = brief.command("overrule", f"D{decision.number}", '"…"')
-    return Doubt(decision, grounds, Step("Overrule it", overrule))
+    return Doubt(decision, grounds, (Step("Agree with it", accept), Step("Overrule it", overrule)))
 
 
 def _notices(history: History, status: Status) -> Iterator[str]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+from leopold_driver.claude_home import claude_folder
 from leopold_driver.driver.journal.values import Work
 from leopold_driver.driver.report.values import FileStat
 from leopold_driver.driver.workspace.snapshots.store import IGNORED, MODES, Store
@@ -34,5 +35,5 @@ def diffstats(store_folder: Path, works: Collection[Work]) -> dict[Work, tuple[F
 
 def transcripts() -> set[str]:
     """The ids of the conversations that Claude Code still has. It deletes old ones."""
-    folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    folder = claude_folder()
     return {path.stem for path in folder.glob("projects/*/*.jsonl")}

@@ -47,6 +47,7 @@ def blocks(report: Report) -> Iterator[str | Command]:
     for doubt in report.doubts:
         yield from _doubt(doubt)
     yield from _ending(report.ending)
+    yield from _findings(report)
     if report.notices:
         yield "## Notices"
         yield "\n".join(f"- {literal(notice)}" for notice in report.notices)
@@ -123,9 +124,18 @@ def _ending(ending: Ending) -> Iterator[str]:
     if ending.met:
         yield "Met:"
         yield _criteria(ending.met)
-    if ending.review.found:
-        yield "It also found:"
-        yield "\n".join(f"- {literal(finding)}" for finding in ending.review.found)
+
+
+def _findings(report: Report) -> Iterator[str | Command]:
+    if report.findings:
+        yield "## Found along the way"
+    for finding in report.findings:
+        yield f"**{finding.name}:** {_inline(finding.text)}"
+        yield literal(finding.remark)
+        if finding.command:
+            yield Command(printable(finding.command))
+    if report.findings_left_out:
+        yield report.findings_left_out
 
 
 def _steps(steps: Iterable[Step]) -> Iterator[str | Command]:
@@ -145,7 +155,7 @@ def _doubt(doubt: Doubt) -> Iterator[str | Command]:
     }
     yield f"### D{decision.number}: {literal(decision.fork)}"
     yield "\n".join(_field(label, value) for label, value in fields.items() if value)
-    yield from _steps([doubt.overrule])
+    yield from _steps(doubt.steps)
 
 
 def _receipt(receipt: Receipt) -> Iterator[str | Command]:

@@ -55,6 +55,8 @@ def _item_need(brief: Brief, planned: Item, item: ItemStatus, history: History) 
         title, steps = "is yours", [Step("When it is done, tick it", answer)]
     else:
         title, steps = "has a question", [Step("Answer it", answer), *look]
+    if history.items.get(planned.key, Progress()).revisions:
+        why += " This is of your revision: the item's earlier work is still landed."
     return Need(f"Item {item.number} {title}: {item.text}", why, tuple(steps), item)
 
 

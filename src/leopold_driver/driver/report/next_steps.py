@@ -7,7 +7,6 @@ from pathlib import Path
 from leopold_driver.brief import Brief
 from leopold_driver.driver.journal.history import History
 from leopold_driver.driver.report.values import Step
-from leopold_driver.driver.states import EARNED
 from leopold_driver.driver.workspace.branch.refs import Refs
 from leopold_driver.git import GitError
 
@@ -18,7 +17,7 @@ def next_steps(brief: Brief, history: History) -> list[Step]:
         due = [landing for landing in history.landings if landing.commit is None and not landing.undone]
         has_git = any(drive.has_git for drive in history.drives)
         if has_git and any(
-            landing.state in EARNED and landing.work.base != landing.work.tree for landing in due
+            landing.may_be_committed and landing.work.base != landing.work.tree for landing in due
         ):
             return [Step("Commit the finished items", brief.command("commit"))]
         return []

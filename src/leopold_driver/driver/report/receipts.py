@@ -99,8 +99,12 @@ def _effort(item: ItemStatus, trail: Trail, *, in_turn: bool, is_estimate: bool)
 
 
 def _decided(decision: Decision, history: History) -> str:
-    overruled = ", since overruled" if decision.number in history.overruled else ""
-    return f"D{decision.number}, by the {decision.by}{overruled}: {decision.fork} → {decision.decision}"
+    since = ""
+    if decision.number in history.overruled:
+        since = ", since overruled"
+    elif decision.number in history.accepted:
+        since = ", since accepted"
+    return f"D{decision.number}, by the {decision.by}{since}: {decision.fork} → {decision.decision}"
 
 
 def _conversations(brief: Brief, sessions: Sequence[str], kept: Collection[str]) -> tuple[Step, ...]:

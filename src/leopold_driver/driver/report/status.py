@@ -9,6 +9,9 @@ from leopold_driver.brief import Brief, Plan, locate_plan
 from leopold_driver.brief.plan import CHECKLIST
 from leopold_driver.brief.plan_formats import read_as
 from leopold_driver.driver.endings import CUT_SHORT
+from leopold_driver.driver.journal.feed import of_running_drive
+from leopold_driver.driver.journal.file import read_journal
+from leopold_driver.driver.journal.fold import fold
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.driver.journal.history import History
 from leopold_driver.driver.journal.moved import find_state
@@ -21,6 +24,7 @@ from leopold_driver.driver.plan.resuming import (
     with_items_of_run,
 )
 from leopold_driver.driver.plan.schedule import item_states, needs_of, unmet
+from leopold_driver.driver.report.steps import Steps
 from leopold_driver.driver.states import SATISFYING, TICKED, State, StopReason
 from leopold_driver.errors import UsageError
 from leopold_driver.text import cost_in_words
@@ -33,7 +37,7 @@ _ORDER = (
 
 @dataclass(frozen=True)
 class ItemStatus:
-    """`number`, `text`, `state`, `commit`, `after`, `proof` and `flaky` are public."""
+    """`number`, `text`, `state`, `commit`, `after`, `proof`, `flaky` and `doing` are public."""
 
     number: int
     text: str
@@ -48,6 +52,8 @@ class ItemStatus:
     flaky: tuple[str, ...] = ()
     # The commands that its landed work has broken, if it was sent back for that.
     broken: tuple[str, ...] = ()
+    # Its latest step, while it is running.
+    doing: str | None = None
 
     @property
     def has_lost_tick(self) -> bool:
@@ -57,7 +63,10 @@ class ItemStatus:
 
 @dataclass(frozen=True)
 class Status:
-    """Public: `stop_reason`, `detail`, `items`, `cost_usd`, `verification` and `plan_format`."""
+    """`stop_reason`, `detail`, `items`, `cost_usd`, `verification` and `plan_format` are public.
+
+    So is `waiting_until`: when the first of the waits under way ends, in seconds since the epoch.
+    """
 
     stop_reason: StopReason | None
     items: tuple[ItemStatus, ...]
@@ -71,6 +80,7 @@ class Status:
     # True if a subscription paid for every drive, so that `cost_usd` is no bill.
     cost_is_estimate: bool = False
     plan_format: str = CHECKLIST
+    waiting_until: float | None = None
 
     def counts(self) -> Counter[State]:
         return Counter(item.state for item in self.items if not item.inner)
@@ -173,9 +183,24 @@ def load_as_driven(path: Path | None, root: Path | None = None) -> tuple[Brief, 
 
 def read_status(brief: Brief, folder: StateFolder) -> Status:
     claimed = folder.is_claimed()
-    history = folder.history()
+    records = list(read_journal(folder.journal))
+    history = fold(records)
     status = status_of(brief.plan, history, running=claimed and history.stop_reason is None)
-    return replace(status, verification=brief.guardrails.verification)
+    status = replace(status, verification=brief.guardrails.verification)
+    if not status.running:
+        return status
+    return with_steps(status, brief.plan, Steps(of_running_drive(records, folder)))
+
+
+def with_steps(status: Status, plan: Plan, steps: Steps) -> Status:
+    items = []
+    for item, row in zip(plan.items, status.items, strict=True):
+        step = steps.latest.get(item.key)
+        if step and row.state is State.RUNNING:
+            items.append(replace(row, doing=step.words))
+        else:
+            items.append(row)
+    return replace(status, items=tuple(items), waiting_until=steps.waiting_until)
 
 
 def starts_afresh(brief: Brief, history: History, new_run: bool) -> bool:

@@ -7,6 +7,7 @@ from leopold_driver.brief import Decision
 from leopold_driver.driver.journal.trail import Span
 from leopold_driver.driver.journal.values import Check, Work
 from leopold_driver.driver.report.ending import Ending
+from leopold_driver.driver.report.findings import ShownFinding
 from leopold_driver.driver.report.status import ItemStatus, Status
 from leopold_driver.driver.report.strength import Strength
 
@@ -48,7 +49,7 @@ class Output:
 class Doubt:
     decision: Decision
     grounds: str
-    overrule: Step
+    steps: tuple[Step, ...]
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,9 @@ class Report:
     next_steps: tuple[Step, ...]
     needs: tuple[Need, ...]
     doubts: tuple[Doubt, ...]
+    findings: tuple[ShownFinding, ...]
+    # A sentence on those that the list had no room for, if there are any.
+    findings_left_out: str
     notices: tuple[str, ...]
     ending: Ending
     # The weakest first.

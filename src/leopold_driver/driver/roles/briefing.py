@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from anyio import to_thread
 
 from leopold_driver.brief import Decision, Item, read_decisions
 from leopold_driver.driver.evidence.checks import commands_for
 from leopold_driver.driver.evidence.verdict import Earned
+from leopold_driver.driver.journal.guidance import is_guidance
 from leopold_driver.driver.journal.values import Claim, Flag, Work
 from leopold_driver.driver.plan.live import LivePlan
+from leopold_driver.driver.plan.rounds import round_for_reviewer, round_for_worker
+from leopold_driver.driver.roles.system_prompts import background_of
 from leopold_driver.driver.states import State
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.place import Place
@@ -25,9 +27,9 @@ _STUCK_ITEMS = 15
 _NOTES = 15
 _DECISIONS = 25
 _REVIEWS = 3
+_SETBACKS = 5
 _SUBJECTS = 10
 _SUBJECT_LENGTH = 120
-_BACKGROUND_BYTES = 30_000
 _WORKER_DIFF_BYTES = 40_000
 _REVIEW_DIFF_BYTES = 150_000
 
@@ -52,22 +54,14 @@ class Briefing:
 
     @property
     def decisions(self) -> list[Decision]:
-        """Those that still stand."""
+        """Those that stand, but for the owner's guidance, which each conversation gets under its seal."""
         every = [*self._unjournalled, *(logged.decision for logged in self._history.logged.values())]
-        return [decision for decision in every if decision.number not in self._history.overruled]
+        standing = [decision for decision in every if decision.number not in self._history.overruled]
+        return [decision for decision in standing if not is_guidance(decision)]
 
     @cached_property
     def background(self) -> str:
-        """What another tool's plan says beside its items, with its spec or design."""
-        plan = self._brief.plan
-        documents: dict[Path, str | None] = {}
-        room = _BACKGROUND_BYTES
-        for path in filter(Path.is_file, plan.documents):
-            documents[path] = None
-            if path.stat().st_size <= room:
-                room -= path.stat().st_size
-                documents[path] = path.read_text(encoding="utf-8-sig", errors="replace")
-        return render("background", plan=plan, documents=documents, longest=_BACKGROUND_BYTES).strip()
+        return background_of(self._brief.plan)
 
     async def for_worker(self, place: Place, item: Item, skills: Mapping[str, str]) -> str:
         progress = self._history.items[item.key]
@@ -81,7 +75,6 @@ class Briefing:
         return render(
             "worker",
             brief=self._brief,
-            background=self.background,
             item=item,
             cwd=place.cwd,
             absent=place.absent,
@@ -92,18 +85,28 @@ class Briefing:
             total=len(self._plan.plan.items),
             notes=self._history.notes[-_NOTES:],
             decisions=self._binding(item),
+            round=round_for_worker(item, progress),
             so_far=so_far,
             patch=patch,
             left_edits=progress.left_edits,
-            feedback=progress.feedback,
+            feedback=progress.what_went_before,
             subjects=await to_thread.run_sync(lambda: self._recent_subjects),
+        )
+
+    def for_successor(self, item: Item, last_summary: str) -> str:
+        """What a worker that takes over would have known, had it made the earlier attempts."""
+        progress = self._history.items[item.key]
+        return render(
+            "worker_takeover",
+            setbacks=progress.trail.setbacks[-min(progress.failed_attempts, _SETBACKS) :],
+            summary=last_summary,
+            refusals=self._refusals(item),
         )
 
     def for_judge(self, item: Item, question: Question) -> str:
         return render(
             "judge",
             brief=self._brief,
-            background=self.background,
             item=item,
             question=question,
             decisions=self._binding(item),
@@ -116,18 +119,19 @@ class Briefing:
         return render(
             "review",
             brief=self._brief,
-            background=self.background,
             item=item,
             cwd=place.cwd,
             summary=claim.summary,
             diff=await self._diff(Work(progress.base, earned.tree), _REVIEW_DIFF_BYTES),
             left_edits=progress.left_edits,
             checks=earned.checks,
+            round=round_for_reviewer(item, progress, earned.checks),
             refactoring=claim.refactoring,
             broken=progress.broken,
+            revisions=progress.revisions,
             flaky=progress.trail.flaky,
             proof=progress.trail.last.proof,
-            refusals=[one.findings for one in progress.trail.reviews if not one.approved][-_REVIEWS:],
+            refusals=self._refusals(item),
             flags=flags,
             outline=self._outline(item),
             red=self._history.red,
@@ -147,6 +151,10 @@ class Briefing:
     async def _diff(self, work: Work, limit: int) -> str:
         return await to_thread.run_sync(lambda: self._snapshots.diff(work.base, work.tree, limit=limit))
 
+    def _refusals(self, item: Item) -> list[tuple[str, ...]]:
+        reviews = self._history.items[item.key].trail.reviews
+        return [review.findings for review in reviews if not review.approved][-_REVIEWS:]
+
     def _outline(self, item: Item) -> list[OutlineRow]:
         items, states = self._plan.plan.items, self._plan.states
         here = next((index for index, other in enumerate(items) if other.key == item.key), 0)
@@ -163,6 +171,6 @@ class Briefing:
         """The latest decisions, the owner's and this item's own, oldest first."""
         every = self.decisions
         owners = [decision for decision in every if decision.by == "owner"]
-        own = list(self._history.items[item.key].decisions.values())
+        own = [one for one in self._history.items[item.key].decisions.values() if not is_guidance(one)]
         chosen = {*every[-_DECISIONS:], *owners[-_DECISIONS:], *own[-_DECISIONS:]}
         return sorted(chosen, key=lambda decision: decision.number)

@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property
 from typing import Any
 
 import anyio
@@ -19,6 +19,8 @@ from leopold_driver.driver.roles.budget import Budget
 from leopold_driver.driver.roles.process_pool import Process, ProcessPool
 from leopold_driver.driver.roles.redaction import redacted_question, redacted_reply
 from leopold_driver.driver.roles.role import Role
+from leopold_driver.driver.roles.sealed_guidance import SealedGuidance, without_seals
+from leopold_driver.driver.roles.system_prompts import SystemPrompts
 from leopold_driver.driver.states import Stop, StopReason
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.place import Place
@@ -30,6 +32,7 @@ OnQuestion = Callable[[Question], Awaitable[str | None]]
 
 _FIRST_BACK_OFF = 1.0
 _LONGEST_BACK_OFF = 300.0
+_LISTEN_SECONDS = 0.2
 # Claude Code's own sandbox leaves files in the workspace and in .git, which the audit takes for a breach.
 _NO_SANDBOX = {"sandbox": {"enabled": False}}
 _SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "skill", "description")
@@ -43,6 +46,10 @@ class Conversations:
     budget: Budget
     login: Login
     pool: ProcessPool = field(default_factory=ProcessPool)
+
+    @cached_property
+    def prompts(self) -> SystemPrompts:
+        return SystemPrompts(self.ledger)
 
     @asynccontextmanager
     async def open(
@@ -76,6 +83,7 @@ class Conversation:
         self._budget = shared.budget
         self._login = shared.login
         self._pool = shared.pool
+        self._prompts = shared.prompts
         self._role = role
         self._place = place
         self._item = item
@@ -86,6 +94,7 @@ class Conversation:
         self._counted = 0.0
         self._resumed = False
         self._off_the_clock = 0.0
+        self.guidance = self._fresh_guidance()
 
     @property
     def session(self) -> Session | None:
@@ -116,6 +125,9 @@ class Conversation:
                 raise self._budget.used_up()
             if reply.outcome is Outcome.COST_UNKNOWN:
                 raise self._budget.cannot_be_kept(reply.detail)
+            if self._must_hear_first(reply):
+                text = render("told_meanwhile")
+                continue
             if reply.outcome not in (Outcome.LIMITED, Outcome.OVERLOADED):
                 return reply
             if self._budget.spent > spent:
@@ -125,6 +137,15 @@ class Conversation:
             if reply.sent:
                 text = render("carry_on")
             back_off = min(back_off * 2, _LONGEST_BACK_OFF)
+
+    async def sleep(self, seconds: float, *, seen: bool) -> bool:
+        """As `Session.wait_for_jobs`, but the owner's guidance ends the wait."""
+        ended = False
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._cancel_when_told, tasks.cancel_scope)
+            ended = bool(self.session and await self.session.wait_for_jobs(seconds, seen=seen))
+            tasks.cancel_scope.cancel()
+        return ended
 
     async def close(self) -> None:
         """End the session and all that it started. The next question opens a fresh conversation."""
@@ -145,7 +166,7 @@ class Conversation:
         resume = self.session.session_id if self.session else None
         await self.close()
         guardrails = self._ledger.brief.guardrails
-        of_the_role = self._role.options(guardrails, self._place)
+        of_the_role = self._role.options(guardrails, self._place, self._prompts)
         options = replace(
             of_the_role,
             settings={**of_the_role.settings, **_NO_SANDBOX},
@@ -162,14 +183,33 @@ class Conversation:
         )
         self._counted = 0.0
         self._resumed = resume is not None
-        self._process = await self._pool.take(self._slot, options, self._place.stamp())
+        if not self._resumed:
+            self.guidance = self._fresh_guidance()
+        self._process = await self._pool.take(self._slot, options, (self._place.stamp(), options.model))
         return self._process.session
+
+    def _fresh_guidance(self) -> SealedGuidance:
+        return SealedGuidance(self._ledger.history, self._item.key if self._item else "")
+
+    async def _cancel_when_told(self, scope: anyio.CancelScope) -> None:
+        while not self.guidance.unheard():
+            await anyio.sleep(_LISTEN_SECONDS)
+        scope.cancel()
+
+    def _must_hear_first(self, reply: Reply) -> bool:
+        """Whether the turn was paused for the owner's guidance, or ended without knowing of it."""
+        if reply.outcome not in (Outcome.ANSWERED, Outcome.NO_STRUCTURED_REPLY):
+            return False
+        # The item goes back to its worker in any case, and is then reviewed again.
+        if reply.outcome is Outcome.ANSWERED and self._role.reviews and self._item:
+            return False
+        return bool(self.guidance.unheard())
 
     def _is_hopeless(self, reply: Reply) -> bool:
         """Whether every other conversation would end the same way."""
         if reply.outcome is Outcome.INVALID_REQUEST:
             # Else the fault is in this conversation, such as words that a content filter objects to.
-            return reply.lasting and not self._counted
+            return reply.lasting and not self._counted and not self._role.own_model
         never_started = reply.session_id is None and not self._resumed
         return never_started or reply.outcome in (Outcome.NO_LOGIN, Outcome.NO_CREDIT)
 
@@ -191,7 +231,15 @@ class Conversation:
         with self.off_the_clock():
             live = await self.live_session()
         self._ledger.record(TurnStarted(self._role.name, live.session_id), self._item)
-        reply = await live.turn(text, timeout=max(deadline - self.clock(), 0))
+        unheard = self.guidance.unheard()
+        message = self.guidance.added_to(text, unheard)
+
+        def has_more() -> bool:
+            return len(self.guidance.unheard()) > len(unheard)
+
+        reply = await live.turn(message, timeout=max(deadline - self.clock(), 0), pause_if=has_more)
+        if reply.sent:
+            self.guidance.note_sent(unheard)
         self._answered = reply.outcome is Outcome.ANSWERED
         self._ledger.record(TurnEnded(self._role.name, reply.outcome.value, reply.cost_known), self._item)
         return await to_thread.run_sync(redacted_reply, reply, self._ledger.secrets)
@@ -222,9 +270,10 @@ class Conversation:
         return self._place.for_owner(self._ledger.secrets.redact_at_once(text))
 
 
-def _withholding(notify: str | None) -> Callable[[str], str] | None:
+def _withholding(notify: str | None) -> Callable[[str], str]:
     """A webhook's address is its password, and any role can read the file that holds it."""
     addresses = re.findall(r"https?://[^\s'\"]+", notify or "")
     if not addresses:
-        return None
-    return partial(re.compile("|".join(map(re.escape, addresses))).sub, "[withheld]")
+        return without_seals
+    pattern = re.compile("|".join(map(re.escape, addresses)))
+    return lambda text: pattern.sub("[withheld]", without_seals(text))

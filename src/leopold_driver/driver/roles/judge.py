@@ -105,7 +105,7 @@ async def settle_fork(
         reversal=ruling.reversal or "",
         review=judgement.course is Course.DECIDE_FOR_REVIEW,
     )
-    await ledger.enact(Decided(decision), item)
+    await ledger.enact(Decided(decision, kind_of_fork=ruling.kind_of_fork or ""), item)
     return decision
 
 

@@ -55,7 +55,7 @@ class ProcessPool:
         """A fresh conversation. A kept process serves only if it was started under the same `stamp`."""
         kept = self._free.get(slot)
         if kept and not options.resume:
-            fit = kept.stamp == stamp and await kept.session.start_over()
+            fit = kept.stamp == stamp and await kept.session.has_started_over()
             del self._free[slot]
             if fit:
                 kept.options = options
@@ -73,10 +73,11 @@ class ProcessPool:
             if process.conversations < _MOST_CONVERSATIONS:
                 keep = await process.session.comes_to_rest() and slot not in self._free
         finally:
-            if keep:
-                self._free[slot] = process
-            else:
+            if not keep:
                 await process.close()
+        if keep:
+            self._free[slot] = process
+            await process.session.begin_to_start_over()
 
     async def close(self) -> None:
         async with anyio.create_task_group() as tasks:

@@ -2,7 +2,8 @@
 
 from leopold_driver.brief import Item
 from leopold_driver.driver.endings import Setback
-from leopold_driver.driver.journal.records import Reviewed
+from leopold_driver.driver.journal.findings import bounded
+from leopold_driver.driver.journal.records import Found, Reviewed
 from leopold_driver.driver.roles.conversation import Conversations
 from leopold_driver.driver.roles.replies import Review
 from leopold_driver.driver.roles.role import Role
@@ -27,6 +28,8 @@ async def review(conversations: Conversations, place: Place, item: Item, prompt:
         return Setback("it was not approved", render("no_verdict"))
     findings = tuple(map(place.for_owner, verdict.findings))
     ledger.record(Reviewed(verdict.approved, findings), item)
+    if notes := bounded(map(place.for_owner, verdict.notes or ())):
+        ledger.record(Found("reviewer", notes), item)
     if verdict.approved:
         return None
     return Setback("the reviewer did not approve", render("review_findings", findings=verdict.findings))

@@ -6,9 +6,9 @@ from typing import Generic, Literal, TypeVar
 from pydantic import BaseModel
 
 from leopold_driver.brief import Guardrails
+from leopold_driver.driver.roles.system_prompts import SystemPrompts
 from leopold_driver.driver.workspace.place import Place
 from leopold_driver.gate import UNATTENDED_DISALLOWED_TOOLS, ReadOnly
-from leopold_driver.prompts import render
 from leopold_driver.session import Reply, SessionOptions
 
 R = TypeVar("R", bound=BaseModel)
@@ -26,9 +26,11 @@ class Role(Generic[R]):
     reviews: bool = False
     # None is the guardrails' `max_turns`.
     max_turns: int | None = None
+    # In place of the run's, for one item. If the API does not know it, other items can still go on.
+    own_model: str | None = None
 
-    def options(self, guardrails: Guardrails, place: Place) -> SessionOptions:
-        model = guardrails.model
+    def options(self, guardrails: Guardrails, place: Place, prompts: SystemPrompts) -> SessionOptions:
+        model = self.own_model or guardrails.model
         if self.reviews:
             model = guardrails.review_model or model
         if self.tools == "all":
@@ -36,7 +38,8 @@ class Role(Generic[R]):
                 cwd=place.cwd,
                 policy=place.gate,
                 model=model,
-                append_system_prompt=render(self.system_prompt),
+                effort=guardrails.effort,
+                append_system_prompt=prompts.file(self.system_prompt),
                 disallowed_tools=tuple(UNATTENDED_DISALLOWED_TOOLS),
                 mcp_config=place.project.mcp_config,
                 settings=place.project.settings,
@@ -48,7 +51,8 @@ class Role(Generic[R]):
             cwd=place.cwd,
             policy=ReadOnly(place.cwd, credentials=guardrails.credentials),
             model=model,
-            system_prompt=render(self.system_prompt),
+            effort=guardrails.effort,
+            system_prompt=prompts.file(self.system_prompt),
             tools=_READING_TOOLS if self.tools == "reading" else (),
             project_context=False,
             reply_type=self.reply_type,

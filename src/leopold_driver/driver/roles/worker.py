@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 
 from anyio import to_thread
 
 from leopold_driver.brief import Item
 from leopold_driver.brief.skills import STUCK, offered
 from leopold_driver.driver.endings import Held, Setback
-from leopold_driver.driver.journal.records import Decided, Reported, Waiting
+from leopold_driver.driver.journal.findings import bounded
+from leopold_driver.driver.journal.records import Decided, Found, Reported, Waiting
 from leopold_driver.driver.journal.values import Claim
 from leopold_driver.driver.plan.decisions import unjudged
 from leopold_driver.driver.plan.live import LivePlan
@@ -17,6 +19,7 @@ from leopold_driver.driver.plan.schedule import unmet, waits_for
 from leopold_driver.driver.roles.briefing import Briefing
 from leopold_driver.driver.roles.conversation import Conversation, Conversations
 from leopold_driver.driver.roles.judge import settle_fork
+from leopold_driver.driver.roles.model_choice import ModelChoice, choose_model
 from leopold_driver.driver.roles.replies import OwnDecision, WorkerReport
 from leopold_driver.driver.roles.role import Role
 from leopold_driver.driver.states import State
@@ -46,7 +49,8 @@ async def hire(
     conversations: Conversations, briefing: Briefing, plan: LivePlan, place: Place, item: Item
 ) -> AsyncIterator["Worker"]:
     worker = Worker(conversations, briefing, plan, place, item)
-    async with conversations.open(WORKER, place, item, worker.on_question) as worker.conversation:
+    async with worker.stack:
+        await worker.open_conversation()
         yield worker
 
 
@@ -66,14 +70,30 @@ class Worker:
         self._progress = self._ledger.history.items[item.key]
         self.skill_when_stuck: str | None = None
         self.was_asked_for_more = False
+        # Holds the conversation, which is replaced when the model changes.
+        self.stack = AsyncExitStack()
+        self._choice: ModelChoice | None = None
+        self._last_summary = ""
         self._forks = 0
         self._deadline = 0.0
         # Set by a fork that parks the item, and acted on once the turn has ended.
         self._held: Held | None = None
 
+    async def open_conversation(self) -> None:
+        await self.stack.aclose()
+        self._choice = self._choice_now()
+        role = WORKER
+        if self._choice:
+            role = replace(WORKER, own_model=self._choice.model)
+        opening = self._conversations.open(role, self._place, self._item, self.on_question)
+        self.conversation = await self.stack.enter_async_context(opening)
+
     async def attempt(self) -> Claim | Setback | Held:
         """Give the worker the item, or what was wrong with its last attempt."""
         self._forks = 0
+        if self._choice != self._choice_now():
+            await self.open_conversation()
+            return await self._go_on(self._briefing.for_successor(self._item, self._last_summary))
         if self.conversation.session:
             return await self._go_on(self._progress.feedback)
         # An earlier drive did not live to prove this claim, whose work has come back with the item.
@@ -116,6 +136,8 @@ class Worker:
             reply = await self.conversation.ask(text, self._time_left())
             if self._held:
                 return self._held
+            if self._choice and reply.lasting:
+                return _model_refused(self._choice, reply)
             report = WORKER.answer_in(reply)
             if report:
                 ending = await self._take_in(report)
@@ -134,6 +156,9 @@ class Worker:
                 return _stalled(f"the worker went to sleep more than {MAX_SLEEPS_AN_ATTEMPT} times")
             text = await self._sleep(report)
 
+    def _choice_now(self) -> ModelChoice | None:
+        return choose_model(self._item, self._guardrails, self._progress.failed_attempts)
+
     async def _first_prompt(self) -> str:
         session = await self.conversation.live_session()
         skills = offered(self._guardrails.skills, session.skills)
@@ -143,12 +168,16 @@ class Worker:
     async def _take_in(self, report: WorkerReport) -> Claim | Setback | Held | None:
         for own in report.decisions or ():
             await self._log(own)
+        if found := bounded(map(self._place.for_owner, report.found or ())):
+            self._ledger.record(Found("worker", found), self._item)
         summary = self._place.for_owner(report.summary)
         if report.status == "done":
+            self._last_summary = report.summary
             notes = " ".join(report.notes) if isinstance(report.notes, list) else report.notes
             message = self._place.for_owner(report.commit_message or "")
             notes = self._place.for_owner(notes or "")
-            return await self._claim(summary, notes, message, refactoring=bool(report.refactoring))
+            heard = self.conversation.guidance.heard
+            return await self._claim(summary, notes, message, heard, refactoring=bool(report.refactoring))
         self._ledger.record(Reported(report.status, summary), self._item)
         if report.status == "blocked":
             advised = with_advice(summary, self._place.advice("", summary))
@@ -161,14 +190,16 @@ class Worker:
             return
         number = self._ledger.next_decision_number()
         decision = unjudged(number, self._item, "worker", own.fork, own.decision, own.why)
-        await self._ledger.enact(Decided(decision), self._item)
+        await self._ledger.enact(Decided(decision, kind_of_fork=own.kind_of_fork or ""), self._item)
 
     async def _claim_again(self, claim: Claim) -> Claim:
         return await self._claim(
-            claim.summary, claim.notes, claim.commit_message, refactoring=claim.refactoring
+            claim.summary, claim.notes, claim.commit_message, claim.heard, refactoring=claim.refactoring
         )
 
-    async def _claim(self, summary: str, notes: str, commit_message: str, *, refactoring: bool) -> Claim:
+    async def _claim(
+        self, summary: str, notes: str, commit_message: str, heard: int, *, refactoring: bool
+    ) -> Claim:
         if self.conversation.session:
             await self.conversation.session.settle(min(_GRACE_SECONDS, self._time_left()))
         tree = await self._place.snapshot(self._progress.base)
@@ -181,6 +212,7 @@ class Worker:
             whole=not unheld,
             commit_message=commit_message,
             refactoring=refactoring,
+            heard=heard,
         )
         self._ledger.record(Reported("done", summary, claim), self._item)
         return claim
@@ -214,8 +246,9 @@ class Worker:
             wanted = report.sleep_seconds
         seconds = min(max(wanted, 0), self._time_left())
         self._ledger.record(Waiting(time.time() + seconds, "sleep", f"asleep: {summary}"), self._item)
-        session = self.conversation.session
-        ended = bool(session and await session.wait_for_jobs(seconds, seen=report is None))
+        ended = await self.conversation.sleep(seconds, seen=report is None)
+        if self.conversation.guidance.unheard():
+            return render("told_meanwhile")
         return render("awake", ended=ended, asked=report is not None)
 
     async def _no_report(self, reply: Reply) -> Setback:
@@ -234,6 +267,12 @@ class Worker:
 
     def _time_left(self) -> float:
         return max(self._deadline - self.conversation.clock(), 0)
+
+
+def _model_refused(choice: ModelChoice, reply: Reply) -> Held:
+    """Another attempt would only be refused again."""
+    advice = f'the model "{choice.model}" was refused; correct {choice.setting} and drive again'
+    return Held(State.FAILED, f"{advice} ({one_line(reply.detail, 300)})")
 
 
 def _stalled(why: str) -> Setback:

@@ -22,6 +22,7 @@ from leopold_driver.gate.hiding import for_claude
 from leopold_driver.gate.lock import Barrier, Findings
 from leopold_driver.gate.shell.pipes import exposing_failures
 from leopold_driver.processes import Confinement, run_command
+from leopold_driver.processes.launcher import Launcher
 from leopold_driver.text import duration
 
 # The second keeps the TypeScript Leopold's global hooks, if installed, from taking our sessions over.
@@ -62,6 +63,7 @@ class Place(ABC):
         self._destination = destination
         self._credentials = credentials
         self._advised: set[str] = set()
+        self.launcher = Launcher()
 
     @property
     def is_private(self) -> bool:
@@ -171,7 +173,9 @@ class Place(ABC):
         if objection := git_objection(self.gate, script):
             return Check(command, False, "not run, since git is locked", objection)
         script = exposing_failures(script)
-        ran = await run_command(script, cwd=self.cwd, timeout=timeout, confinement=confinement)
+        ran = await run_command(
+            script, cwd=self.cwd, timeout=timeout, confinement=confinement, launcher=self.launcher
+        )
         result = f"exit {ran.exit_code}"
         if ran.timed_out:
             result = f"timed out after {duration(timeout)}"

@@ -76,7 +76,9 @@ class Places:
         self._taken[place] = item
         yield place
         del self._taken[place]
-        if not place.is_spent:
+        if place.is_spent:
+            await place.launcher.aclose()
+        else:
             self._free.append(place)
 
     @asynccontextmanager
@@ -138,8 +140,13 @@ class Places:
                 await to_thread.run_sync(self._audit.accept)
                 await self._watch.follow_own_commit()
 
+    async def close_launchers(self) -> None:
+        for place in filter(None, (*self._taken, *self._free, self._own_place)):
+            await place.launcher.aclose()
+
     async def wind_up(self) -> None:
         """Make the last audit, and put on record the work of each item that was cut short."""
+        await self.close_launchers()
         await self.destination.take_back()
         breach: Stop | None = None
         places: list[Place | None] = [*self._taken, *self._free]

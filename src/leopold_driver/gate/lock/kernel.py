@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 _COMPANIONS = {"mission.md", "charter.md", "guardrails.md"}
@@ -21,6 +22,12 @@ _MACHINE = Mount(Path("/"), Path("/"), writable=True)
 
 def fewest(wanted: Iterable[Mount]) -> tuple[Mount, ...]:
     """The mounts that make a difference, outermost first. Of two at one place, the later one counts."""
+    return _fewest(tuple(wanted))
+
+
+# A copy's barrier is worked out each time that it is filled, nearly always from the same mounts.
+@lru_cache(maxsize=128)
+def _fewest(wanted: tuple[Mount, ...]) -> tuple[Mount, ...]:
     by_target = {mount.target: mount for mount in wanted}
     made: dict[Path, Mount] = {}
     for target, mount in sorted(by_target.items()):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from leopold_driver.claude_home import claude_folder
 from leopold_driver.gate.credentials import Credentials
 from leopold_driver.gate.lock.kernel import Mount, is_within
 from leopold_driver.gate.lock.ssh import files_without_keys
@@ -34,7 +35,7 @@ class Outside:
     def prepare(cls, root: Path, writable: Iterable[Path], credentials: Credentials) -> Self:
         """It makes the folders that could not be made from behind the layer."""
         home = Path.home().resolve()
-        claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or home / ".claude").resolve()
+        claude = claude_folder().resolve()
         scratch = _named(claude, _CLAUDE_SCRATCH)
         wished = [path for path in map(_real, writable) if not path.is_relative_to(root)]
         make_folders([claude, *scratch, *(path for path in wished if not path.suffix)])

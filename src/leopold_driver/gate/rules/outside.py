@@ -162,7 +162,7 @@ MACHINE_CHANGERS = {
     "simctl": "erase all, delete all",
     **dict.fromkeys(("zfs", "zpool"), "destroy, rollback"),
     "claude": "mcp add, mcp add-json, mcp remove, config set, config add, plugin install",
-    "leopold": "answer, overrule, undo, commit, stop, skills",
+    "leopold": "answer, tell, overrule, revise, accept, undo, commit, stop, skills",
 }
 #: Given anything but one of ONLY_LOOKS, these change the system.
 ADMINISTRATORS = frozenset(

@@ -31,6 +31,7 @@ MENU = {
     "usage": "What tasks and chat have cost",
     "budget": "See or change the budget: /budget 20",
     "drives": "Leopold's runs",
+    "tell": "Guide a drive: /tell TEXT",
     "help": "What I can do",
 }
 # Telegram sends /start when someone first opens the bot.
@@ -59,7 +60,7 @@ async def carry_out(hub: Hub, entry: Entry, command: Command, conversation: Conv
         case "tasks":
             listing = await in_thread(_tasks, hub.config, entry.address.chat_id, is_private=is_private)
             await hub.answer([entry], f"{listing}\n\n{TASKS_WAIT}" if hub.config_fault else listing)
-        case "usage" | "budget" | "drives" if not is_private:
+        case "usage" | "budget" | "drives" | "tell" if not is_private:
             await hub.answer([entry], _OWNERS_ALONE)
         case "usage":
             await hub.answer([entry], await in_thread(_usage, hub.config))
@@ -68,6 +69,8 @@ async def carry_out(hub: Hub, entry: Entry, command: Command, conversation: Conv
         case "drives":
             text, buttons = await in_thread(drives.overview, hub.config)
             await hub.answer([entry], text, buttons=buttons)
+        case "tell":
+            await hub.answer([entry], await in_thread(drives.tell, hub.config, command.argument))
         case _:
             await hub.answer([entry], "I have no such command. /help lists them.")
 

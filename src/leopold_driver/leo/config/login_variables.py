@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from leopold_driver.claude_home import claude_folder
+
 _CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 # They say together who calls AWS, so two sets of them must never be mixed.
 AWS_IDENTITY = tuple(
@@ -70,7 +72,7 @@ def has_own_model_names(workspace: Path, saved: Mapping[str, str]) -> bool:
 
 def with_settings(workspace: Path, variables: Mapping[str, str]) -> dict[str, str]:
     """With the `env` blocks of Claude Code's settings, where a cloud is often turned on."""
-    user = Path(variables.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    user = claude_folder(variables)
     project = workspace / ".claude"
     merged = dict(variables)
     for file in (user / "settings.json", project / "settings.json", project / "settings.local.json"):

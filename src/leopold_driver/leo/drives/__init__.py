@@ -1,16 +1,16 @@
-"""Leopold on the phone: what a button, a reply or /drives does. Each call blocks, and gives Markdown."""
+"""Leopold on the phone: what a button, a reply or a command does. Each call blocks, and gives Markdown."""
 
 from collections.abc import Callable
 
 from leopold_driver.errors import LeopoldError, explain
 from leopold_driver.leo.config import Config
-from leopold_driver.leo.drives import runs, subjects
+from leopold_driver.leo.drives import runs, subjects, telling
 from leopold_driver.leo.drives.subjects import DRIVE_PREFIX, Subject
 from leopold_driver.leo.drives.wording import literal
 from leopold_driver.telegram import Button, Outbox
 from leopold_driver.text import one_line
 
-__all__ = ["DRIVE_PREFIX", "Subject", "answer", "overview", "press", "question_in"]
+__all__ = ["DRIVE_PREFIX", "Subject", "answer", "overview", "press", "question_in", "tell"]
 
 _UNKNOWN = "That button is too old to use. /drives shows where each run stands."
 
@@ -33,6 +33,14 @@ def question_in(config: Config, chat_id: str, message_id: int) -> Subject | None
 
 def answer(question: Subject, text: str) -> str:
     return _outcome(lambda: runs.answer(question, text))
+
+
+def tell(config: Config, words: str) -> str:
+    def errand() -> str:
+        found = [run for home in subjects.state_homes(config) for run in runs.list_runs(home)]
+        return telling.tell(found, words)
+
+    return _outcome(errand)
 
 
 def overview(config: Config) -> tuple[str, list[Button]]:

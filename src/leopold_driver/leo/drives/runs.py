@@ -29,6 +29,8 @@ class Listed:
     changed: float
     # The drive to stop, if one is running.
     running: Subject | None = None
+    # None if its journal cannot be read.
+    folder: StateFolder | None = None
 
 
 def answer(question: Subject, text: str) -> str:
@@ -93,11 +95,12 @@ def list_runs(state_home: str) -> list[Listed]:
         plan, workspace = history.plan_path, history.workspace
         if plan is None or workspace is None:
             continue
-        if history.drives and history.stop_reason is None and StateFolder(plan, root).is_claimed():
+        folder = StateFolder(plan, root)
+        if history.drives and history.stop_reason is None and folder.is_claimed():
             drive = Subject(state_home, str(plan), history.drives[-1].start)
-            running.append(Listed(workspace.name, _standing(plan, root), changed[journal], drive))
+            running.append(Listed(workspace.name, _standing(plan, root), changed[journal], drive, folder))
         elif len(ended) < MOST_ENDED and plan.exists():
-            ended.append(Listed(workspace.name, _standing(plan, root), changed[journal]))
+            ended.append(Listed(workspace.name, _standing(plan, root), changed[journal], None, folder))
     return running + ended
 
 

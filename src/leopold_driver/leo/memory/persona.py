@@ -1,6 +1,5 @@
 """Who the agent is: its agent file, and where it keeps its memory."""
 
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -85,11 +84,6 @@ def _without_description(front: str) -> str:
             is_description = line.startswith("description:")
         lines.append("" if is_description else line)
     return "\n".join(lines)
-
-
-def claude_folder(environment: Mapping[str, str]) -> Path:
-    given = environment.get("CLAUDE_CONFIG_DIR") or os.environ.get("CLAUDE_CONFIG_DIR")
-    return Path(given or "~/.claude").expanduser()
 
 
 def memory_folder(name: str, persona: Persona, workspace: Path, claude: Path) -> Path:

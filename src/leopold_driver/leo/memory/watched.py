@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from leopold_driver.claude_home import claude_folder
 from leopold_driver.leo.config.env import read_env
 from leopold_driver.leo.config.values import Config
-from leopold_driver.leo.memory.persona import LARGEST_BYTES, claude_folder, memory_folders
+from leopold_driver.leo.memory.persona import LARGEST_BYTES, memory_folders
 from leopold_driver.leo.permissions.places import workspaces_of
 
 INDEX = "MEMORY.md"
@@ -25,7 +26,7 @@ class Watched:
 
     @classmethod
     def of(cls, config: Config) -> "Watched":
-        claude = claude_folder(read_env(config))
+        claude = claude_folder(os.environ | read_env(config))
         files = [config.agent_file, *(task.prompt_file for task in config.tasks.values() if task.prompt_file)]
         folders = [notes_root(config)]
         for workspace in workspaces_of(config):

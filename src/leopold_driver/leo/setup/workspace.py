@@ -9,10 +9,11 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from leopold_driver.claude_home import claude_folder
 from leopold_driver.files import replace_file
 from leopold_driver.leo.config import Config
 from leopold_driver.leo.config.env import read_env
-from leopold_driver.leo.memory.persona import Persona, claude_folder, load_persona, memory_folder
+from leopold_driver.leo.memory.persona import Persona, load_persona, memory_folder
 from leopold_driver.leo.setup import mcp
 from leopold_driver.text import one_line
 
@@ -45,7 +46,9 @@ def persona(config: Config, personality: str) -> str:
 
 def usual_memory(config: Config) -> Path:
     """The memory's folder, for an agent file that Leo writes."""
-    return memory_folder(config.name, Persona(), config.workspace, claude_folder(read_env(config)))
+    return memory_folder(
+        config.name, Persona(), config.workspace, claude_folder(os.environ | read_env(config))
+    )
 
 
 def profile(*, user_name: str = "", about: str = "") -> str:
@@ -91,7 +94,7 @@ def supersede(path: Path, text: str) -> Path | None:
 
 
 def memory_file(config: Config) -> Path:
-    claude = claude_folder(read_env(config))
+    claude = claude_folder(os.environ | read_env(config))
     return memory_folder(config.name, load_persona(config), config.workspace, claude) / "MEMORY.md"
 
 

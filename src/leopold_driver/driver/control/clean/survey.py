@@ -92,7 +92,7 @@ def _judge(run: Survey, needs: Needs) -> None:
     if _is_missing(history.plan_path):
         run.keeps.append("its history, since the plan may only be moved, stashed or on another disk")
     else:
-        run.keeps.append("its history, for `report`, `diff` and `undo`")
+        run.keeps.append("its history, for `report`, `log`, `diff` and `undo`")
 
 
 def _standing(history: History) -> str:

@@ -15,7 +15,6 @@ from leopold_driver.driver.control.commits.vetting import Judge, refuse_secrets
 from leopold_driver.driver.journal.progress import Landing
 from leopold_driver.driver.journal.records import Committed, Notice
 from leopold_driver.driver.messages import message_of, revert_message, subject_of
-from leopold_driver.driver.states import EARNED
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.repository import CannotCommit, Repository
 from leopold_driver.driver.workspace.sealing import seal
@@ -118,7 +117,7 @@ def _uncommitted(ledger: Ledger) -> list[Landing]:
 def _due(ledger: Ledger) -> list[Landing]:
     """In the order of their commits: those to be reverted, newest first, and then the finished."""
     undone = [landing for landing in reversed(_in_checkout(ledger)) if landing.undone and landing.own_commit]
-    return [*undone, *(landing for landing in _uncommitted(ledger) if landing.state in EARNED)]
+    return [*undone, *(landing for landing in _uncommitted(ledger) if landing.may_be_committed)]
 
 
 def _draft(ledger: Ledger, repository: Repository, due: Sequence[Landing], secrets: KnownSecrets) -> Draft:

@@ -11,7 +11,6 @@ from leopold_driver.driver.control.commits.index import Moves
 from leopold_driver.driver.control.commits.reverts import revert
 from leopold_driver.driver.control.commits.separate import apply, move_index, sort_edits
 from leopold_driver.driver.journal.progress import Landing
-from leopold_driver.driver.states import EARNED
 from leopold_driver.driver.workspace.repository import CannotCommit, Repository
 from leopold_driver.driver.workspace.snapshots import combine
 from leopold_driver.driver.workspace.snapshots.entries import Entries
@@ -56,7 +55,7 @@ def draft(
     unfinished: dict[str, Landing] = {}
     for landing in landings:
         due = [edit for edit in work.due if edit.landing == landing.order]
-        if landing.state not in EARNED:
+        if not landing.may_be_committed:
             unfinished |= {edit.path: landing for edit in due}
             continue
         removed = {edit.path for edit in edits.all if edit.landing == landing.order and not edit.new}

@@ -8,7 +8,6 @@ from anyio.from_thread import check_cancelled
 
 from leopold_driver.driver.control.commits.cleaning import BATCH_BYTES, Cleaner
 from leopold_driver.driver.journal.progress import Landing
-from leopold_driver.driver.states import EARNED
 from leopold_driver.driver.workspace.repository import CannotCommit, Repository
 from leopold_driver.driver.workspace.snapshots.entries import Entries, Entry, blob_id, read_entry, same
 from leopold_driver.driver.workspace.snapshots.store import FILES, Store
@@ -84,7 +83,7 @@ class Edits:
         nested = self._repository.nested_around([edit.path for edit in edits])
         for path, inner in sorted(nested.items()):
             check_cancelled()
-            if landing.state in EARNED and self._is_uncommitted(inner, path):
+            if landing.may_be_committed and self._is_uncommitted(inner, path):
                 raise CannotCommit(
                     f"item {landing.number} changed {path}, which belongs to the repository in {inner}. "
                     "Commit it there by hand, then run `leopold commit` again."

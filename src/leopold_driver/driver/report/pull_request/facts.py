@@ -99,7 +99,7 @@ def facts_of(
     changes = [_change(number, own, history, commits) for number, own in enumerate(by_item.values(), 1)]
     accounted_for = {landing.commit for landing in landings}
     made = [*(decision for landing in landings for decision in landing.decisions), *history.decisions]
-    doubtful = {one.number: one for one in made if one.review and one.number not in history.overruled}
+    doubtful = {one.number: one for one in made if history.awaits_review(one)}
     return Facts(
         mission=read_mission(mission),
         changes=changes,
@@ -136,6 +136,13 @@ def _is_latest(landing: Landing, history: History) -> bool:
     return bool(progress and progress.trail.landed and landing in history.landings_of(landing.key))
 
 
+def _was_last_attempt(landing: Landing, progress: Progress) -> bool:
+    if landing.round:
+        has_stopped = progress.state is State.FAILED and not progress.broken
+        return has_stopped and landing.round == len(progress.rounds)
+    return progress.state is landing.state
+
+
 def _change(number: int, landings: Sequence[Landing], history: History, commits: Mapping[str, str]) -> Change:
     last = landings[-1]
     made = [landing.commit for landing in landings if landing.commit]
@@ -146,7 +153,7 @@ def _change(number: int, landings: Sequence[Landing], history: History, commits:
     attempt = None
     trail = Trail()
     # Once the item is taken up again, its last attempt is no longer the one that landed.
-    if _is_latest(last, history) and progress.state is last.state:
+    if _is_latest(last, history) and _was_last_attempt(last, progress):
         trail = progress.trail
         attempt = trail.last
     return Change(

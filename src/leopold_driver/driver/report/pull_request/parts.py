@@ -257,6 +257,8 @@ def _standing(change: Change) -> str:
         return "Not verified, it breaks a check"
     if change.lapsed:
         return "Not verified as it stands, a check no longer passes"
+    if change.state is State.OPEN:
+        return "Not verified, its goal is only partly met"
     if change.state is State.PENDING:
         return "Not verified, a check fails"
     return "Not verified, no check covers it"

@@ -5,6 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from leopold_driver.claude_home import claude_folder
 from leopold_driver.gate.rules.paths import TEMP_FOLDERS
 
 #: Claude Code looks for these in its current folder and in every folder above it.
@@ -17,11 +18,6 @@ _MOST_NEIGHBOURS = 500
 _NEVER_NEIGHBOURS = frozenset({".git", ".hg", ".jj", ".svn", ".claude", *_CONTEXT})
 # Under such a manifest, an install or a build in the copy would go into the owner's folder beside it.
 _FILLED_BY = {".venv": "pyproject.toml", "node_modules": "package.json", "target": "Cargo.toml"}
-
-
-def claude_folder() -> Path:
-    """Where Claude Code keeps what belongs to the user and not to a project."""
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").resolve()
 
 
 def make_room(checkout_root: Path, folder: Path) -> Path:
@@ -51,7 +47,7 @@ def make_room(checkout_root: Path, folder: Path) -> Path:
 
 def context_paths(parent: Path, names: tuple[str, ...]) -> list[Path]:
     """Those of `names` that are in `parent`, less the user's own, which Claude Code reads in any folder."""
-    own = claude_folder()
+    own = claude_folder().resolve()
     paths = [parent / name for name in names if os.path.exists(parent / name)]
     return [path for path in paths if path.parent.resolve() != own or path.parent == parent]
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from leopold_driver.claude_home import claude_config_file, claude_folder
 from leopold_driver.driver.workspace.copy.above import (
     INSTRUCTIONS,
     RULES,
     SERVERS,
-    claude_folder,
     context_paths,
 )
 from leopold_driver.driver.workspace.copy.claude_imports import outside_imports
@@ -45,7 +45,7 @@ def project_options(checkout_workspace: Path, copy_workspace: Path, folder: Path
     copy_root = Path(os.path.normpath(copy_workspace / os.path.relpath(root, workspace)))
     if copy_root == project:
         return ProjectOptions(None, {})
-    entry = _table(_table(_read(_config_file()), "projects"), str(project))
+    entry = _table(_table(_read(claude_config_file()), "projects"), str(project))
     turned_off = _names(entry, "disabledMcpServers")
 
     settings: dict[str, Any] = {}
@@ -86,22 +86,19 @@ def _roots(workspace: Path) -> tuple[Path, Path]:
     return root, common
 
 
-def _config_file() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
-
-
 def _memory_folder(workspace: Path, project: Path) -> str | None:
     """The project's auto memory, unless a setting of the owner's already says where that is."""
-    files = [claude_folder() / "settings.json", workspace / ".claude/settings.json"]
+    files = [claude_folder().resolve() / "settings.json", workspace / ".claude/settings.json"]
     files += [workspace / _LOCAL_SETTINGS, project / _LOCAL_SETTINGS]
     if any("autoMemoryDirectory" in _read(path) for path in files):
         return None
     # Claude Code puts a dash for each UTF-16 unit, and an emoji has two.
     name = re.sub("[\U00010000-\U0010ffff]", "--", str(project))
     name = re.sub("[^a-zA-Z0-9]", "-", name)
-    if len(name) > _LONGEST_NAME:
-        name = f"{name[:_LONGEST_NAME]}-*"
-    found = list(claude_folder().glob(f"projects/{name}/memory"))
+    if len(name) <= _LONGEST_NAME:
+        # Even if it is not there yet: its path is in the system prompt, which copies must share to be cached.
+        return str(claude_folder().resolve() / "projects" / name / "memory")
+    found = list(claude_folder().resolve().glob(f"projects/{name[:_LONGEST_NAME]}-*/memory"))
     return str(found[0]) if len(found) == 1 else None
 
 

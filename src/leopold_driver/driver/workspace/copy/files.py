@@ -180,6 +180,8 @@ class Copy:
                 remove_tree(copy)
             with suppress(FileNotFoundError), naming(copy):
                 content = original.read_bytes()
+                if copy.is_file() and copy.read_bytes() == content:
+                    continue
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 copy.write_bytes(content)
 

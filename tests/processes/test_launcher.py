@@ -1,0 +1,74 @@
+"""Commands under a keeper that was started before they were known."""
+
+import anyio
+import psutil
+import pytest
+
+from leopold_driver.processes import Confinement, run_command
+from leopold_driver.processes.launcher import Launcher
+
+pytestmark = pytest.mark.anyio
+
+
+def keepers():
+    return {child for child in psutil.Process().children() if "keeper.py" in " ".join(child.cmdline())}
+
+
+@pytest.fixture
+async def ready(tmp_path):
+    """A way to run commands, and the keeper that waits for the first."""
+    launcher, before = Launcher(), keepers()
+
+    async def run(command, timeout=20, **settings):
+        confinement = Confinement(unset=("PYTEST_CURRENT_TEST",), **settings)
+        return await run_command(
+            command, cwd=tmp_path, timeout=timeout, confinement=confinement, launcher=launcher
+        )
+
+    await run("echo earlier")
+    (spare,) = keepers() - before
+    yield run, spare
+    await launcher.aclose()
+    assert keepers() <= before
+
+
+async def test_the_waiting_keeper_runs_the_command_and_ends_what_it_left(ready, tmp_path):
+    run, spare = ready
+    result = await run("setsid sleep 60 & echo $! $PPID $W; exit 3", wrapper=("env", "W=wrapped"))
+    left, parent, word = result.output.split()
+    assert (result.exit_code, int(parent), word) == (3, spare.pid, "wrapped")
+    assert not psutil.pid_exists(int(left))
+
+
+async def test_a_deadline_ends_its_command(ready):
+    run, spare = ready
+    assert (await run("sleep 60", timeout=0)).timed_out
+    assert not spare.is_running()
+
+
+async def test_a_command_gets_its_own_variables_and_not_the_last_ones(ready):
+    run, _ = ready
+    assert (await run("echo $TOKEN.", env={"TOKEN": "secret"})).output.strip() == "secret."
+    assert (await run("echo $TOKEN.")).output.strip() == "."
+
+
+async def test_a_folder_that_was_made_anew_is_entered_anew(ready, tmp_path):
+    run, _ = ready
+    tmp_path.rmdir()
+    tmp_path.mkdir()
+    (tmp_path / "new").touch()
+    assert (await run("test -f new")).passed
+
+
+async def test_a_keeper_that_was_killed_while_waiting_is_replaced(ready):
+    run, spare = ready
+    spare.kill()
+    while spare.is_running():
+        await anyio.sleep(0.01)
+    assert (await run("true")).passed
+
+
+async def test_a_command_too_long_for_the_pipe_runs_once(ready, tmp_path):
+    run, _ = ready
+    assert (await run(f"echo ran >> log # {'x' * 100_000}")).passed
+    assert (tmp_path / "log").read_text() == "ran\n"
