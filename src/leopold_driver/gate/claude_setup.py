@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from leopold_driver.claude_home import claude_config_file, claude_folder
+from leopold_driver.claude_home import claude_config_file, claude_folder, is_on, settings_files
 
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 _CLOUDS = {
@@ -25,9 +25,7 @@ class ClaudeSetup:
         self._folder = claude_folder(environment)
         self._config = claude_config_file(environment)
         self._projects = [workspace, *workspace.parents] if workspace else []
-        files = [self._folder / "settings.json"]
-        if workspace:
-            files += [workspace / ".claude/settings.json", workspace / ".claude/settings.local.json"]
+        files = settings_files(workspace, environment)
         files += [Path(folder, "managed-settings.json") for folder in _MANAGED]
         self._settings = [_read(file) for file in files]
         self.variables = dict(environment)
@@ -37,8 +35,7 @@ class ClaudeSetup:
 
     def clouds(self) -> list[str]:
         """The kinds of credential that pay for it."""
-        on = ("1", "true", "yes", "on")
-        return [kind for name, kind in _CLOUDS.items() if self.variables.get(name, "").strip().lower() in on]
+        return [kind for name, kind in _CLOUDS.items() if is_on(name, self.variables)]
 
     def logs_in_by_command(self) -> bool:
         """Whether a program of the owner's fetches its login, from who knows where."""

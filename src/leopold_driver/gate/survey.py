@@ -44,12 +44,6 @@ def read_git(folder: str, *arguments: str) -> str | None:
         return None
 
 
-def checkout_of(path: str) -> str | None:
-    """The nearest folder, from this one upward, that has a `.git`."""
-    folders = (Path(path), *Path(path).parents)
-    return next((str(folder) for folder in folders if os.path.lexists(folder / ".git")), None)
-
-
 def git_folders(checkout: str) -> list[str]:
     """The checkout's `.git` and, for a linked worktree or a submodule, the folders that it leads to."""
     entry = os.path.join(checkout, ".git")

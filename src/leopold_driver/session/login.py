@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from leopold_driver.claude_home import claude_config_file, claude_folder
+from leopold_driver.claude_home import claude_config_file, claude_folder, is_on, settings_files
 from leopold_driver.errors import UsageError
 from leopold_driver.session.binary import claude_command, find_binary
 from leopold_driver.session.refusal import Refusal
@@ -124,7 +124,7 @@ def _billed_login(variables: Mapping[str, str], has_helper: bool) -> Login | Non
 
 def _cloud(variables: Mapping[str, str]) -> str | None:
     for switch, name in _CLOUDS.items():
-        if variables.get(switch, "").strip().lower() in ("1", "true", "yes", "on"):
+        if is_on(switch, variables):
             return name
     return None
 
@@ -147,9 +147,7 @@ def _may_have_subscription(variables: Mapping[str, str]) -> bool:
 def _as_claude_sees(cwd: Path, environment: Mapping[str, str]) -> tuple[dict[str, str], bool]:
     """The variables with those of its settings files, and whether these name a key helper."""
     variables, has_helper = dict(environment), False
-    project = cwd / ".claude"
-    user = claude_folder(environment)
-    for path in (user / "settings.json", project / "settings.json", project / "settings.local.json"):
+    for path in settings_files(cwd, environment):
         settings = _json_in(path)
         has_helper = bool(settings.get(_HELPER, has_helper))
         if isinstance(settings.get("env"), dict):

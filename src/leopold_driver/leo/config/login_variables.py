@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from leopold_driver.claude_home import claude_folder
+from leopold_driver.claude_home import is_on, settings_files
 
 _CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 # They say together who calls AWS, so two sets of them must never be mixed.
@@ -72,10 +72,8 @@ def has_own_model_names(workspace: Path, saved: Mapping[str, str]) -> bool:
 
 def with_settings(workspace: Path, variables: Mapping[str, str]) -> dict[str, str]:
     """With the `env` blocks of Claude Code's settings, where a cloud is often turned on."""
-    user = claude_folder(variables)
-    project = workspace / ".claude"
     merged = dict(variables)
-    for file in (user / "settings.json", project / "settings.json", project / "settings.local.json"):
+    for file in settings_files(workspace, variables):
         # Claude Code too goes on without a file that it cannot read.
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
             merged |= {name: str(value) for name, value in json.loads(file.read_bytes())["env"].items()}
@@ -83,7 +81,7 @@ def with_settings(workspace: Path, variables: Mapping[str, str]) -> dict[str, st
 
 
 def _clouds_in(variables: Mapping[str, str]) -> list[str]:
-    return [name for name in _CLOUDS if variables.get(name, "").strip().lower() in ("1", "true", "yes", "on")]
+    return [name for name in _CLOUDS if is_on(name, variables)]
 
 
 def _among(variables: Mapping[str, str], wanted: tuple[str, ...]) -> dict[str, str]:
