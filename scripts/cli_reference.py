@@ -2,8 +2,8 @@
 
 from typer.main import get_command
 
-from leopold_driver.cli.leo.app import app as leo
-from leopold_driver.cli.leopold import app as leopold
+from leopold_driver.cli.leo.app import build_app as leo
+from leopold_driver.cli.leopold import build_app as leopold
 
 OPENING = """\
 # Command reference
@@ -41,5 +41,5 @@ def cell(text):
 
 
 if __name__ == "__main__":
-    pages = [*sections(get_command(leopold), "leopold"), *sections(get_command(leo), "leo")]
+    pages = [*sections(get_command(leopold()), "leopold"), *sections(get_command(leo()), "leo")]
     print("\n".join([OPENING, *pages]), end="")

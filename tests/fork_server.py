@@ -21,6 +21,7 @@ from contextlib import suppress
 PRELOADED = (
     "claude_agent_sdk",
     "leopold_driver.cli.dialogue",
+    "leopold_driver.cli.drive",
     "leopold_driver.cli.leo.app",
     "leopold_driver.cli.leopold",
     "leopold_driver.driver.loop",

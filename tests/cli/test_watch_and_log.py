@@ -9,6 +9,7 @@ from command_rig import run_here
 from fork_rig import Forked
 from rich.console import Console
 
+from leopold_driver.brief import Decision
 from leopold_driver.cli.live_view import watching
 from leopold_driver.driver.journal import records as r
 from leopold_driver.driver.journal.activity import Checking, Tool
@@ -99,6 +100,37 @@ def test_the_board_shows_every_running_item_however_far_apart(project):
 
     assert "make first" in console.file.getvalue()
     assert "make last" in console.file.getvalue()
+
+
+def test_a_small_terminal_keeps_the_running_item_and_the_spend(project):
+    brief, _ = load_as_driven(project("".join(f"- [ ] Job {n}\n" for n in range(1, 10)), git=False).brief)
+    last = brief.plan.items[-1]
+    past = [*opening(brief), started(last)]
+    screen = io.StringIO()
+    console = Console(file=screen, force_terminal=True, width=36, height=8, _environ={"TERM": "xterm"})
+
+    with watching(console, status_of(brief.plan, fold(past), running=True), past) as listen:
+        listen(Tool("Bash", "make the last", **about(last)))
+        listen(r.Notice("Hm."))
+        board = screen.getvalue().rpartition("Hm.\x1b[0m\n")[2]
+
+    assert "make the last" in board
+    assert "1 running, 8 open; $0.00" in board
+    assert len(board.splitlines()) == 7
+
+
+def test_the_board_counts_what_the_owner_reopens_or_adds_during_the_drive(project):
+    brief, _ = load_as_driven(project("- [x] One\n", git=False).brief)
+    past = opening(brief)
+    screen = io.StringIO()
+    console = Console(file=screen, force_terminal=True, width=100, _environ={"TERM": "xterm"})
+    decision = Decision(1, "Tabs", "One", 0, "owner", "", None, "", "Use tabs.", "", "", review=False)
+
+    with watching(console, status_of(brief.plan, fold(past), running=True), past) as listen:
+        listen(r.ItemRevised(decision, "", (), "", **about(brief.plan.items[0])))
+        listen(r.FindingAccepted(1, "", True, item=2, key="new"))
+
+    assert "2 open; $0.00" in screen.getvalue()
 
 
 def test_the_activity_is_bounded_and_a_follower_misses_nothing_and_hears_nothing_twice(tmp_path):

@@ -129,6 +129,9 @@ def test_a_morning_of_accepting_revising_and_overruling(project, model):
         assert "```\nSay goodbye too\n```" in heard_by(model, role)[-1].prompt
     branch = project.status()["branch"]
     assert project.git("rev-list", "--count", f"HEAD..{branch}") == "2\n"
+    message = project.git("log", "-1", "--format=%B", branch)
+    assert "Revision: Say goodbye too." in message
+    assert "Which word?" not in message
 
     project.leopold("accept", "F2")
     assert project.plan == "- [x] Greet\n\n## Found along the way\n\n- [ ] Add a licence\n"

@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from leopold_driver import run_task
-from leopold_driver.cli.leo.app import app
+from leopold_driver.cli.leo.app import build_app
 from leopold_driver.errors import UsageError
 from leopold_driver.leo.config import load_config
 from leopold_driver.leo.config.edit import remove_task, set_enabled
@@ -62,7 +62,7 @@ class Claw:
 
     def migrate(self, *arguments):
         self.output = (
-            CliRunner().invoke(app, ["migrate", *map(str, arguments)], catch_exceptions=False).output
+            CliRunner().invoke(build_app(), ["migrate", *map(str, arguments)], catch_exceptions=False).output
         )
         return self.output
 
@@ -407,7 +407,7 @@ def test_a_file_of_jobs_is_not_taken_for_the_config(home):
     jobs = home / "jobs.json"
     jobs.write_text(json.dumps({"version": 1, "jobs": [job()]}))
 
-    result = CliRunner().invoke(app, ["migrate", "--from", str(jobs)])
+    result = CliRunner().invoke(build_app(), ["migrate", "--from", str(jobs)])
 
     assert "holds jobs, and is not OpenClaw's config" in str(result.exception)
     assert not (home / "leo").exists()

@@ -3,7 +3,7 @@ import json
 from typer.testing import CliRunner
 
 from leo_rig import Leo
-from leopold_driver.cli.leo.app import app
+from leopold_driver.cli.leo.app import build_app
 
 
 def test_a_dry_run_shows_the_run_without_its_secrets_and_changes_nothing(home, model, telegram):
@@ -32,7 +32,7 @@ def test_under_a_restricted_agent_only_the_commands_that_change_nothing_work(hom
     monkeypatch.setenv("LEO_RESTRICTED", "1")
 
     def refused(command):
-        result = CliRunner().invoke(app, [*command.split(), "-c", str(leo.path)])
+        result = CliRunner().invoke(build_app(), [*command.split(), "-c", str(leo.path)])
         return result.exit_code != 0 and "LEO_RESTRICTED" in f"{result.exception}{result.output}"
 
     changing = ["setup --yes", "run heartbeat", "tick", "migrate", "chat", "chat start", "chat stop"]
@@ -43,7 +43,7 @@ def test_under_a_restricted_agent_only_the_commands_that_change_nothing_work(hom
 
 
 def test_validate_names_a_broken_tasks_line(home):
-    assert CliRunner().invoke(app, ["validate", "-c", str(Leo(home).path)]).exit_code == 0
+    assert CliRunner().invoke(build_app(), ["validate", "-c", str(Leo(home).path)]).exit_code == 0
     checked = Leo(home, max_trns=3).command("validate")
     assert (checked.returncode, "leo.yaml:8" in checked.stderr) == (2, True)
 

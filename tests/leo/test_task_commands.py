@@ -3,7 +3,7 @@ from fork_rig import run_forked
 from typer.testing import CliRunner
 
 from leo_rig import LEO
-from leopold_driver.cli.leo.app import app
+from leopold_driver.cli.leo.app import build_app
 from leopold_driver.leo.config import ConfigError, load_config
 
 CONFIG = """\
@@ -24,7 +24,7 @@ def file(tmp_path, monkeypatch):
 
 
 def task(*words):
-    return CliRunner().invoke(app, ["task", *words], catch_exceptions=False)
+    return CliRunner().invoke(build_app(), ["task", *words], catch_exceptions=False)
 
 
 def add_by_answers(answers):

@@ -7,7 +7,7 @@ import pytest
 from released.archive import RUNS, state_folder, unpack
 from typer.testing import CliRunner
 
-from leopold_driver.cli.leopold import app
+from leopold_driver.cli.leopold import build_app
 from rig import Project, bash, cast, heard_by, report, states
 
 README = "A project.\n"
@@ -46,7 +46,9 @@ class ReleasedRun(Project):
 
     def says(self, command, *arguments):
         """The output of a command that must succeed. It runs in this process, to spare the start-up."""
-        result = CliRunner().invoke(app, [command, str(self.brief), *arguments], catch_exceptions=False)
+        result = CliRunner().invoke(
+            build_app(), [command, str(self.brief), *arguments], catch_exceptions=False
+        )
         assert result.exit_code == 0, result.output
         return result.stdout
 

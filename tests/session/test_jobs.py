@@ -54,7 +54,7 @@ async def test_waiting_for_jobs_calls_no_model_and_loses_no_news(model, start, t
         asyncio.get_running_loop().call_later(0.05, (tmp_path / "first").touch)
         assert not await session.wait_for_jobs(0.8)
         asyncio.get_running_loop().call_later(0.2, (tmp_path / "second").touch)
-        assert await session.wait_for_jobs(30)
+        assert await session.wait_for_jobs(30, seen=True)
         assert len(model.requests) == 3
         assert (await session.ask("wake up")).text == "awake"
     assert "exit code 7" in model.requests[-1].latest

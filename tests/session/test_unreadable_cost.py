@@ -3,6 +3,7 @@ from contextlib import nullcontext
 import pytest
 
 from leopold_driver.session import Outcome, SessionOptions, control
+from leopold_driver.session.process import ClaudeProcess
 from leopold_driver.session.progress import Progress
 from leopold_driver.session.watch import Watch
 
@@ -26,7 +27,7 @@ def test_a_result_with_no_figure_stops_only_what_has_a_budget(tmp_path, seen, op
 @pytest.mark.parametrize("killed", [False, True])
 async def test_silence_makes_the_cost_unreadable_only_if_it_lasts(tmp_path, seen, monkeypatch, killed):
     monkeypatch.setattr(control, "ANSWER_SECONDS", 0)
-    silent = control.ControlledWire(SessionOptions(tmp_path, seen), [], Watch(), print)
+    silent = control.ControlledWire(ClaudeProcess(SessionOptions(tmp_path, seen)), Watch(), print)
     if killed:
         silent.end("it was killed")
     for _ in range(2):

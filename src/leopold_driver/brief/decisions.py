@@ -49,6 +49,11 @@ class Decision:
     reversal: str
     review: bool
 
+    @property
+    def is_revision(self) -> bool:
+        """Whether it holds what the owner asked for with `revise`."""
+        return bool(re.match(r'Revision \d+ of "', self.fork))
+
 
 def read_decisions(path: Path) -> tuple[Decision, ...]:
     """The decisions in the log. One with no heading has the number 0, and a missing field is left empty."""

@@ -1,56 +1,58 @@
 """The `leopold` command."""
 
-from leopold_driver.cli.brief import brief
-from leopold_driver.cli.changes import diff, undo
-from leopold_driver.cli.clean import clean
-from leopold_driver.cli.commit import commit
-from leopold_driver.cli.demo import demo
-from leopold_driver.cli.doctor import doctor
-from leopold_driver.cli.drive import drive, status
-from leopold_driver.cli.go import go
-from leopold_driver.cli.log import log
-from leopold_driver.cli.owner import accept, answer, overrule, revise, stop
-from leopold_driver.cli.pr import pr
-from leopold_driver.cli.rehearse import rehearse
-from leopold_driver.cli.report import report
-from leopold_driver.cli.skills import skills
-from leopold_driver.cli.tell import tell
-from leopold_driver.cli.terminal import VersionFlag, new_app, run_app, version
-from leopold_driver.cli.watch import watch
+import sys
+from collections.abc import Iterable
+from importlib import import_module
 
-app = new_app("Run Claude Code through a plan unattended, with git locked and every tick checked.")
-for command in (
-    demo,
-    go,
-    brief,
-    rehearse,
-    drive,
-    status,
-    watch,
-    log,
-    stop,
-    answer,
-    tell,
-    report,
-    diff,
-    undo,
-    overrule,
-    revise,
-    accept,
-    commit,
-    pr,
-    clean,
-    doctor,
-    version,
-):
-    app.command()(command)
-app.add_typer(skills, name="skills")
+import typer
+
+from leopold_driver.cli.terminal import VersionFlag, new_app, run_app
+
+# Each command's module, in the order of the help.
+_HOMES = {
+    "demo": "demo",
+    "go": "go",
+    "brief": "brief",
+    "rehearse": "rehearse",
+    "drive": "drive",
+    "status": "drive",
+    "watch": "watch",
+    "log": "log",
+    "stop": "owner",
+    "answer": "owner",
+    "tell": "tell",
+    "report": "report",
+    "diff": "changes",
+    "undo": "changes",
+    "overrule": "owner",
+    "revise": "owner",
+    "accept": "owner",
+    "commit": "commit",
+    "pr": "pr",
+    "clean": "clean",
+    "doctor": "doctor",
+    "version": "terminal",
+    "skills": "skills",
+}
 
 
-@app.callback()
+def build_app(names: Iterable[str] = _HOMES) -> typer.Typer:
+    app = new_app("Run Claude Code through a plan unattended, with git locked and every tick checked.")
+    app.callback()(_options)
+    for name in names:
+        command = getattr(import_module(f"{__package__}.{_HOMES[name]}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command()(command)
+    return app
+
+
 def _options(_version: VersionFlag = False) -> None:
     pass
 
 
 def main() -> None:
-    run_app(app, "leopold")
+    """A command that is named starts sooner without the others."""
+    named = [word for word in sys.argv[1:2] if word in _HOMES]
+    run_app(lambda: build_app(named or _HOMES), "leopold")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.rule import Rule
@@ -24,7 +24,11 @@ from leopold_driver.text import duration
 
 _ROWS = 9
 _BAR_WIDTH = 40
+# The rule, the gap, the footer, and the line that the cursor moves to as the board is erased.
+_FRAME_LINES = 4
+_NARROW = 60
 _UNDER_TEXT = " " * 19
+_UNDER_STATE = " " * 5
 
 
 @contextmanager
@@ -65,6 +69,8 @@ def _state_after(event: Event) -> State | None:
             return State.DONE
         case records.Answered() | records.ItemReset() | records.ItemPaused() | records.SentBack():
             return State.OPEN
+        case records.ItemRevised() | records.FindingAccepted(is_open=True):
+            return State.OPEN
     return None
 
 
@@ -92,26 +98,33 @@ class _Board:
             text = items[event.item].text if event.item in items else ""
             if isinstance(event, records.ItemStarted | records.ItemSetAside):
                 text = event.text
+            if isinstance(event, records.FindingAccepted):
+                text = f"from F{event.finding}"
             items[event.item] = ItemStatus(event.item, text, state)
             self._status = replace(status, items=tuple(items[number] for number in sorted(items)))
             self._here = sorted(items).index(event.item)
 
-    def __rich__(self) -> RenderableType:
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         status = self._status
         steps = {step.item: step for step in self._steps.latest.values()}
+        bar: list[RenderableType] = []
+        if copying := self._copying:
+            bar = [ProgressBar(copying.total, copying.done, _BAR_WIDTH), Text()]
+        # A board taller than the terminal would lose its end, and could not be erased.
+        room = max(options.size.height - _FRAME_LINES - bool(bar), 0)
+        indent = _UNDER_TEXT if options.max_width >= _NARROW else _UNDER_STATE
         rows = []
-        for item in _shown(status.items, self._here):
+        for item in _shown(status.items, self._here, min(_ROWS, room - len(steps))):
             number, state, text = item_row(item)
             rows.append(Text.assemble(number, "  ", state, " " * (14 - len(state)), text))
             if item.state is State.RUNNING and item.number in steps:
-                rows.append(Text.assemble(_UNDER_TEXT, self._step_line(steps.pop(item.number))))
+                rows.append(Text.assemble(indent, self._step_line(steps.pop(item.number))))
         rows.append(Text())
         rows += map(self._step_line, steps.values())
-        lines: list[RenderableType] = [*map(_unwrapped, rows)]
-        if copying := self._copying:
-            lines += [ProgressBar(copying.total, copying.done, _BAR_WIDTH), Text()]
-        footer = Text(f"{tally(status)}; {duration(time.time() - self._began)}", "bold")
-        return Group(Rule(style="dim"), *lines, _unwrapped(footer))
+        yield Rule(style="dim")
+        yield from map(_unwrapped, rows[: room + 1])
+        yield from bar
+        yield _unwrapped(Text(f"{tally(status)}; {duration(time.time() - self._began)}", "bold"))
 
     def _step_line(self, step: Step) -> Text:
         spinner = self._spinner.render(time.monotonic())
@@ -124,12 +137,12 @@ class _Board:
         )
 
 
-def _shown(items: Sequence[ItemStatus], here: int) -> list[ItemStatus]:
+def _shown(items: Sequence[ItemStatus], here: int, most: int) -> list[ItemStatus]:
     """All that are running, and as many as fit of those around the latest to change."""
     running = [index for index, item in enumerate(items) if item.state is State.RUNNING]
     others = [index for index, item in enumerate(items) if item.state is not State.RUNNING]
     others.sort(key=lambda index: abs(index - here))
-    room = max(_ROWS - len(running), 0)
+    room = max(most - len(running), 0)
     return [items[index] for index in sorted(running + others[:room])]
 
 

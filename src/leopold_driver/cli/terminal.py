@@ -7,6 +7,7 @@ import json
 import logging
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -78,19 +79,21 @@ def new_app(summary: str) -> typer.Typer:
     )
 
 
-def run_app(app: typer.Typer, name: str) -> None:
+def run_app(build: Callable[[], typer.Typer], name: str) -> None:
     """Errors reach the user as their message, never as a traceback."""
     # Importing the SDK makes a great many objects that all live on. Walking them, then and again at exit,
     # takes a third of the time that a short command does. The older generations are swept more often to make
     # up for it, or a long chat would gather garbage.
-    gc.set_threshold(20_000, 1, 1)
+    gc.set_threshold(100_000, 1, 1)
     atexit.register(gc.freeze)
+    # While one thread imports, another would wait the default 5 ms after each of its system calls.
+    sys.setswitchinterval(0.0005)
     logging.getLogger().addHandler(logging.NullHandler())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
         try:
-            app(prog_name=name)
+            build()(prog_name=name)
         finally:
             _flush_output()
     except (LeopoldError, OSError) as error:

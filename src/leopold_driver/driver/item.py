@@ -91,7 +91,8 @@ class _Life:
             await run.places.take_up(place, item)
 
     async def _attempt(self, worker: Worker) -> Earned | Setback | Held:
-        claim = await worker.attempt()
+        async with self._scrutiny.getting_ready():
+            claim = await worker.attempt()
         if not isinstance(claim, Claim):
             return claim
         earned = await self._examination.check(claim.tree, skill=worker.skill_when_stuck)

@@ -28,7 +28,6 @@ from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import EARNED, State, Stop, StopReason
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.errors import LeopoldError, UsageError, explain
-from leopold_driver.session import load_sdk
 
 _LOOK_AGAIN_SECONDS = 2.0
 
@@ -110,8 +109,6 @@ class _Loop:
         run = self._run
         while item := await self._next():
             if not (self._is_prepared or item.human):
-                if not item.tool:
-                    self._tasks.start_soon(load_sdk)
                 await lifecycle.learn_checks(run)
                 self._is_prepared = True
             self._busy.add(item.key)

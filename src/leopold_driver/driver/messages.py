@@ -33,7 +33,7 @@ _CITATION = re.compile(rf" ?[(\[](?:{_CITING})?{_NUMBERS}[)\]]|(?:[,;]\s| )?{_CI
 _MENTION = re.compile(rf"(?:\b(?i:decision)\s+)?({_NUMBER})")
 
 _ON_THE_CHARTER = re.compile(r"^The charter (?:is silent|does not|says nothing)[^.,;]*\.\s*")
-_OPTIONS = re.compile(r"(?<=\?) \(.* / .*\)$")
+_OPTIONS = re.compile(r"(?<=[?.]) \(.* / .*\)$")
 
 _CLAIM = re.compile(
     r"^[^\w\n]*(?:(?:signed.off|co.?\w+ed|reviewed|acked|approved|checked|validated).by|co.?authors?"
@@ -207,6 +207,8 @@ def _stated(decision: Decision, landing: Landing) -> str:
         words = textwrap.shorten(_for_outsiders(text, landing), _LONGEST_REMARK, placeholder="…")
         return re.sub(r"(?<=[^.?!…])$", ".", words)
 
+    if decision.is_revision:
+        return _wrapped(f"Revision: {sentence(decision.decision)}")
     why = _ON_THE_CHARTER.sub("", decision.why)
     fork = _OPTIONS.sub("", decision.fork)
     answer = f"Decided: {sentence(decision.decision)} {sentence(why)}".rstrip()

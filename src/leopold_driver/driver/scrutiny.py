@@ -1,5 +1,8 @@
 """What stands between green checks and a landing: the inspection, the proof and the review."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
 import anyio
 
 from leopold_driver.brief import Item
@@ -15,13 +18,16 @@ from leopold_driver.driver.evidence.proof import (
 )
 from leopold_driver.driver.evidence.verdict import Earned, needs_review
 from leopold_driver.driver.journal.values import Claim, Proof
-from leopold_driver.driver.roles.reviewer import review
+from leopold_driver.driver.roles.reviewer import REVIEWER, review
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.workspace.place import Place
+from leopold_driver.processes.task_group import plain_task_group
 from leopold_driver.prompts import render
 
 # A proof that is this quick comes first, which may save asking the reviewer twice.
 _QUICK_SECONDS = 5.0
+# Until then the workers' own processes need the cores, to start up.
+_WORKERS_HEAD_START_SECONDS = 3.0
 
 
 class Scrutiny:
@@ -32,6 +38,23 @@ class Scrutiny:
         self._examination = examination
         self._guardrails = run.ledger.brief.guardrails
         self._progress = run.ledger.history.items[item.key]
+
+    @asynccontextmanager
+    async def getting_ready(self) -> AsyncIterator[None]:
+        """Start the reviewer's process while the worker waits for its model."""
+        waiting = anyio.CancelScope()
+
+        async def start_reviewer() -> None:
+            with waiting:
+                await anyio.sleep(_WORKERS_HEAD_START_SECONDS)
+            if not waiting.cancel_called:
+                await self._run.conversations.start_early(REVIEWER, self._place)
+
+        async with plain_task_group() as tasks:
+            if self._guardrails.review:
+                tasks.start_soon(start_reviewer)
+            yield
+            waiting.cancel()
 
     async def objection(self, earned: Earned, claim: Claim | None) -> Setback | None:
         """None if the work may land. A @tool item has no claim, and gets no reviewer."""
@@ -62,14 +85,10 @@ class Scrutiny:
         async def keep_proof() -> None:
             proofs.append(await self._prove(trial, patience))
 
-        try:
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(keep_proof)
-                refusal = await self._review(claim, earned, inspection)
-                patience.begin_waiting()
-        except ExceptionGroup as group:
-            # The loop knows a stop, or an error, by its type.
-            raise group.exceptions[0] from None
+        async with plain_task_group() as tasks:
+            tasks.start_soon(keep_proof)
+            refusal = await self._review(claim, earned, inspection)
+            patience.begin_waiting()
         (proof,) = proofs
         if refusal or proof.verdict != "always_green":
             return refusal

@@ -1,11 +1,10 @@
 """Running one shell command to its end."""
 
 import os
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -50,52 +49,58 @@ async def run_command(
     # Commands that run nothing import this module too, and must start fast.
     import anyio
 
-    from leopold_driver.processes.launcher import Launched
+    from leopold_driver.processes.launcher import Launcher
 
     started = time.monotonic()
     output = Excerpt()
     exit_code = None
     argv = ["bash", "-c", "--", command]
-    try:
-        if launcher and stdin is None:
-            launched = await launcher.start(argv, cwd, confinement)
-        else:
-            with _source(stdin) as source:
-                launched = await Launched.start(argv, cwd, confinement, source)
-    except (OSError, ValueError) as error:
-        return CommandResult(_CANNOT_RUN, False, f"cannot run the command: {error}", 0.0)
 
     def read() -> None:
         with suppress(BlockingIOError):
-            output.add(os.read(launched.reader, _PIPE_BYTES))
+            output.add(os.read(reader, _PIPE_BYTES))
 
     async def keep_reading() -> None:
         while True:
-            await anyio.wait_readable(launched.reader)
+            await anyio.wait_readable(reader)
             read()
 
-    try:
-        if launcher:
-            await launcher.get_ready(cwd, confinement)
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(keep_reading)
-            with anyio.move_on_after(timeout):
-                exit_code = await launched.tree.keeper.wait()
-            tasks.cancel_scope.cancel()
-        await launched.tree.aclose()
+    async with AsyncExitStack() as stack:
+        reader, writer = stack.enter_context(_pipe())
+        launcher = launcher or await stack.enter_async_context(aclosing(Launcher()))
+        try:
+            source = stack.enter_context(_source(stdin)).fileno()
+            async with (
+                launcher.launch(argv, cwd, confinement, source, writer) as running,
+                anyio.create_task_group() as tasks,
+            ):
+                tasks.start_soon(keep_reading)
+                with anyio.move_on_after(timeout):
+                    exit_code = await running.wait()
+                tasks.cancel_scope.cancel()
+        except (OSError, ValueError) as error:
+            return CommandResult(_CANNOT_RUN, False, f"cannot run the command: {error}", 0.0)
         read()
-    finally:
-        await launched.aclose()
     return CommandResult(exit_code, exit_code is None, str(output), time.monotonic() - started)
 
 
 @contextmanager
-def _source(content: bytes | None) -> Iterator[IO[bytes] | int]:
+def _pipe() -> Iterator[tuple[int, int]]:
+    """With one of asyncio's, waiting for the command would also wait for whoever else holds it."""
+    reader, writer = os.pipe()
+    os.set_blocking(reader, False)
+    try:
+        yield reader, writer
+    finally:
+        os.close(reader)
+        os.close(writer)
+
+
+@contextmanager
+def _source(content: bytes | None) -> Iterator[IO[bytes]]:
     """A nameless file, which unlike a pipe cannot block on a command that never reads it."""
-    if content is None:
-        yield subprocess.DEVNULL
-        return
-    with tempfile.TemporaryFile() as file:
-        file.write(content)
-        file.seek(0)
+    with open(os.devnull, "rb") if content is None else tempfile.TemporaryFile() as file:
+        if content:
+            file.write(content)
+            file.seek(0)
         yield file

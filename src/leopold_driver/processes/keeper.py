@@ -1,12 +1,12 @@
-"""Parents one command, and sees to it that nothing the command started outlives it.
+"""Parents a command, and sees to it that nothing the command started outlives it.
 
     python -I -S keeper.py LIFELINE IMPORTS [COMMAND...]
 
-LIFELINE is the reading end of a pipe that only the launcher can write to. The kernel closes the other end
-however the launcher dies, whereas PDEATHSIG would also fire when the launching *thread* ends.
+LIFELINE is a socket whose other end only the launcher holds. The kernel closes that end however the
+launcher dies, whereas PDEATHSIG would also fire when the launching *thread* ends.
 IMPORTS is empty where orphans can be adopted. Elsewhere it says where to find `lineage.py` and psutil.
-With no COMMAND, it gets ready and then reads a folder and a command from LIFELINE.
-This script starts for every check and session, so it imports little.
+With no COMMAND, it takes one command after another from LIFELINE, and answers each with its exit code.
+This script starts for every session, so it imports little.
 """
 
 import marshal
@@ -17,12 +17,16 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
+    import socket
+
+    from leopold_driver.processes.lineage import Lineage
 else:
     # `signal` only wraps this in enums, whose import is a third of the script's time.
     import _signal as signal
 
 CAN_ADOPT = sys.platform == "linux"
 SIZE_BYTES = 4
+_STOPPED = 128 + signal.SIGTERM
 _PR_SET_NAME = 15
 _PR_SET_CHILD_SUBREAPER = 36
 _STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
@@ -48,25 +52,8 @@ def signal_pipe() -> int:
     return reader
 
 
-def wait_for_command(lifeline: int, launcher: int) -> tuple[str, list[str]] | None:
-    """None if the launcher has no use for us after all."""
-    while not select.select([lifeline], [], [], 1)[0]:
-        if os.getppid() != launcher:
-            return None
-    # Unbuffered, since whatever follows is the word to end.
-    with open(lifeline, "rb", buffering=0, closefd=False) as pipe:
-        size = int.from_bytes(pipe.read(SIZE_BYTES))
-        message = b""
-        while len(message) < size and (part := pipe.read(size - len(message))):
-            message += part
-    if not message or len(message) < size:
-        return None
-    folder, argv = marshal.loads(message)
-    return folder, argv
-
-
-def watch(command: int, lifeline: int, signals: int, launcher: int) -> int:
-    """Wait for a reason to end, and return the exit code to pass on."""
+def watch(command: int, lifeline: int, signals: int, launcher: int) -> int | None:
+    """The exit code to pass on. None if we are told to stop first."""
     # A launcher's forked copy holds the lifeline open, so look at who our parent is as well.
     while os.getppid() == launcher:
         ready, _, _ = select.select([lifeline, signals], [], [], 1)
@@ -77,7 +64,7 @@ def watch(command: int, lifeline: int, signals: int, launcher: int) -> int:
                 return code if code >= 0 else 128 - code
         if lifeline in ready or _STOP_SIGNALS.intersection(received):
             break
-    return 128 + signal.SIGTERM
+    return None
 
 
 def kill(pid: int) -> bool:
@@ -126,51 +113,90 @@ def kill_adopted() -> None:
             os.waitpid(pid, 0)
 
 
-def keep(lifeline: int, imports: str, argv: list[str]) -> int:
-    launcher = os.getppid()
-    os.set_inheritable(lifeline, False)
-    environment = dict(os.environ)
-    lineage = None
-    if imports:
-        sys.path += imports.split(os.pathsep)
-        from leopold_driver.processes.lineage import Lineage
+class Keeper:
+    def __init__(self, lifeline: int, imports: str) -> None:
+        self._launcher = os.getppid()
+        self._lifeline = lifeline
+        os.set_inheritable(lifeline, False)
+        self._environment = dict(os.environ)
+        self._lineage: Lineage | None = None
+        if imports:
+            sys.path += imports.split(os.pathsep)
+            from leopold_driver.processes import lineage
 
-        lineage = Lineage(os.getpid())
-        environment |= lineage.marker
-    else:
-        adopt_orphans()
-    folder = None
-    if not argv:
-        order = wait_for_command(lifeline, launcher)
-        if order is None:
-            return 0
-        folder, argv = order
-    signals = signal_pipe()
-    try:
-        if folder:
-            os.chdir(folder)
-        command = os.posix_spawnp(
-            argv[0],
-            argv,
-            environment,
-            setpgroup=0,
-            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these, and children would too.
-        )
-    except OSError as error:
-        print(f"cannot run {argv[0]}: {error.strerror}", file=sys.stderr)
-        return 127
-    try:
-        if lineage:
-            lineage.follow(command)
-        return watch(command, lifeline, signals, launcher)
-    finally:
-        if lineage:
-            lineage.kill()
+            self._lineage = lineage.Lineage(os.getpid())
+            self._environment |= self._lineage.marker
         else:
-            kill(-command)
-            kill_adopted()
+            adopt_orphans()
+        self._signals = signal_pipe()
+
+    def run(self, argv: list[str], folder: str = ".") -> int | None:
+        """The exit code, once all that the command started is dead. None if we were told to stop."""
+        try:
+            os.chdir(folder)
+            command = os.posix_spawnp(
+                argv[0],
+                argv,
+                self._environment,
+                setpgroup=0,
+                setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these, and children would too.
+            )
+        except (OSError, ValueError) as error:
+            print(f"cannot run {argv[0]}: {error}", file=sys.stderr, flush=True)
+            return 127
+        try:
+            if self._lineage:
+                self._lineage.follow(command)
+            return watch(command, self._lifeline, self._signals, self._launcher)
+        finally:
+            if self._lineage:
+                self._lineage.kill()
+            else:
+                kill(-command)
+                kill_adopted()
+
+    def serve(self) -> int | None:
+        import socket
+
+        connection = socket.socket(fileno=self._lifeline)
+        while order := self._take_order(connection):
+            code = self.run(*order)
+            # A lineage follows one command for as long as the keeper lives.
+            if code is None or self._lineage:
+                return code
+            connection.send(bytes([code]))
+        return None
+
+    def _take_order(self, connection: "socket.socket") -> tuple[list[str], str] | None:
+        """A command and its folder. The input and the output that come with them become our own."""
+        import socket
+
+        if not self._hears_from_launcher():
+            return None
+        header, streams, _, _ = socket.recv_fds(connection, SIZE_BYTES, 2)
+        if not streams:
+            return None
+        source, output = streams
+        for ours, given in enumerate((source, output, output)):
+            os.dup2(given, ours)
+        os.close(source)
+        os.close(output)
+        message = connection.recv(int.from_bytes(header), socket.MSG_WAITALL)
+        argv, folder = marshal.loads(message)
+        return argv, folder
+
+    def _hears_from_launcher(self) -> bool:
+        while os.getppid() == self._launcher:
+            ready, _, _ = select.select([self._lifeline, self._signals], [], [], 1)
+            if self._signals in ready and _STOP_SIGNALS.intersection(os.read(self._signals, 4096)):
+                return False
+            if self._lifeline in ready:
+                return True
+        return False
 
 
 if __name__ == "__main__":
+    keeper = Keeper(int(sys.argv[1]), sys.argv[2])
+    exit_code = keeper.run(sys.argv[3:]) if sys.argv[3:] else keeper.serve()
     # There is nothing to flush, so the interpreter need not be taken apart.
-    os._exit(keep(int(sys.argv[1]), sys.argv[2], sys.argv[3:]))
+    os._exit(_STOPPED if exit_code is None else exit_code)

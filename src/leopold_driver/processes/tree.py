@@ -3,6 +3,7 @@
 import marshal
 import os
 import pwd
+import socket
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -22,7 +23,7 @@ Stream = int | IO[Any]
 
 
 class ProcessTree:
-    def __init__(self, process: Process, lifeline: IO[bytes]) -> None:
+    def __init__(self, process: Process, lifeline: socket.socket) -> None:
         self.keeper = process
         self._lifeline = lifeline
 
@@ -40,10 +41,11 @@ class ProcessTree:
     ) -> Self:
         """Start `argv` in a session of its own, out of reach of the terminal and its Ctrl-C.
 
-        With no `argv` and no wrapper, the keeper waits for `run`.
+        With no `argv` and no wrapper, the keeper waits for an `order`.
         """
-        reader, writer = os.pipe()
-        lifeline = os.fdopen(writer, "wb")
+        lifeline, its_end = socket.socketpair()
+        lifeline.setblocking(False)
+        reader = its_end.fileno()
         launch = [sys.executable, "-I", "-S", keeper.__file__, str(reader), _keepers_imports()]
         try:
             # Cancelled halfway, asyncio would kill the keeper and so orphan the command.
@@ -62,29 +64,32 @@ class ProcessTree:
             lifeline.close()
             raise
         finally:
-            os.close(reader)
+            its_end.close()
         return cls(process, lifeline)
 
-    def run(self, argv: Sequence[str], cwd: str | Path) -> bool:
-        """Give a waiting keeper its command. If this is False, it has not begun it and never will."""
-        if any("\0" in word for word in argv) or not os.path.isdir(cwd):
-            return False
-        order = marshal.dumps((os.path.abspath(cwd), list(argv)))
-        message = len(order).to_bytes(keeper.SIZE_BYTES) + order
-        os.set_blocking(self._lifeline.fileno(), False)
-        try:
-            if os.write(self._lifeline.fileno(), message) == len(message):
-                return True
-        except OSError:
-            pass  # It has died.
-        # Any further byte could complete a message that the pipe has cut short.
-        self._lifeline.close()
-        return False
+    async def order(self, argv: Sequence[str], cwd: str | Path, source: int, output: int) -> None:
+        """Give a waiting keeper its next command. An OSError means that it has not begun it."""
+        message = marshal.dumps((list(argv), os.path.abspath(cwd)))
+        socket.send_fds(self._lifeline, [len(message).to_bytes(keeper.SIZE_BYTES)], [source, output])
+        while message:
+            try:
+                message = message[self._lifeline.send(message) :]
+            except BlockingIOError:
+                await anyio.wait_writable(self._lifeline)
+
+    async def answer(self) -> int | None:
+        """The exit code of the command that was ordered. None if the keeper has ended instead."""
+        await anyio.wait_readable(self._lifeline)
+        with suppress(ConnectionError):
+            for code in self._lifeline.recv(1):
+                return code
+        return None
 
     def kill(self) -> None:
         """Have the keeper kill everything, without waiting for it."""
-        with suppress(OSError, ValueError), self._lifeline:
-            self._lifeline.write(b".")
+        # Closing is not enough: a forked copy of this process would hold it open.
+        with suppress(OSError), self._lifeline:
+            self._lifeline.shutdown(socket.SHUT_RDWR)
 
     async def aclose(self) -> None:
         """Kill everything and wait until it is dead, even while being cancelled."""

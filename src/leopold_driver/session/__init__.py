@@ -31,7 +31,7 @@ from leopold_driver.session.login import Login, find_login
 from leopold_driver.session.options import Appeal, OwnTool, SessionOptions
 from leopold_driver.session.policy import Policy, Verdict
 from leopold_driver.session.reply import Outcome, Reply
-from leopold_driver.session.start import Session, load_sdk, start_session
+from leopold_driver.session.start import Session, start_session
 
 __all__ = [
     "Activity",
@@ -67,6 +67,5 @@ __all__ = [
     "Verdict",
     "error_for",
     "find_login",
-    "load_sdk",
     "start_session",
 ]

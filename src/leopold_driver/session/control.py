@@ -5,17 +5,15 @@ import math
 import os
 import re
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 
 import anyio
-import claude_agent_sdk
 import psutil
 
-from leopold_driver.session import launch
 from leopold_driver.session.activity import Server
 from leopold_driver.session.ending import Frame
-from leopold_driver.session.options import SessionOptions
+from leopold_driver.session.process import ClaudeProcess
 from leopold_driver.session.watch import Watch
 from leopold_driver.session.wire import Wire
 from leopold_driver.text import duration, one_line
@@ -26,11 +24,6 @@ _START_SECONDS = 300.0  # Less than Claude Code gives a hook, after which it wou
 _START_VARIABLE = "CLAUDE_CODE_STREAM_CLOSE_TIMEOUT"
 _MOST_SILENCES = 3
 _AMOUNT = re.compile(r"\$(\d[\d,]*\.\d+)")
-_AS_THE_SDK = {
-    "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
-    "CLAUDE_AGENT_SDK_VERSION": claude_agent_sdk.__version__,
-    "CLAUDE_CODE_SDK_READS_SESSION_STATE": "1",
-}
 
 
 class UnreadableCostError(Exception):
@@ -40,14 +33,8 @@ class UnreadableCostError(Exception):
 class ControlledWire(Wire):
     """The SDK gets the control messages, which drive its hooks and permissions; `on_frame` gets the rest."""
 
-    def __init__(
-        self,
-        options: SessionOptions,
-        arguments: Sequence[str],
-        watch: Watch,
-        on_frame: Callable[[Frame], None],
-    ) -> None:
-        super().__init__(options, arguments, {**launch.environment(), **_AS_THE_SDK}, watch)
+    def __init__(self, process: ClaudeProcess, watch: Watch, on_frame: Callable[[Frame], None]) -> None:
+        super().__init__(process, watch)
         self._on_frame = on_frame
         self._responses: dict[str, Frame | None] = {}
         self._greeting_sent = False
@@ -130,7 +117,7 @@ class ControlledWire(Wire):
         commands = []
         for process in self.descendants():
             with suppress(psutil.Error):
-                is_its_child = psutil.Process(process.ppid()).cmdline()[:1] == self._argv[:1]
+                is_its_child = psutil.Process(process.ppid()).cmdline()[:1] == [self._process.program]
                 if is_its_child and "sessionstart" in process.environ().get("CLAUDE_ENV_FILE", ""):
                     commands.append(" ".join(process.cmdline()).removeprefix("/bin/sh -c "))
         return commands

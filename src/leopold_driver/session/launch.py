@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 from collections.abc import Mapping
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 from leopold_driver.session.options import OWN_SERVER, SessionOptions
@@ -80,4 +82,14 @@ def _settings(options: SessionOptions) -> dict[str, object]:
 
 def environment() -> Mapping[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
-    return _DEFAULTS | inherited
+    return _DEFAULTS | inherited | _as_the_sdk()
+
+
+@cache
+def _as_the_sdk() -> dict[str, str]:
+    """What the SDK's own transport sets. It is not documented, so check it on each upgrade."""
+    return {
+        "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
+        "CLAUDE_AGENT_SDK_VERSION": metadata.version("claude-agent-sdk"),
+        "CLAUDE_CODE_SDK_READS_SESSION_STATE": "1",
+    }

@@ -2,14 +2,12 @@
 
 import math
 import os
-import uuid
 from collections.abc import Callable
 from dataclasses import replace
 
 import anyio
 from claude_agent_sdk import ClaudeSDKClient
 
-from leopold_driver.session import launch
 from leopold_driver.session.activity import Server
 from leopold_driver.session.binary import claude_command
 from leopold_driver.session.checkpoints import Checkpoints
@@ -18,6 +16,7 @@ from leopold_driver.session.ending import Frame, conclude
 from leopold_driver.session.errors import error_for
 from leopold_driver.session.login import awaits_renewal
 from leopold_driver.session.options import SessionOptions
+from leopold_driver.session.process import ClaudeProcess
 from leopold_driver.session.progress import Progress, Turn
 from leopold_driver.session.reply import Outcome, Reply
 from leopold_driver.session.watch import Watch
@@ -31,12 +30,12 @@ _STRAY_POLL_SECONDS = 0.25
 class LiveSession:
     """See `Session`. It owns no task group: the SDK's reader drives it, so any task may use it."""
 
-    def __init__(self, options: SessionOptions) -> None:
+    def __init__(self, options: SessionOptions, process: ClaudeProcess) -> None:
         self._options = options
-        self._id = options.resume or str(uuid.uuid4())
+        self._id = process.session_id
         self._watch = Watch()
         self._progress = Progress(options, self._watch)
-        self._wire = ControlledWire(options, launch.arguments(options, self._id), self._watch, self._follow)
+        self._wire = ControlledWire(process, self._watch, self._follow)
         self._checkpoints = Checkpoints(options, self._progress, self._watch, self._count)
         self._client = ClaudeSDKClient(self._checkpoints.sdk_options(), self._wire)
         self._one_at_a_time = anyio.Lock()
@@ -290,16 +289,19 @@ class LiveSession:
                 self._may_have_strays = False
 
     async def comes_to_rest(self) -> bool:
-        await self.settle(0)
         family, progress = self._wire.family, self._progress
+        is_alone = not self._options.can_start_processes
+        if family and not is_alone and self._quiet():
+            # In the usual case, this is the only look at the process table.
+            is_alone = not await anyio.to_thread.run_sync(family.has_children)
+            self._may_have_strays &= not is_alone
+        await self.settle(0)
         # A start-up hook would not run again, and a server would go on with the code that it started with.
         if not self.alive or family is None or progress.had_start_hook or progress.uncounted:
             return False
         if CLEAR in self.skills:  # The user's command of that name hides Claude Code's.
             return False
-        if not self._options.can_start_processes:
-            return True
-        return not await anyio.to_thread.run_sync(family.has_children)
+        return is_alone or not await anyio.to_thread.run_sync(family.has_children)
 
     async def begin_to_start_over(self) -> None:
         progress = self._progress

@@ -3,7 +3,7 @@
 import importlib
 import os
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from typing import Protocol
 
@@ -73,28 +73,26 @@ class Session(Protocol):
         """Give background tasks `grace` seconds, then stop all work until the next turn."""
 
 
-async def load_sdk() -> None:
-    """It takes seconds, during which the loop must still answer a Ctrl-C."""
-    from anyio import to_thread
-
-    await to_thread.run_sync(importlib.import_module, f"{__package__}.live", abandon_on_cancel=True)
-
-
 @asynccontextmanager
 async def start_session(options: SessionOptions) -> AsyncIterator[Session]:
     """Start Claude Code. If that fails, the first turn says why. Leaving ends all that it started."""
-    await load_sdk()
     from anyio import to_thread
 
-    from leopold_driver.session.live import LiveSession
+    from leopold_driver.session.process import ClaudeProcess
 
     if isinstance(options.login, str):
         environment = options.confinement.environment(os.environ)
         login = await to_thread.run_sync(find_login, options.login, options.cwd, environment)
         options = replace(options, login=login)
-    session = LiveSession(options)
-    try:
-        await session.open()
-        yield session
-    finally:
-        await session.close()
+    async with aclosing(ClaudeProcess(options)) as process:
+        await process.start()
+        # The SDK takes a second to import, during which the loop must still answer a Ctrl-C.
+        await to_thread.run_sync(importlib.import_module, f"{__package__}.live", abandon_on_cancel=True)
+        from leopold_driver.session.live import LiveSession
+
+        session = LiveSession(options, process)
+        try:
+            await session.open()
+            yield session
+        finally:
+            await session.close()

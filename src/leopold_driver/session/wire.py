@@ -4,12 +4,9 @@ The SDK's own transport cannot drop a variable, shares our process group and tak
 """
 
 import json
-import os
-import subprocess
-import tempfile
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Any
 
 import anyio
@@ -19,29 +16,22 @@ from claude_agent_sdk import Transport
 
 from leopold_driver.processes.family import Family
 from leopold_driver.processes.tree import ProcessTree
-from leopold_driver.session import binary
 from leopold_driver.session.ending import Frame
-from leopold_driver.session.options import SessionOptions
+from leopold_driver.session.process import ClaudeProcess
 from leopold_driver.session.watch import Watch
 
 _MAX_MESSAGE_BYTES = 256 << 20
-_STDERR_TAIL_BYTES = 2000
 _EXIT_SECONDS = 0.5
 _CLOSED = (anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
 
 
 class Wire(Transport):
-    """The process and its pipes. What is said over them is in `control`."""
+    """The pipes of a process that has been started. What is said over them is in `control`."""
 
-    def __init__(
-        self, options: SessionOptions, arguments: Sequence[str], environment: Mapping[str, str], watch: Watch
-    ) -> None:
-        self._options = options
-        self._argv = [binary.find_binary(), *arguments]
+    def __init__(self, process: ClaudeProcess, watch: Watch) -> None:
+        self._process = process
         self._watch = watch
-        self._environment = environment
-        self._tree: ProcessTree | None = None
-        self._files = ExitStack()
+        self._tree = process.tree
         self._writing = anyio.Lock()
         self._killed = False
         self.family: Family | None = None
@@ -49,21 +39,15 @@ class Wire(Transport):
         """Why the process is gone."""
 
     async def connect(self) -> None:
-        self._stderr = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        self._tree = await ProcessTree.start(
-            self._argv,
-            cwd=self._options.cwd,
-            confinement=self._options.confinement,
-            inherited=self._environment,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._stderr,
-        )
+        if self._process.failure:
+            raise self._process.failure
 
     async def find_family(self) -> None:
         if self._tree:
             with suppress(psutil.Error):
-                self.family = await anyio.to_thread.run_sync(Family, self._tree.keeper.pid, self._argv[0])
+                self.family = await anyio.to_thread.run_sync(
+                    Family, self._tree.keeper.pid, self._process.program
+                )
 
     def descendants(self) -> list[psutil.Process]:
         if self._tree:
@@ -106,9 +90,7 @@ class Wire(Transport):
     async def _last_words(self, tree: ProcessTree) -> str:
         with anyio.move_on_after(_EXIT_SECONDS):
             await tree.keeper.wait()
-        stderr = self._stderr.fileno()
-        tail = os.pread(stderr, _STDERR_TAIL_BYTES, max(0, os.fstat(stderr).st_size - _STDERR_TAIL_BYTES))
-        said = tail.decode(errors="replace").strip()
+        said = self._process.last_words()
         return f"it exited with code {tree.keeper.returncode}{f': {said}' if said else ''}"
 
     def end(self, reason: str) -> None:
@@ -129,9 +111,7 @@ class Wire(Transport):
 
     async def close(self) -> None:
         self.end("the session was closed")
-        with self._files:
-            if self._tree:
-                await self._tree.aclose()
+        await self._process.aclose()
 
 
 def _parse(line: bytes) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import pytest
 from released.archive import unpack
 from typer.testing import CliRunner
 
-from leopold_driver.cli.leopold import app
+from leopold_driver.cli.leopold import build_app
 from leopold_driver.driver.control.clean import clean, pruning, survey_all
 from leopold_driver.driver.control.clean.sizes import size_of
 from leopold_driver.driver.journal.file import Journal
@@ -16,7 +16,7 @@ from leopold_driver.driver.workspace.snapshots import SnapshotError, Snapshots
 
 
 def leopold(*arguments):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    result = CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.stdout
 

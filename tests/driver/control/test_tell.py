@@ -82,6 +82,9 @@ def test_guidance_reaches_a_worker_that_is_busy_asleep_or_done_and_its_own_does_
     assert states(here.drive(on_event=wake)) == ["unverified"]
 
     assert here.has("LICENCE")
+    log = here.leopold("log").stdout
+    assert "the worker was paused, to hear your guidance" in log
+    assert "no structured reply" not in log
     owners = [one.decision for one in read_decisions(brief.decisions_path) if one.by == "owner"]
     assert owners == ["Use tabs.", "Wake up.", "Add a licence."]
     assert "Use tabs." in sealed(heard_by(model, "judge")[0].prompt)

@@ -18,10 +18,10 @@ def main() -> None:
 
         sys.exit(run_tick(**options))
 
-    from leopold_driver.cli.leo.app import app
+    from leopold_driver.cli.leo.app import build_app
     from leopold_driver.cli.terminal import run_app
 
-    run_app(app, "leo")
+    run_app(build_app, "leo")
 
 
 def _plain_tick(arguments: list[str]) -> dict[str, Path] | None:

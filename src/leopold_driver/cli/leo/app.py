@@ -6,13 +6,16 @@ from leopold_driver.cli.leo import chat, cron, memory, migrate, run, setup, task
 from leopold_driver.cli.leo.options import ConfigOption, WorkspaceOption, remember
 from leopold_driver.cli.terminal import VersionFlag, new_app, version
 
-app = new_app("Leo, a personal assistant on a schedule and in Telegram.")
-for group in (setup, run, task, usage, memory, cron, chat, migrate):
-    group.register(app)
-app.command()(version)
+
+def build_app() -> typer.Typer:
+    app = new_app("Leo, a personal assistant on a schedule and in Telegram.")
+    app.callback()(_options)
+    for group in (setup, run, task, usage, memory, cron, chat, migrate):
+        group.register(app)
+    app.command()(version)
+    return app
 
 
-@app.callback()
 def _options(
     context: typer.Context,
     config: ConfigOption = None,

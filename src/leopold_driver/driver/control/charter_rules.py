@@ -5,7 +5,6 @@ from collections.abc import Collection
 from pathlib import Path
 
 from leopold_driver.brief import Decision
-from leopold_driver.driver.control.revise import is_revision
 from leopold_driver.driver.journal.guidance import is_guidance
 from leopold_driver.files import replace_file
 from leopold_driver.text import one_line
@@ -17,7 +16,7 @@ _OPTIONS = re.compile(r" \([^()]* / .*\)$")
 def settles_a_fork(ruling: Decision) -> bool:
     """Word that a step is done, on how to get past a failure or on what to revise, settles no later one."""
     is_about_item = ruling.fork.startswith("The item failed:") or ruling.item.endswith(f". {ruling.fork}")
-    return not (is_about_item or is_revision(ruling) or is_guidance(ruling))
+    return not (is_about_item or ruling.is_revision or is_guidance(ruling))
 
 
 def rule_for(fork: str, kind_of_fork: str, ruling: str) -> str:

@@ -1,8 +1,6 @@
 """Reopening a finished item with its work kept."""
 
-import re
-
-from leopold_driver.brief import Decision, Item, Plan
+from leopold_driver.brief import Item, Plan
 from leopold_driver.driver.journal.history import History
 from leopold_driver.driver.journal.inbox import Message
 from leopold_driver.driver.journal.records import ItemRevised
@@ -12,10 +10,6 @@ from leopold_driver.driver.states import TICKED, State
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.errors import UsageError
 from leopold_driver.prompts import render
-
-
-def is_revision(decision: Decision) -> bool:
-    return bool(re.match(r'Revision \d+ of "', decision.fork))
 
 
 def require_revisable(item: Item, plan: Plan, history: History) -> None:
@@ -41,7 +35,7 @@ async def take_revision(ledger: Ledger, plan: Plan, message: Message) -> None:
     require_revisable(item, plan, history)
     # Each has a fork of its own, since a later decision on the same fork would replace it.
     earlier = [one for one in history.logged.values() if one.key == item.key]
-    count = sum(is_revision(one.decision) for one in earlier) + 1
+    count = sum(one.decision.is_revision for one in earlier) + 1
     fork = f'Revision {count} of "{item.text}": what should change?'
     decision = unjudged(ledger.next_decision_number(), item, "owner", fork, message.text, "")
     feedback = render("revised", revisions=(*history.items[item.key].revisions, message.text))

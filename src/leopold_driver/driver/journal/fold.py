@@ -391,8 +391,10 @@ def new_landing(history: History, record: r.ItemLanded) -> Landing:
     """The landing that this record would add."""
     item = history.items[record.key]
     earlier = _pending_landings(history, record.key)
+    left_out = set(history.overruled)
     if item.revisions:
         earlier = _revised_landings(history, record)
+        left_out |= {decision.number for landing in earlier for decision in landing.decisions}
     return Landing(
         id=record.landing,
         order=len(history.landings),
@@ -406,7 +408,7 @@ def new_landing(history: History, record: r.ItemLanded) -> Landing:
         verified_by=record.green,
         passed=record.green,
         commit_message=record.commit_message,
-        decisions=tuple(one for one in item.decisions.values() if one.number not in history.overruled),
+        decisions=tuple(one for one in item.decisions.values() if one.number not in left_out),
         red=tuple(command for command, check in item.trail.last.checks.items() if not check.passed),
         blind=record.blind,
         branch=record.branch,

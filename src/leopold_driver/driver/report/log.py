@@ -77,6 +77,10 @@ def _is_news(event: r.Event) -> bool:
 
 def _lines(event: r.Event) -> list[str]:
     match event:
+        case r.TurnEnded(outcome="paused"):
+            return [f"the {event.role} was paused, to hear your guidance"]
+        case r.TurnEnded():
+            return [replace(event, outcome=event.outcome.replace("_", " ")).words()]
         case r.Denied():
             return [event.words(), event.why]
         case r.Checked() | r.Baseline():

@@ -74,6 +74,8 @@ def _by_proof(verdict: str | None) -> tuple[Grade, str]:
 
 
 def _reservations(item: ItemStatus, trail: Trail) -> Iterator[str]:
+    if trail.proof and trail.proof is trail.earlier_proof:
+        yield "that was shown before its last change"
     if item.flaky:
         yield "a check was flaky"
     if trail.last.blind:

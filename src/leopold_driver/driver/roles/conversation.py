@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -25,7 +25,16 @@ from leopold_driver.driver.states import Stop, StopReason
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.place import Place
 from leopold_driver.prompts import render
-from leopold_driver.session import Activity, Login, Outcome, Question, Reply, Session, error_for
+from leopold_driver.session import (
+    Activity,
+    Login,
+    Outcome,
+    Question,
+    Reply,
+    Session,
+    SessionOptions,
+    error_for,
+)
 from leopold_driver.text import one_line
 
 OnQuestion = Callable[[Question], Awaitable[str | None]]
@@ -61,6 +70,10 @@ class Conversations:
             await conversation.leave()
         finally:
             await conversation.close()
+
+    async def start_early(self, role: Role[Any], place: Place) -> None:
+        """Have a process ready for the role's next conversation in that place."""
+        await Conversation(self, role, place, None, None).start_early()
 
     async def ask(
         self, role: Role[Any], place: Place, item: Item | None, prompt: str, timeout: float
@@ -165,9 +178,25 @@ class Conversation:
             return self.session
         resume = self.session.session_id if self.session else None
         await self.close()
+        options = self._options(resume)
+        self._counted = 0.0
+        self._resumed = resume is not None
+        if not self._resumed:
+            self.guidance = self._fresh_guidance()
+        self._process = await self._pool.take(self._slot, options, self._stamp(options))
+        return self._process.session
+
+    async def start_early(self) -> None:
+        options = self._options(None)
+        await self._pool.start_early(self._slot, options, self._stamp(options))
+
+    def _stamp(self, options: SessionOptions) -> Hashable:
+        return self._place.stamp(), options.model
+
+    def _options(self, resume: str | None) -> SessionOptions:
         guardrails = self._ledger.brief.guardrails
         of_the_role = self._role.options(guardrails, self._place, self._prompts)
-        options = replace(
+        return replace(
             of_the_role,
             settings={**of_the_role.settings, **_NO_SANDBOX},
             resume=resume,
@@ -181,12 +210,6 @@ class Conversation:
             may_continue=self._budget.has_room,
             has_budget=self._budget.is_set,
         )
-        self._counted = 0.0
-        self._resumed = resume is not None
-        if not self._resumed:
-            self.guidance = self._fresh_guidance()
-        self._process = await self._pool.take(self._slot, options, (self._place.stamp(), options.model))
-        return self._process.session
 
     def _fresh_guidance(self) -> SealedGuidance:
         return SealedGuidance(self._ledger.history, self._item.key if self._item else "")
@@ -238,10 +261,13 @@ class Conversation:
             return len(self.guidance.unheard()) > len(unheard)
 
         reply = await live.turn(message, timeout=max(deadline - self.clock(), 0), pause_if=has_more)
+        outcome = reply.outcome.value
+        if reply.outcome is Outcome.NO_STRUCTURED_REPLY and has_more():
+            outcome = "paused"
         if reply.sent:
             self.guidance.note_sent(unheard)
         self._answered = reply.outcome is Outcome.ANSWERED
-        self._ledger.record(TurnEnded(self._role.name, reply.outcome.value, reply.cost_known), self._item)
+        self._ledger.record(TurnEnded(self._role.name, outcome, reply.cost_known), self._item)
         return await to_thread.run_sync(redacted_reply, reply, self._ledger.secrets)
 
     async def _pass_on(self, question: Question) -> str | None:

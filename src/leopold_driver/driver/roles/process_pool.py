@@ -24,7 +24,7 @@ class Process:
     def __init__(self, options: SessionOptions, stamp: Hashable) -> None:
         self.options = options
         self.stamp = stamp
-        self.conversations = 1
+        self.conversations = 0
         self._stack = AsyncExitStack()
 
     async def open(self) -> None:
@@ -34,6 +34,11 @@ class Process:
 
     async def close(self) -> None:
         await self._stack.aclose()
+
+    async def is_empty(self) -> bool:
+        if self.conversations == 0:
+            return self.session.alive
+        return await self.session.has_started_over()
 
     def _on_activity(self, activity: Activity) -> None:
         if self.options.on_activity:
@@ -55,7 +60,7 @@ class ProcessPool:
         """A fresh conversation. A kept process serves only if it was started under the same `stamp`."""
         kept = self._free.get(slot)
         if kept and not options.resume:
-            fit = kept.stamp == stamp and await kept.session.has_started_over()
+            fit = kept.stamp == stamp and await kept.is_empty()
             del self._free[slot]
             if fit:
                 kept.options = options
@@ -64,7 +69,15 @@ class ProcessPool:
             await kept.close()
         process = Process(options, stamp)
         await process.open()
+        process.conversations += 1
         return process
+
+    async def start_early(self, slot: Hashable, options: SessionOptions, stamp: Hashable) -> None:
+        """For a slot that nobody takes until this has returned."""
+        if slot not in self._free:
+            process = Process(options, stamp)
+            await process.open()
+            self._free[slot] = process
 
     async def give_back(self, slot: Hashable, process: Process) -> None:
         """Nothing that the conversation started is running once this returns."""

@@ -9,6 +9,7 @@ from leopold_driver.driver.journal.activity import Copying
 from leopold_driver.driver.workspace.ledger import Ledger
 from leopold_driver.driver.workspace.snapshots.progress import OnProgress
 from leopold_driver.processes.errand import run_errand
+from leopold_driver.processes.task_group import plain_task_group
 
 T = TypeVar("T")
 
@@ -28,11 +29,8 @@ async def with_progress(ledger: Ledger, doing: str, work: Callable[[OnProgress],
             for event in latest[:]:
                 ledger.tell(event)
 
-    try:
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(keep_telling)
-            result = await run_errand(lambda: work(on_progress))
-            tasks.cancel_scope.cancel()
-    except ExceptionGroup as group:
-        raise group.exceptions[0] from None
+    async with plain_task_group() as tasks:
+        tasks.start_soon(keep_telling)
+        result = await run_errand(lambda: work(on_progress))
+        tasks.cancel_scope.cancel()
     return result

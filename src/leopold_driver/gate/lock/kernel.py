@@ -41,7 +41,12 @@ def _fewest(wanted: tuple[Mount, ...]) -> tuple[Mount, ...]:
 
 def is_within(path: Path, folders: Iterable[Path]) -> bool:
     """Both are absolute. `is_relative_to` takes many times as long, and this is asked for every mount."""
-    return any(path.parts[: len(folder.parts)] == folder.parts for folder in folders)
+    return f"{path}/".startswith(_prefixes(tuple(map(str, folders))))
+
+
+@lru_cache(maxsize=128)
+def _prefixes(folders: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(f"{folder.rstrip('/')}/" for folder in folders)
 
 
 def brief_places(folder: Path, files: Sequence[Path], workspace: Path) -> list[Path]:
