@@ -160,6 +160,22 @@ def test_the_activity_is_bounded_and_a_follower_misses_nothing_and_hears_nothing
     assert kept[-1] == "39"
 
 
+def test_the_log_ends_by_saying_that_the_drive_was_killed_only_if_it_was(project):
+    here = project("- [ ] One\n", git=False)
+    brief, folder = load_as_driven(here.brief)
+
+    def last_line(*item):
+        return run_here(["log", str(here.brief), *item], here.root, "").stdout.splitlines()[-1]
+
+    journal = journal_of(folder, *opening(brief), started(brief.plan.items[0]))
+    assert "ended (interrupted): The driver was killed." in last_line()
+    assert "The driver was killed." in last_line("1")
+    with folder.claim(None, "drive"):
+        assert last_line().endswith("started: One")
+    journal.append(r.DriveEnded(StopReason.FINISHED, "All done."))
+    assert last_line().endswith("All done.")
+
+
 def test_the_log_is_of_the_latest_run_but_an_items_is_of_all_and_under_its_present_number(project):
     brief, _ = load_as_driven(project("- [ ] New\n- [ ] Old\n", git=False).brief)
     old = {"item": 1, "key": brief.plan.items[1].key}

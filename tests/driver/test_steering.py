@@ -127,6 +127,8 @@ def test_a_morning_of_accepting_revising_and_overruling(project, model):
     assert states(project.drive()) == ["verified"]
     for role in ("worker", "reviewer"):
         assert "```\nSay goodbye too\n```" in heard_by(model, role)[-1].prompt
+        assert "```\nMend <b>the</b> README\nAdd a licence\n```" in heard_by(model, role)[-1].prompt
+    assert "Faults already reported" not in heard_by(model, "worker")[0].prompt
     branch = project.status()["branch"]
     assert project.git("rev-list", "--count", f"HEAD..{branch}") == "2\n"
     message = project.git("log", "-1", "--format=%B", branch)

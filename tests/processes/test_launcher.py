@@ -1,5 +1,7 @@
 """Commands that one keeper runs in turn."""
 
+from contextlib import suppress
+
 import anyio
 import psutil
 import pytest
@@ -92,3 +94,38 @@ async def test_commands_at_once_do_not_share_a_keeper(ready):
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(run, "touch first; until [ -e second ]; do sleep 0.01; done")
         assert (await run("touch second; until [ -e first ]; do sleep 0.01; done")).passed
+
+
+async def test_a_keeper_that_is_told_to_end_as_its_command_arrives_does_not_fail_that_command(ready):
+    run, kept = ready
+    kept.suspend()
+    while kept.status() != psutil.STATUS_STOPPED:
+        await anyio.sleep(0.01)
+    kept.terminate()
+
+    async def resume_once_ordered():
+        await anyio.wait_all_tasks_blocked()
+        with suppress(psutil.NoSuchProcess):
+            kept.resume()
+
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(resume_once_ordered)
+        result = await run("echo ran")
+    assert (result.exit_code, result.output.strip()) == (0, "ran")
+
+
+async def test_a_keeper_that_was_suspended_while_waiting_still_runs_the_command(ready):
+    run, kept = ready
+    kept.suspend()
+    assert (await run("true", timeout=5)).passed
+
+
+async def test_a_suspended_keeper_still_ends_its_command_when_that_is_cancelled(ready):
+    run, kept = ready
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(run, "kill -STOP $PPID; exec sleep 60")
+        while kept.status() != psutil.STATUS_STOPPED:
+            await anyio.sleep(0.01)
+        (command,) = kept.children()
+        tasks.cancel_scope.cancel()
+    assert not command.is_running()

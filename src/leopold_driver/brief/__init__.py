@@ -3,7 +3,8 @@
 from .charter import has_clause
 from .decisions import Decision, append_decision, last_decision_number, read_decisions
 from .folder import Brief, locate_plan
-from .guardrails import Guardrails, parse_guardrails
+from .guardrails import Guardrails
+from .guardrails_parser import parse_guardrails
 from .keys import KEYS, Key
 from .plan import Item, Plan, parse_plan, read_plan, set_boxes
 

@@ -11,7 +11,8 @@ from ..claude_home import claude_folder
 from ..errors import BriefError
 from ..files import real_path
 from .branch_names import as_branch_part
-from .guardrails import Guardrails, given_commands, parse_guardrails, with_overrides
+from .guardrails import Guardrails, given_commands, with_overrides
+from .guardrails_parser import parse_guardrails
 from .markdown import normalise, parse_blocks, read_text
 from .plan import CHECKLIST, Plan
 from .plan_formats import read_as, tasks_for_design

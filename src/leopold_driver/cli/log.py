@@ -12,7 +12,7 @@ from leopold_driver.cli.changes import brief_and_number
 from leopold_driver.cli.terminal import BriefArgument, say
 from leopold_driver.driver.journal.activity_file import read_activity
 from leopold_driver.driver.journal.file import read_journal
-from leopold_driver.driver.report.log import Entry, entries, of_items, of_run
+from leopold_driver.driver.report.log import Entry, entries, of_items, of_run, unrecorded_end
 from leopold_driver.driver.report.status import load_as_driven
 
 _INDENT = " " * len("2000-01-01 00:00:00   ")
@@ -26,6 +26,8 @@ def log(
     """Tell what happened: tool calls, denials, checks, reviews and decisions."""
     path, number = brief_and_number(path, number)
     brief, folder = load_as_driven(path)
+    # Asked first, or a drive that ends just now would seem to have been killed.
+    may_be_running = folder.is_claimed()
     records, activity = list(read_journal(folder.journal)), read_activity(folder)
     if number is None:
         events = of_run(records, activity)
@@ -38,6 +40,8 @@ def log(
     if not events:
         say("No run has started." if number is None else f"Item {number} has not started.", stderr=True)
         return
+    if not may_be_running:
+        events += unrecorded_end(records, events)
     # Plain writes, since rich takes seconds over a night's lines.
     for entry in entries(events, brief.plan):
         print(json.dumps(asdict(entry)) if as_json else _line(entry))

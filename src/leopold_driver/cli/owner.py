@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from leopold_driver.brief import Brief, Decision, locate_plan
+from leopold_driver.brief import Brief, Decision, Item, locate_plan
 from leopold_driver.brief.plan import read_plan
 from leopold_driver.cli.changes import show_later
 from leopold_driver.cli.terminal import BriefArgument, item_number, say, with_optional_brief
@@ -17,6 +17,9 @@ from leopold_driver.driver.report.status import load_as_driven
 from leopold_driver.errors import UsageError
 
 _TEXT = "TEXT is what you want done, in your own words."
+_ItemAndText = Annotated[
+    list[str], typer.Argument(metavar="[BRIEF] N TEXT", help=f"N is as `status` shows it. {_TEXT}")
+]
 
 
 def stop(
@@ -30,19 +33,11 @@ def stop(
         say("The drive will stop after its current item." if after_item else "Stopped, with all work kept.")
 
 
-def answer(
-    words: Annotated[
-        list[str], typer.Argument(metavar="[BRIEF] N TEXT", help=f"N is as `status` shows it. {_TEXT}")
-    ],
-) -> None:
+def answer(words: _ItemAndText) -> None:
     """Answer a parked item, during the run or after it. On a @human item this ticks the box."""
     from leopold_driver.driver.control import rulings
-    from leopold_driver.driver.control.undo import numbered
 
-    path, [number, text] = with_optional_brief(words, "N", "TEXT")
-    wanted = item_number(number)
-    brief, folder = load_as_driven(path)
-    item = numbered(brief.plan, wanted)
+    brief, folder, item, text = _read_item_and_text(words)
     heard_by_driver = rulings.answer(brief, folder, item, text)
     say(f"Logged as your decision. Item {item.number} is {'ticked' if item.human else 'open again'}.")
     _say_what_follows(brief, heard_by_driver=heard_by_driver)
@@ -113,21 +108,13 @@ def _read_line(question: str, begun: str = "") -> str:
     return reply.strip()
 
 
-def revise(
-    words: Annotated[
-        list[str], typer.Argument(metavar="[BRIEF] N TEXT", help=f"N is as `status` shows it. {_TEXT}")
-    ],
-) -> None:
+def revise(words: _ItemAndText) -> None:
     """Reopen a finished item with its work kept, to have something in it changed."""
     from leopold_driver.driver.control.amendments import amend
     from leopold_driver.driver.control.revise import require_revisable
     from leopold_driver.driver.control.rulings import checked
-    from leopold_driver.driver.control.undo import numbered
 
-    path, [number, text] = with_optional_brief(words, "N", "TEXT")
-    wanted = item_number(number)
-    brief, folder = load_as_driven(path)
-    item = numbered(brief.plan, wanted)
+    brief, folder, item, text = _read_item_and_text(words)
     require_revisable(item, brief.plan, folder.history())
     heard_by_driver = amend(brief, folder, Message("revise", item.key, checked(text)))
     say(f"Logged as your decision. Item {item.number} is open again, with its work kept.")
@@ -180,6 +167,15 @@ def _accept_finding(brief: Brief, folder: StateFolder, number: int) -> None:
     if item := read_plan(brief.plan_path, strict=False).find(key):
         say(f"{finding.name} is item {item.number} of the plan: {item.text}")
     _say_what_follows(brief, heard_by_driver=heard_by_driver)
+
+
+def _read_item_and_text(words: list[str]) -> tuple[Brief, StateFolder, Item, str]:
+    from leopold_driver.driver.control.undo import numbered
+
+    path, [number, text] = with_optional_brief(words, "N", "TEXT")
+    wanted = item_number(number)
+    brief, folder = load_as_driven(path)
+    return brief, folder, numbered(brief.plan, wanted), text
 
 
 def _say_what_follows(brief: Brief, *, heard_by_driver: bool) -> None:

@@ -11,7 +11,7 @@ from leopold_driver.driver.endings import CUT_SHORT, Held, Setback
 from leopold_driver.driver.evidence.checks import for_journal, verify_pending
 from leopold_driver.driver.evidence.examination import Examination
 from leopold_driver.driver.evidence.verdict import Earned, discounting
-from leopold_driver.driver.journal.fold import new_landing
+from leopold_driver.driver.journal.fold.endings import new_landing
 from leopold_driver.driver.journal.records import ItemLanded
 from leopold_driver.driver.journal.values import Claim, Goal, Round, Work
 from leopold_driver.driver.plan.rounds import kept_round

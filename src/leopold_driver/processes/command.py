@@ -70,14 +70,14 @@ async def run_command(
         launcher = launcher or await stack.enter_async_context(aclosing(Launcher()))
         try:
             source = stack.enter_context(_source(stdin)).fileno()
-            async with (
-                launcher.launch(argv, cwd, confinement, source, writer) as running,
-                anyio.create_task_group() as tasks,
-            ):
-                tasks.start_soon(keep_reading)
-                with anyio.move_on_after(timeout):
+            with anyio.move_on_after(timeout):
+                async with (
+                    launcher.launch(argv, cwd, confinement, source, writer) as running,
+                    anyio.create_task_group() as tasks,
+                ):
+                    tasks.start_soon(keep_reading)
                     exit_code = await running.wait()
-                tasks.cancel_scope.cancel()
+                    tasks.cancel_scope.cancel()
         except (OSError, ValueError) as error:
             return CommandResult(_CANNOT_RUN, False, f"cannot run the command: {error}", 0.0)
         read()

@@ -5,7 +5,8 @@
 LIFELINE is a socket whose other end only the launcher holds. The kernel closes that end however the
 launcher dies, whereas PDEATHSIG would also fire when the launching *thread* ends.
 IMPORTS is empty where orphans can be adopted. Elsewhere it says where to find `lineage.py` and psutil.
-With no COMMAND, it takes one command after another from LIFELINE, and answers each with its exit code.
+With no COMMAND, it takes one command after another from LIFELINE. It answers each with a byte to say that
+it will run it, and then with another, the exit code.
 This script starts for every session, so it imports little.
 """
 
@@ -26,6 +27,7 @@ else:
 
 CAN_ADOPT = sys.platform == "linux"
 SIZE_BYTES = 4
+_TAKEN = b"."
 _STOPPED = 128 + signal.SIGTERM
 _PR_SET_NAME = 15
 _PR_SET_CHILD_SUBREAPER = 36
@@ -159,12 +161,16 @@ class Keeper:
         import socket
 
         connection = socket.socket(fileno=self._lifeline)
-        while order := self._take_order(connection):
-            code = self.run(*order)
-            # A lineage follows one command for as long as the keeper lives.
-            if code is None or self._lineage:
-                return code
-            connection.send(bytes([code]))
+        try:
+            while order := self._take_order(connection):
+                connection.send(_TAKEN)
+                code = self.run(*order)
+                # A lineage follows one command for as long as the keeper lives.
+                if code is None or self._lineage:
+                    return code
+                connection.send(bytes([code]))
+        except ConnectionError:
+            pass  # The launcher has hung up, and a traceback would land in the command's output.
         return None
 
     def _take_order(self, connection: "socket.socket") -> tuple[list[str], str] | None:
@@ -181,7 +187,10 @@ class Keeper:
             os.dup2(given, ours)
         os.close(source)
         os.close(output)
-        message = connection.recv(int.from_bytes(header), socket.MSG_WAITALL)
+        size = int.from_bytes(header)
+        message = connection.recv(size, socket.MSG_WAITALL)
+        if len(message) < size:
+            return None
         argv, folder = marshal.loads(message)
         return argv, folder
 

@@ -40,12 +40,10 @@ class Launcher:
         """Leaving ends the command, and all that it started."""
         setting = os.path.abspath(cwd), confinement.environment(os.environ)
         command = [*confinement.wrapper, *argv]
-        if setting != self._setting:
-            await self.aclose()
         tree, self._free = self._free, None
         running = None
         try:
-            if tree:
+            if tree and setting == self._setting:
                 # It may have been killed while it waited.
                 with suppress(OSError):
                     await tree.order(command, cwd, source, output)

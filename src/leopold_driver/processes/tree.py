@@ -3,6 +3,7 @@
 import marshal
 import os
 import pwd
+import signal
 import socket
 import sys
 from collections.abc import Mapping, Sequence
@@ -71,14 +72,18 @@ class ProcessTree:
         """Give a waiting keeper its next command. An OSError means that it has not begun it."""
         message = marshal.dumps((list(argv), os.path.abspath(cwd)))
         socket.send_fds(self._lifeline, [len(message).to_bytes(keeper.SIZE_BYTES)], [source, output])
+        self._wake()
         while message:
             try:
                 message = message[self._lifeline.send(message) :]
             except BlockingIOError:
                 await anyio.wait_writable(self._lifeline)
+        # Otherwise the exit code of a keeper that was already ending would pass for the command's.
+        if await self.answer() is None:
+            raise ConnectionError("its keeper ended before starting it")
 
     async def answer(self) -> int | None:
-        """The exit code of the command that was ordered. None if the keeper has ended instead."""
+        """The keeper's next byte: after an `order`, the exit code. None if the keeper has ended instead."""
         await anyio.wait_readable(self._lifeline)
         with suppress(ConnectionError):
             for code in self._lifeline.recv(1):
@@ -90,6 +95,13 @@ class ProcessTree:
         # Closing is not enough: a forked copy of this process would hold it open.
         with suppress(OSError), self._lifeline:
             self._lifeline.shutdown(socket.SHUT_RDWR)
+        self._wake()
+
+    def _wake(self) -> None:
+        """A keeper that someone has suspended would neither start a command nor end one."""
+        if self.keeper.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(self.keeper.pid, signal.SIGCONT)
 
     async def aclose(self) -> None:
         """Kill everything and wait until it is dead, even while being cancelled."""

@@ -4,17 +4,10 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from ...errors import BriefError
-from .headed_tasks import Part, boxes_outside, has_checklist_markers, mark_part, read_parts
+from .headed_tasks import Part, boxes_outside, has_checklist_markers, mark_part
 from .protocol import Reading
 from .sections import Document, Section
-from .task_headings import (
-    has_superpowers_signs,
-    parse_tasks,
-    refuse_hidden_task,
-    task_parts,
-    validation_sections,
-)
+from .task_headings import has_superpowers_signs, parse_tasks, read_tasks, task_parts, validation_sections
 from .task_words import NOT_WORK
 from .written_checks import with_checks
 
@@ -46,12 +39,8 @@ def recognises(text: str, path: Path) -> bool:
 
 def read(text: str, path: Path) -> Reading:
     document = parse_tasks(text)
-    refuse_hidden_task(document, path)
     parts = _parts(document)
-    if not parts:
-        cause = 'has no heading such as "### Task 1: …"; add them, or use --plan-format checklist'
-        raise BriefError(cause, path)
-    reading = read_parts(document, parts, path)
+    reading = read_tasks(document, parts, path)
     sections = [_before_tasks(section, parts) for section in validation_sections(document)]
     return with_checks(reading, document, list(filter(None, sections)), path, only_commands=True)
 

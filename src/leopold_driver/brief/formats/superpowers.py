@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from ...errors import BriefError
-from .headed_tasks import Part, has_checklist_markers, mark_part, read_parts
+from .headed_tasks import Part, has_checklist_markers, mark_part
 from .protocol import Reading
 from .sections import Document, Section, refuse_unclosed
 from .task_headings import (
@@ -11,7 +10,7 @@ from .task_headings import (
     TASK,
     has_superpowers_signs,
     parse_tasks,
-    refuse_hidden_task,
+    read_tasks,
     task_parts,
     validation_sections,
 )
@@ -39,12 +38,8 @@ def recognises(text: str, path: Path) -> bool:
 def read(text: str, path: Path) -> Reading:
     document = parse_tasks(text)
     refuse_unclosed(document, path)
-    refuse_hidden_task(document, path)
     parts = _parts(document)
-    if not parts:
-        cause = 'has no heading such as "### Task 1: …"; add them, or use --plan-format checklist'
-        raise BriefError(cause, path)
-    reading = read_parts(document, parts, path)
+    reading = read_tasks(document, parts, path)
     sections = validation_sections(document)
     whole_plan = [section for section in sections if not any(p.section.holds(section.start) for p in parts)]
     return with_checks(reading, document, whole_plan, path, only_commands=False)

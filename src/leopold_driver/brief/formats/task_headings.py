@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ...errors import BriefError
 from ..markdown import split_lines
-from .headed_tasks import Part
+from .headed_tasks import Part, read_parts
+from .protocol import Reading
 from .sections import Document, Section, parse, plain
 from .task_words import STEP_WORDS, TASK_WORDS, labelled
 
@@ -30,11 +31,15 @@ def parse_tasks(text: str) -> Document:
     return replace(mended, lines=document.lines)
 
 
-def refuse_hidden_task(document: Document, path: Path) -> None:
+def read_tasks(document: Document, parts: list[Part], path: Path) -> Reading:
     line = _hidden_task(document)
     if line is not None:
         cause = "this task is inside a code fence; close the fence above it, or give the outer one ````"
         raise BriefError(cause, path, line)
+    if not parts:
+        cause = 'has no heading such as "### Task 1: …"; add them, or use --plan-format checklist'
+        raise BriefError(cause, path)
+    return read_parts(document, parts, path)
 
 
 def task_parts(

@@ -1,4 +1,4 @@
-"""What the journal adds up to. `fold.py` is the only code that changes it."""
+"""What the journal adds up to. `fold/` is the only code that changes it."""
 
 from collections import defaultdict
 from collections.abc import Mapping

@@ -10,7 +10,9 @@ from leopold_driver.driver.journal import records as r
 from leopold_driver.driver.journal.activity import Copying
 from leopold_driver.driver.journal.feed import in_order, since_last
 from leopold_driver.driver.journal.values import Check
+from leopold_driver.driver.report.status import KILLED
 from leopold_driver.driver.report.wording import excerpt, failing
+from leopold_driver.driver.states import StopReason
 from leopold_driver.text import one_line
 
 _MOST_TESTS = 5
@@ -50,6 +52,16 @@ def of_items(
     """Their events in any run, since one that an earlier run finished is still in the plan."""
     own = (record for record in records if record.key in keys)
     return in_order(own, (event for event in activity if event.key in keys))
+
+
+def unrecorded_end(records: Sequence[r.Record], events: Sequence[r.Event]) -> list[r.Event]:
+    """With no drive running: the end that the last could not write, if `events` reach into that drive."""
+    drive = since_last(r.DriveStarted, records)
+    if not drive or events[-1].time < drive[0].time:
+        return []
+    if any(isinstance(record, r.DriveEnded) for record in drive):
+        return []
+    return [r.DriveEnded(StopReason.INTERRUPTED, KILLED, time=events[-1].time)]
 
 
 def entries(events: Iterable[r.Event], plan: Plan) -> Iterator[Entry]:

@@ -29,6 +29,8 @@ from leopold_driver.driver.states import SATISFYING, TICKED, State, StopReason
 from leopold_driver.errors import UsageError
 from leopold_driver.text import cost_in_words
 
+KILLED = "The driver was killed. Drive again to go on."
+
 _ORDER = (
     *(State.VERIFIED, State.UNVERIFIED, State.DONE, State.RUNNING),
     *(State.PENDING, State.FAILED, State.PARKED, State.WAITING, State.OPEN),
@@ -112,7 +114,7 @@ def status_of(plan: Plan, history: History, *, running: bool) -> Status:
         items.append(with_evidence(status, progress, history))
     reason, detail = history.stop_reason, history.detail
     if history.workspace and reason is None and not running:
-        reason, detail = StopReason.INTERRUPTED, "The driver was killed. Drive again to go on."
+        reason, detail = StopReason.INTERRUPTED, KILLED
         if history.delivering:
             detail += (
                 f" Until then, unfinished work of item {history.delivering.item} may be in your checkout."

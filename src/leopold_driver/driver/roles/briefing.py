@@ -25,6 +25,8 @@ from leopold_driver.text import one_line
 _NEIGHBOURS = 15
 _STUCK_ITEMS = 15
 _NOTES = 15
+_FINDINGS = 30
+_FINDING_LENGTH = 200
 _DECISIONS = 25
 _REVIEWS = 3
 _SETBACKS = 5
@@ -83,6 +85,7 @@ class Briefing:
             red={command: output for command, output in self._history.red.items() if command in commands},
             outline=self._outline(item),
             total=len(self._plan.plan.items),
+            listed=self._findings(item),
             notes=self._history.notes[-_NOTES:],
             decisions=self._binding(item),
             round=round_for_worker(item, progress),
@@ -133,6 +136,7 @@ class Briefing:
             proof=progress.trail.last.proof,
             refusals=self._refusals(item),
             flags=flags,
+            listed=self._findings(item),
             outline=self._outline(item),
             red=self._history.red,
             decisions=self._binding(item),
@@ -154,6 +158,11 @@ class Briefing:
     def _refusals(self, item: Item) -> list[tuple[str, ...]]:
         reviews = self._history.items[item.key].trail.reviews
         return [review.findings for review in reviews if not review.approved][-_REVIEWS:]
+
+    def _findings(self, item: Item) -> list[str]:
+        """The latest that the owner will see, but for one that has become this very item."""
+        others = [finding for finding in self._history.findings.listed() if finding.key != item.key]
+        return [one_line(finding.text, _FINDING_LENGTH) for finding in others[-_FINDINGS:]]
 
     def _outline(self, item: Item) -> list[OutlineRow]:
         items, states = self._plan.plan.items, self._plan.states

@@ -3,9 +3,10 @@
 import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -187,11 +188,16 @@ class Conversation:
         return self._process.session
 
     async def start_early(self) -> None:
-        options = self._options(None)
-        await self._pool.start_early(self._slot, options, self._stamp(options))
+        # A worker is at work here, so a file may go while it is looked at. The process then starts later.
+        with suppress(OSError):
+            options = self._options(None)
+            await self._pool.start_early(self._slot, options, lambda: self._stamp(options))
 
     def _stamp(self, options: SessionOptions) -> Hashable:
-        return self._place.stamp(), options.model
+        """A prompt file that has been put right since may have been wrong when the process read it."""
+        prompts = (options.system_prompt, options.append_system_prompt)
+        written = [prompt.stat().st_ctime_ns for prompt in prompts if isinstance(prompt, Path)]
+        return self._place.stamp(), options.model, tuple(written)
 
     def _options(self, resume: str | None) -> SessionOptions:
         guardrails = self._ledger.brief.guardrails

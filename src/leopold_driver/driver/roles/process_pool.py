@@ -4,7 +4,7 @@ A kept process starts each conversation empty, and reads CLAUDE.md, the skills a
 not kept if it might differ from a new one in any other way.
 """
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
@@ -72,11 +72,22 @@ class ProcessPool:
         process.conversations += 1
         return process
 
-    async def start_early(self, slot: Hashable, options: SessionOptions, stamp: Hashable) -> None:
+    async def start_early(
+        self, slot: Hashable, options: SessionOptions, stamp: Callable[[], Hashable]
+    ) -> None:
         """For a slot that nobody takes until this has returned."""
-        if slot not in self._free:
-            process = Process(options, stamp)
-            await process.open()
+        if slot in self._free:
+            return
+        process = Process(options, stamp())
+        await process.open()
+        keep = False
+        try:
+            # It may have read a worker's settings file that will be gone again when it is taken.
+            keep = stamp() == process.stamp
+        finally:
+            if not keep:
+                await process.close()
+        if keep:
             self._free[slot] = process
 
     async def give_back(self, slot: Hashable, process: Process) -> None:
