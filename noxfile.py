@@ -68,6 +68,7 @@ def bench(session: nox.Session) -> None:
         run(session, "python", ROOT / "benchmarks" / "cache.py")
         run(session, "python", ROOT / "benchmarks" / "commit.py")
         run(session, "python", ROOT / "benchmarks" / "chat_latency.py")
+        run(session, "python", ROOT / "benchmarks" / "search.py")
 
 
 @nox.session(default=False)
@@ -91,3 +92,13 @@ def lowest(session: nox.Session) -> None:
 def chat_soak(session: nox.Session) -> None:
     """Send Leo 1,000 messages over 5 topics through faults and kills. Takes `--seed`."""
     run(session, "python", ROOT / "benchmarks" / "chat_soak.py", *session.posargs)
+
+
+@nox.session(default=False)
+def voice(session: nox.Session) -> None:
+    """Transcribe speech with the real Whisper, in an environment of its own. Takes a model or its folder."""
+    with tempfile.TemporaryDirectory(prefix="leopold-voice-") as folder:
+        python = Path(folder, "bin", "python")
+        run(session, "uv", "venv", "--quiet", "--python", ROOT / ".venv" / "bin" / "python", folder)
+        run(session, "uv", "pip", "install", "--quiet", "--python", python, "--editable", f"{ROOT}[voice]")
+        session.run(python, ROOT / "benchmarks" / "voice.py", *session.posargs)

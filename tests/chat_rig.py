@@ -11,6 +11,8 @@ from anyio.from_thread import start_blocking_portal
 from leopold_driver.leo.chat import serve
 from leopold_driver.testing import Say
 
+SAVING = "This turn is for saving what matters"
+
 
 @contextmanager
 def chatting(leo):
@@ -36,11 +38,18 @@ class Talk:
 
     def __init__(self, telegram, model):
         self.telegram, self.model, self.steps = telegram, model, []
+        self.saves, self.saving_steps = [], []
+        """The requests that begin a turn for saving what matters, and the steps for such turns."""
+
         self._turns = 0
         model.script = self._next
 
     def _next(self, request):
-        step = self.steps.pop(0) if self.steps else Say("This was not in the script.")
+        if is_saving(request):
+            self.saves += [request] * (SAVING in request.latest)
+            step = self.saving_steps.pop(0) if self.saving_steps else Say("Done")
+        else:
+            step = self.steps.pop(0) if self.steps else Say("This was not in the script.")
         return step(request) if callable(step) else step
 
     def say(self, text, *steps, **where):
@@ -63,6 +72,12 @@ class Talk:
         return self.telegram.wait_until(
             lambda: next((s for s in sent if s.buttons and piece in s.text), None)
         )
+
+
+def is_saving(request):
+    """Whether the last prompt is that for saving, and not a turn's or a compaction's."""
+    text = request.text
+    return text.rfind(SAVING) > text.rfind("This chat can be read by") and "<summary>" not in request.latest
 
 
 def conversation_of(request):

@@ -1,7 +1,8 @@
 """A strict Bot API on loopback: it refuses what Telegram refuses, in Telegram's words.
 
     telegram.api_url, .token, .chat_id (the owner), .group_id (a forum: topics 3, 5, 7, 9, 11)
-    telegram.say("hi"), .stranger("hi"), .photo(...), .document(...), .forward(...), .press(sent, "Yes")
+    telegram.say("hi"), .stranger("hi"), .photo(...), .document(...), .voice(...), .forward(...)
+    telegram.press(sent, "Yes")
     telegram.members[telegram.group_id] = {telegram.chat_id, telegram.stranger_id}
     telegram.fail(429, retry_after=1), .fail(502, times=3), .fail("drop"), .outage = True
     telegram.sent, .texts, .calls, .wait_for_sent(2), .wait_for_text("done"), .wait_until(lambda: ...)
@@ -116,6 +117,10 @@ class FakeTelegram(BotApi):
     def document(self, name, content, caption=None, mime_type="application/octet-stream", **where):
         document = {**self._store(content), "file_name": name, "mime_type": mime_type}
         return self.message({"document": document, **({"caption": caption} if caption else {})}, **where)
+
+    def voice(self, content, seconds=3, kind="voice", fields=(), **where):
+        """`kind` may also be `audio` or `video_note`. `fields` holds others, such as `caption`."""
+        return self.message({kind: {**self._store(content), "duration": seconds}, **dict(fields)}, **where)
 
     def press(self, sent, label, *, sender=None):
         press = str(next(self._ids))

@@ -27,6 +27,23 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
     assert {page.resolve() for page in pages[1:]} <= links[pages[0]]
 
 
+def test_every_link_to_a_section_finds_its_heading():
+    pages = [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]
+    lost = []
+    for page in pages:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)#([^)]+)\)", page.read_text()):
+            target = page.parent / (path or page.name)
+            if anchor not in anchors_of(target):
+                lost.append(f"{page.name}: {path}#{anchor}")
+
+    assert lost == []
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize(
     ("program", "typed", "offered"),
     [("leopold", "drive --bu", "--budget-usd"), ("leo", "cron ins", "install")],

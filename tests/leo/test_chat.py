@@ -9,8 +9,11 @@ import pytest
 from chat_rig import Talk, chatting, claude_codes, conversation_of, eventually, set_defaults
 from leo_rig import Leo
 from leopold_driver.leo import drives
-from leopold_driver.leo.chat import attachments, chores, conversation, display, seats
+from leopold_driver.leo.assistant import process_pool
+from leopold_driver.leo.chat import conversation, display
+from leopold_driver.leo.chat.incoming import attachments
 from leopold_driver.leo.chat.ledger import Ledger
+from leopold_driver.leo.chat.upkeep import chores
 from leopold_driver.leo.drives import DRIVE_PREFIX
 from leopold_driver.leo.drives.news import receive_news_here
 from leopold_driver.leo.tasks import runs
@@ -37,8 +40,8 @@ def test_strangers_commands_and_unreadable_messages_cost_no_model_call(leo, tele
         telegram.say("in a group that leo.yaml does not name", chat_id="-100777")
         telegram.inject({"message": {"of": "no known form"}})
         telegram.message({"new_chat_title": "Home"}, chat_id=telegram.group_id)
-        telegram.message({"voice": {"file_id": "x"}}, thread_id=5)
-        assert telegram.wait_for_text("cannot listen to voice").thread_id == 5
+        telegram.message({"sticker": {"file_id": "x"}}, thread_id=5)
+        assert telegram.wait_for_text("cannot see stickers").thread_id == 5
         telegram.wait_until(lambda: telegram.commands)
         telegram.say("/help@some_other_bot", thread_id=3)
         expected = {
@@ -56,9 +59,8 @@ def test_strangers_commands_and_unreadable_messages_cost_no_model_call(leo, tele
         telegram.press(replace(telegram.sent[-1], buttons={"Stop": f"{DRIVE_PREFIX}gone"}), "Stop")
         telegram.wait_for_text("too old to use")
     assert len(telegram.sent) == 2 + len(expected)
-    assert {"stop", "new", "status", "tasks", "run", "help", "drives", "tell", "usage", "budget"} == set(
-        telegram.commands
-    )
+    menu = {"stop", "new", "status", "model", "tasks", "run", "help", "drives", "tell", "usage", "budget"}
+    assert set(telegram.commands) == menu
     assert not model.requests
 
 
@@ -148,7 +150,7 @@ def test_messages_sent_mid_turn_are_batched_and_stop_interrupts(leo, telegram, t
 def test_each_topic_has_a_conversation_that_outlives_its_process_until_it_is_stale(
     leo, telegram, talk, monkeypatch
 ):
-    monkeypatch.setattr(seats, "MOST_WARM", 1)
+    monkeypatch.setattr(process_pool, "MOST_WARM", 1)
     Outbox(leo.config.database).add(Address(telegram.chat_id), "A private matter.", source="diary")
     with chatting(leo):
         first = talk.turn("about boats", thread_id=3)
@@ -166,7 +168,11 @@ def test_each_topic_has_a_conversation_that_outlives_its_process_until_it_is_sta
         assert conversation_of(resumed) == conversation_of(first)
         assert "about boats" in resumed.text
         eventually(lambda: not claude_codes())
-        assert "about tax" not in talk.turn("go on", thread_id=5).text
+        fresh = talk.turn("go on", thread_id=5)
+        assert conversation_of(fresh) != conversation_of(other)
+        assert conversation_of(other) in map(conversation_of, talk.saves)
+        assert "about tax" in fresh.prompt
+        assert "boats" not in fresh.text
         assert telegram.wait_for_text("been a while").thread_id == 5
         telegram.say("/new", thread_id=3)
         assert "about boats" not in talk.turn("anew", thread_id=3).text

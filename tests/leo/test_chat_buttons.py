@@ -7,8 +7,8 @@ import pytest
 
 from chat_rig import Talk, chatting, set_defaults
 from leo_rig import Leo
-from leopold_driver.leo.chat import asking
-from leopold_driver.leo.chat.approvals import CONVERSATION, DENY, ONCE
+from leopold_driver.leo.assistant.approvals import CONVERSATION, DENY, ONCE
+from leopold_driver.leo.chat.buttons import asking
 from leopold_driver.testing import Call, Say
 
 

@@ -10,8 +10,12 @@ import pytest
 from chat_rig import Talk, chatting, claude_codes, conversation_of, eventually
 from leo_rig import Leo
 from leopold_driver.leo import schedule
-from leopold_driver.leo.chat import chores, polling, setbacks, undelivered
-from leopold_driver.leo.chat.ledger import Entry, Ledger, Memory
+from leopold_driver.leo.assistant import setbacks
+from leopold_driver.leo.assistant.store import Memory
+from leopold_driver.leo.chat import polling
+from leopold_driver.leo.chat.incoming import refusals
+from leopold_driver.leo.chat.ledger import Entry, Ledger
+from leopold_driver.leo.chat.upkeep import chores, undelivered
 from leopold_driver.leo.config import edit
 from leopold_driver.leo.service.health import read_health
 from leopold_driver.leo.tasks import runs
@@ -36,6 +40,13 @@ def stored(ledger, update):
     return ledger.store([(Update(update["update_id"], raw), parse_update(raw))])[0]
 
 
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def test_a_kill_between_receiving_and_answering_loses_nothing(leo, telegram, talk, model):
     note = Call("Write", {"file_path": str(leo.workspace / "note.md"), "content": "Half done"})
     update = talk.say("Is the tide in?", note, Hang(), Say("It is."))
@@ -50,9 +61,7 @@ def test_a_kill_between_receiving_and_answering_loses_nothing(leo, telegram, tal
         finally:
             process.kill()
     assert [entry.tries for entry, _ in Ledger(leo.config.database).unfinished()] == [1]
-    eventually(
-        lambda: all(child.status() == psutil.STATUS_ZOMBIE for child in psutil.wait_procs(children, 0)[1])
-    )
+    eventually(lambda: all(map(has_ended, children)))
     telegram.pending.append(update)
     with chatting(leo):
         telegram.wait_for_text("It is.")
@@ -71,7 +80,7 @@ def test_a_restart_sends_each_stored_reply_once_and_gives_up_on_what_keeps_killi
     ledger.finish([queued], "Already queued.", None)
     Outbox(leo.config.database).add(queued.address, "Already queued.", key=f"chat:{queued.number}")
     ledger.finish([unqueued], "Not yet queued.", None)
-    ledger.count_try([Entry(deadly.number, deadly.event, setbacks.MOST_DEATHS - 1)], under_way=True)
+    ledger.count_try([Entry(deadly.number, deadly.event, refusals.MOST_DEATHS - 1)], under_way=True)
     with chatting(leo):
         assert "set it aside" in telegram.wait_for_text("The deadly one").text
         telegram.wait_until(lambda: not telegram.pending)
@@ -83,7 +92,7 @@ def test_a_restart_sends_each_stored_reply_once_and_gives_up_on_what_keeps_killi
 def test_a_message_that_may_be_the_killer_is_tried_alone(leo, telegram, talk, model):
     ledger = Ledger(leo.config.database)
     suspect, _ = (stored(ledger, talk.say(text, Say(f"To {text}."))) for text in ("suspect", "bystander"))
-    ledger.count_try([Entry(suspect.number, suspect.event, setbacks.MOST_DEATHS - 2)], under_way=True)
+    ledger.count_try([Entry(suspect.number, suspect.event, refusals.MOST_DEATHS - 2)], under_way=True)
     with chatting(leo):
         telegram.wait_for_text("To bystander.")
     assert "bystander" not in model.requests[0].text
@@ -186,7 +195,7 @@ def test_claude_codes_faults_are_ridden_out(leo, telegram, talk, model, monkeypa
         telegram.wait_for_text("Roomy.")
         assert "grown too long" in telegram.texts[-2]
         assert "One more thing" in model.requests[-1].text
-        assert "anchor" not in model.requests[-1].text
+        assert "anchor" in model.requests[-1].prompt.partition("This is a new conversation")[2]
     assert len(telegram.sent) == 7
 
 

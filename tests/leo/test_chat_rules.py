@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from leo_rig import Leo
 from leopold_driver.leo.agent import prepare_agent
-from leopold_driver.leo.chat import seats, setbacks
-from leopold_driver.leo.chat.approvals import CONVERSATION, Approvals, shown_call
-from leopold_driver.leo.chat.attachments import safe_name
+from leopold_driver.leo.assistant import process_pool, setbacks
+from leopold_driver.leo.assistant.approvals import CONVERSATION, Approvals, shown_call
+from leopold_driver.leo.chat.incoming.attachments import safe_name
 from leopold_driver.session import Outcome, Reply
 from leopold_driver.session.watch import Watch
 from leopold_driver.telegram.formatting import render
@@ -57,7 +57,9 @@ async def test_a_grant_never_covers_the_whole_shell_the_home_or_a_dotfile(home):
 
     async def asks(tool, **fields):
         asked.clear()
-        assert (await approvals.hear(config, tool, fields, permissions.check(tool, fields), choose)).allowed
+        assert (
+            await approvals.hear(config, tool, fields, permissions.check(tool, fields), choose, None)
+        ).allowed
         return bool(asked)
 
     commands = ("LC_ALL=C ls", "LC_ALL=C ls", "LC_ALL=C pwd", "'*' x")
@@ -72,9 +74,9 @@ async def test_a_grant_never_covers_the_whole_shell_the_home_or_a_dotfile(home):
 
 
 @pytest.mark.anyio
-async def test_a_newcomer_unseats_only_whoever_has_been_idle_for_longest(monkeypatch):
-    monkeypatch.setattr(seats, "MOST_WARM", 3)
-    room = seats.Seats(Watch())
+async def test_a_newcomer_displaces_only_whoever_has_been_idle_for_longest(monkeypatch):
+    monkeypatch.setattr(process_pool, "MOST_WARM", 3)
+    room = process_pool.ProcessPool(Watch())
     for holder in "abc":
         await room.take(holder)
     for holder in "cb":

@@ -14,8 +14,13 @@ from chat_rig import Talk, chatting, conversation_of, eventually
 from leo_rig import Leo
 from leopold_driver import database
 from leopold_driver.leo import spending
-from leopold_driver.leo.chat import backlog, briefing, chores, hub, news, setbacks
-from leopold_driver.leo.chat.ledger import _TABLES, Entry, Ledger, Memory
+from leopold_driver.leo.assistant import news, setbacks
+from leopold_driver.leo.assistant.host import SOURCE
+from leopold_driver.leo.assistant.store import TABLES, Memory
+from leopold_driver.leo.chat import hub
+from leopold_driver.leo.chat.incoming import backlog, briefing
+from leopold_driver.leo.chat.ledger import Entry, Ledger
+from leopold_driver.leo.chat.upkeep import chores
 from leopold_driver.leo.drives import DRIVE_PREFIX
 from leopold_driver.leo.memory import history
 from leopold_driver.leo.permissions.audience import OWNER_ALONE, Audience
@@ -90,17 +95,16 @@ def test_the_pieces_of_one_senders_paste_are_joined(leo, telegram):
 
 def test_news_is_the_last_ten_that_this_chat_may_read(leo, telegram):
     outbox, owner = Outbox(leo.config.database), Address(telegram.chat_id)
-    chat = SimpleNamespace(outbox=outbox, owner=owner)
     outbox.add(Address("-5"), "For the family", source="bins")
     outbox.remember_migration("-5", "-1005")
     ids = [outbox.add(owner, str(number), source="diary") for number in range(11)]
-    last = outbox.add(owner, "A reply", source=hub.SOURCE)
+    last = outbox.add(owner, "A reply", source=SOURCE)
 
-    own = news.unseen(chat, owner, OWNER_ALONE, Memory())
+    own = news.unseen(leo.config, owner, OWNER_ALONE, Memory())
     assert ([each.id for each in own.latest], own.left_out, own.last_id) == (ids[1:], 2, last)
-    assert not news.unseen(chat, owner, OWNER_ALONE, Memory(news=ids[-1])).latest
-    chat.owner = family = Address("-1005")
-    shared = news.unseen(chat, family, Audience("-1005", False, "all"), Memory())
+    assert not news.unseen(leo.config, owner, OWNER_ALONE, Memory(news=ids[-1])).latest
+    family = Address("-1005")
+    shared = news.unseen(leo.config, family, Audience("-1005", False, "all"), Memory())
     assert [each.text for each in shared.latest] == ["For the family"]
 
 
@@ -205,7 +209,7 @@ def test_a_group_gets_each_edit_until_someone_joins_and_then_nothing_private(
         assert "sails on Sundays" not in second.text
 
         chart = leo.write("chart.csv", "a,b\n")
-        talk.say("Send it", Call("mcp__leopold__send_file", {"path": str(chart)}), sender=SECOND, **group)
+        talk.say("Leo, send", Call("mcp__leopold__send_file", {"path": str(chart)}), sender=SECOND, **group)
         talk.steps.append(Say("I may not."))
         asked = talk.buttons("chart.csv")
         assert asked.chat_id == telegram.chat_id
@@ -218,6 +222,6 @@ def test_a_group_gets_each_edit_until_someone_joins_and_then_nothing_private(
 
 
 def test_a_conversation_that_the_released_version_stored_counts_as_private(tmp_path):
-    with database.Tables("chat", _TABLES.steps[:1]).transaction(tmp_path / "leo.db") as db:
+    with database.Tables("chat", TABLES.steps[:1]).transaction(tmp_path / "leo.db") as db:
         db.execute("INSERT INTO chat_conversations VALUES ('-5', 0, 'old', 1, 2, 3)")
     assert Ledger(tmp_path / "leo.db").memory(Address("-5")) == Memory("old", 1, 2, 3, is_private=True)

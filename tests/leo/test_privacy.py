@@ -11,8 +11,8 @@ from pydantic import BaseModel
 
 from leo_rig import Leo
 from leopold_driver.leo.agent import prepare_agent
-from leopold_driver.leo.chat.approvals import CONVERSATION, Approvals
-from leopold_driver.leo.chat.asking import Questions
+from leopold_driver.leo.assistant.approvals import CONVERSATION, Approvals
+from leopold_driver.leo.chat.buttons.asking import Questions
 from leopold_driver.leo.chat.hub import Hub
 from leopold_driver.leo.memory.history import Author, recording
 from leopold_driver.leo.permissions.audience import (
@@ -189,7 +189,7 @@ async def test_each_new_call_from_another_person_takes_the_button(home):
         return CONVERSATION
 
     for fields in ({"command": "date"}, {"command": "date -u"}):
-        await approvals.hear(config, "Bash", fields, permissions.check("Bash", fields), choose)
+        await approvals.hear(config, "Bash", fields, permissions.check("Bash", fields), choose, None)
     assert len(asked) == 2
 
 

@@ -5,8 +5,10 @@ import pytest
 from leo_rig import Leo
 from leopold_driver.errors import UsageError
 from leopold_driver.leo.agent import prepare_agent
-from leopold_driver.leo.chat.reminders import reminder_tools
+from leopold_driver.leo.config import edit
+from leopold_driver.leo.delivery import address_of
 from leopold_driver.leo.permissions.audience import OWNER_ALONE, Audience
+from leopold_driver.leo.reminders import reminder_tools
 from leopold_driver.telegram import Address
 
 GROUP = Audience("-1005", False, "the whole group")
@@ -91,11 +93,51 @@ def test_a_group_sees_and_changes_only_its_own_reminders(leo):
     call(leo, "add_reminder", **PILLS)
     assert call(leo, "list_reminders", GROUP) == "This chat has no reminders."
     for name in ("chat-reminder-pills", "heartbeat"):
-        with pytest.raises(UsageError, match="no reminder of that name"):
-            call(leo, "cancel_reminder", GROUP, name=name)
+        for tool in ("read_task", "change_task", "cancel_task"):
+            with pytest.raises(UsageError, match="no reminder or task of that name"):
+                call(leo, tool, GROUP, name=name)
 
     call(leo, "add_reminder", GROUP, **PILLS | {"message": "Worm the dog."})
     (line,) = call(leo, "list_reminders", GROUP).splitlines()
     assert "Worm the dog." in line
-    call(leo, "cancel_reminder", GROUP, name="chat-reminder-pills-1005")
+    with pytest.raises(UsageError, match="did not allow"):
+        call(leo, "cancel_task", GROUP, answering(False, []), name="chat-reminder-pills-1005")
+    call(leo, "cancel_task", GROUP, answering(True, []), name="chat-reminder-pills-1005")
     assert list(leo.config.tasks) == ["heartbeat", "chat-reminder-pills"]
+
+
+@pytest.mark.parametrize(
+    "key", ["command", "precheck", "workspace", "chat_id", "prompt_file", "permission_mode"]
+)
+def test_the_agent_cannot_ask_for_a_change_to_what_no_button_should_grant(leo, key):
+    with pytest.raises(pydantic.ValidationError):
+        call(leo, "change_task", name="heartbeat", **{key: "x"})
+
+
+def test_a_change_of_tools_keeps_to_the_limits_of_a_new_reminder(leo):
+    call(leo, "add_reminder", **DISK)
+    name, asked = "chat-reminder-disk", []
+    with pytest.raises(UsageError, match="too wide"):
+        call(leo, "change_task", name=name, tools=["Bash"])
+    with pytest.raises(UsageError, match="1440 paid runs"):
+        call(leo, "change_task", name=name, schedule="* * * * *")
+    with pytest.raises(UsageError, match="too long"):
+        call(leo, "change_task", name=name, prompt="Look. " * 3000)
+
+    call(leo, "change_task", ask=answering(True, asked), name=name, tools=["Bash(df:*)"])
+    assert "> Bash(date)\n> Bash(df:*)" in asked[0]
+    assert rules_of(leo, name, OWNER_ALONE) == ("Bash(date)", "Bash(df:*)")
+
+
+def test_a_group_is_not_told_the_owners_defaults(leo):
+    call(leo, "add_reminder", GROUP, **DISK)
+    said = call(leo, "read_task", GROUP, name="chat-reminder-disk-1005")
+    assert "Is the disk full?" in said
+    assert "Bash(date)" not in said
+
+
+def test_a_reminder_from_before_the_bot_goes_to_the_owner_and_not_to_the_group(home):
+    leo = Leo(home, {"bot_token": "1:made-up", "chat_id": "7", "group_id": "-1009"})
+    edit.add_task(leo.path, "chat-reminder-pills", {"schedule": "0 9 * * *", "message": "Now."})
+    config = leo.config
+    assert [address_of(config.telegram, task).chat_id for task in config.tasks.values()] == ["-1009", "7"]

@@ -8,9 +8,10 @@ import pytest
 from chat_rig import Talk, chatting
 from leo_rig import Leo
 from leopold_driver.errors import UsageError
-from leopold_driver.leo.chat import new_reminder, reminders
+from leopold_driver.leo import reminders
 from leopold_driver.leo.config.edit import add_task, set_enabled
 from leopold_driver.leo.permissions.audience import OWNER_ALONE
+from leopold_driver.leo.reminders import new_reminder
 from leopold_driver.leo.schedule import claims
 from leopold_driver.leo.tasks import runs
 from leopold_driver.telegram import Address
@@ -26,8 +27,12 @@ def leo(home, telegram):
     return Leo.with_bot(home, telegram, sections={"defaults": {"timezone": "Asia/Tokyo"}}, enabled=True)
 
 
-def call(leo, tool_name, /, address=HERE, **fields):
-    made = reminders.reminder_tools(lambda: leo.config, address, OWNER_ALONE, pytest.fail)
+async def allow(question):
+    return True
+
+
+def call(leo, tool_name, /, address=HERE, ask=pytest.fail, **fields):
+    made = reminders.reminder_tools(lambda: leo.config, address, OWNER_ALONE, ask)
     tools = {tool.name: tool for tool in made}
     return anyio.run(tools[tool_name].run, tools[tool_name].input_type(**fields))
 
@@ -46,7 +51,7 @@ def test_a_reminder_is_confirmed_in_local_time_listed_and_cancelled_without_a_tr
     assert "heartbeat" in own
     assert "next run Fri 2099-01-30 09:00. For this chat: Remind me" in reminder
     assert "For another chat" in call(leo, "list_reminders", address=Address("1"))
-    call(leo, "cancel_reminder", name="chat-reminder-dentist")
+    call(leo, "cancel_task", ask=allow, name="chat-reminder-dentist")
     assert leo.path.read_text() == before
 
 
@@ -114,12 +119,6 @@ def test_reminders_are_bounded_in_number_and_in_runs_together(leo, monkeypatch):
         call(leo, "add_reminder", **DENTIST, schedule="@yearly")
 
 
-def test_the_owners_own_tasks_cannot_be_cancelled(leo):
-    with pytest.raises(UsageError, match="leo task disable"):
-        call(leo, "cancel_reminder", name="heartbeat")
-    assert leo.config.task("heartbeat").enabled
-
-
 def test_only_reminders_that_have_run_are_cleared_away(leo, monkeypatch):
     names = [f"chat-reminder-{word}" for word in ("due", "running", "failed", "sent")] + ["mine"]
     for name in names:
@@ -136,7 +135,7 @@ def test_only_reminders_that_have_run_are_cleared_away(leo, monkeypatch):
     reminders.clear_spent(config)
     assert set(config.tasks) - set(leo.config.tasks) == {"chat-reminder-sent"}
 
-    monkeypatch.setattr(reminders, "_KEEP_FAILED_SECONDS", 0)
+    monkeypatch.setattr(reminders.tools, "_KEEP_FAILED_SECONDS", 0)
     reminders.clear_spent(leo.config)
     assert set(config.tasks) - set(leo.config.tasks) == {"chat-reminder-sent", "chat-reminder-failed"}
 

@@ -20,6 +20,7 @@ from leopold_driver.leo.tasks.health import trouble
 from leopold_driver.session import Denied, Outcome, Reply, ToolCall
 from leopold_driver.testing import Call, Say
 
+READ_PDF = ToolCall("mcp__leopold__read_document", {"path": "/bills/a.pdf"})
 DF = Denied("Bash", {"command": "df -h"}, "Allow it.")
 
 
@@ -72,6 +73,8 @@ def test_the_answer_is_found_behind_a_sign_off(earlier, last, answer):
         ([DF, ToolCall("Bash", {"command": "df"})], False),
         ([Denied("Bash", {"command": "ls daily"}, ""), ToolCall("Glob", {})], False),
         ([Denied("Write", {"file_path": "/a"}, "")], False),
+        ([Denied("Bash", {"command": "pdftotext a.pdf -"}, ""), READ_PDF], False),
+        ([DF, READ_PDF], True),
     ],
 )
 def test_a_denial_blinds_unless_it_was_a_write_or_was_made_up_for(calls, is_blind):

@@ -21,7 +21,7 @@ def test_each_persona_has_memory_and_logs_and_no_tools_line(config, personality)
     persona = load_persona(config)
     assert persona.fields.keys() == {"name", "description", "memory"}
     assert (persona.fields["name"], persona.fields["memory"]) == ("no", "user")
-    for words in ("daily/YYYY-MM-DD.md", "MEMORY.md", "NO_REPLY"):
+    for words in ("daily/YYYY-MM-DD.md", "NO_REPLY"):
         assert words in persona.prompt
 
 

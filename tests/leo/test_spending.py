@@ -1,6 +1,7 @@
 import json
 import math
 import time
+from dataclasses import replace
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
@@ -68,6 +69,12 @@ def test_the_owner_is_told_once_at_80_percent_and_once_at_the_cap_in_their_own_c
     assert "80%" in low.text
     assert "used up" in spent.text
     assert low.address.chat_id == spent.address.chat_id == "77"
+
+
+def test_without_telegram_a_refusal_names_no_command_of_the_chat(leo):
+    config = replace(leo.config, telegram=None)
+    record(config, "chat", 99)
+    assert Allowance(config).refusal().endswith("To raise it, set `budget.daily_usd` in leo.yaml.")
 
 
 def test_a_cap_that_is_lowered_below_what_was_spent_is_told_of(leo):

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from leopold_driver import Brief, UsageError
-from leopold_driver.brief import guardrails
+from leopold_driver.brief import guardrails, parse_guardrails
 from leopold_driver.driver.journal.moved import find_state
 from leopold_driver.driver.report.status import as_resumed
 from leopold_driver.leo.agent import prepare_agent
@@ -143,7 +143,7 @@ def test_none_in_the_file_lifts_the_amount_that_stood_there(project):
     ],
 )
 def test_prose_that_begins_like_a_key_exposes_nothing_and_reaches_the_agent(home, prose):
-    rules = guardrails.parse_guardrails(f"- {prose}\n", home / "GUARDRAILS.md")
+    rules = parse_guardrails(f"- {prose}\n", home / "GUARDRAILS.md")
 
     assert (rules.credentials, rules.login) == (("hide",), "auto")
     assert prose in rules.text

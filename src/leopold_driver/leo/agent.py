@@ -17,6 +17,7 @@ from leopold_driver.gate.environment import SHELL_ENVIRONMENT
 from leopold_driver.leo.config.env import agent_environment
 from leopold_driver.leo.config.redaction import redact
 from leopold_driver.leo.config.values import Config, Settings, Task
+from leopold_driver.leo.documents.advice import advice_after
 from leopold_driver.leo.memory.material import memory_for, persona_for, text_for
 from leopold_driver.leo.memory.persona import Persona, memory_folder, read_text
 from leopold_driver.leo.permissions.audience import OWNER_ALONE, Audience, notes_of
@@ -24,15 +25,23 @@ from leopold_driver.leo.permissions.context import named_servers, without_privat
 from leopold_driver.leo.permissions.places import MCP_CONFIG, Reach
 from leopold_driver.leo.permissions.policy import Permissions
 from leopold_driver.leo.permissions.restriction import MARKER
-from leopold_driver.leo.permissions.rules import tool_prefix
+from leopold_driver.leo.permissions.rules import parse_rules, tool_prefix
 from leopold_driver.leo.permissions.sharing import has_own_workspace, shared_settings
+from leopold_driver.leo.permissions.skills import Skill, find_skills, withheld_skills
 from leopold_driver.leo.tasks.logs import file_name
 from leopold_driver.processes import Confinement
 from leopold_driver.prompts import render
 from leopold_driver.session import SessionOptions
 
+STARTED_BY_LEO = "LEO_STARTED"
+"""In the environment of every agent and every task's command, even with bypass. None of them is the owner."""
+
 # A second poller would take the bot's updates away from Leo.
 _TELEGRAM_PLUGIN = "telegram@claude-plugins-official"
+# Claude Code's own ways to repeat a job and to allow a tool, which have no effect on Leo.
+_RIVAL_SKILLS = ("loop", "update-config")
+# Claude Code would read each @path in a skill, or in its arguments, and ask no hook.
+_NO_MENTIONS = {"CLAUDE_CODE_DISABLE_FILE_MENTIONS": "1"}
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,9 @@ class Agent:
 
     settings: Settings
     """Those that hold for its audience."""
+
+    skills: Sequence[Skill]
+    """Those that it may be offered. Claude Code looks for them only as it starts."""
 
     def save(self) -> None:
         """Write the file that the options name. Do so before a session starts."""
@@ -77,6 +89,7 @@ def prepare_agent(config: Config, task: Task | None = None, audience: Audience =
     }
     saved, unset = agent_environment(config)
     exported = {variable: ",".join(names) for variable, names in channels.items() if names}
+    exported[STARTED_BY_LEO] = "1"
     if settings.permission_mode != "bypassPermissions":
         exported[MARKER] = "1"
     persona = persona_for(config, task)
@@ -89,6 +102,11 @@ def prepare_agent(config: Config, task: Task | None = None, audience: Audience =
         open_servers = [*map(tool_prefix, servers), *channel_servers]
     else:
         memory, profile, open_servers = notes_of(config, audience), None, channel_servers
+    skills = find_skills(claude, [workspace])
+    withheld = []
+    if not audience.is_private:
+        withheld = withheld_skills(config, skills, parse_rules(settings.allowed_tools))
+    skills = [skill for skill in skills if skill.name not in withheld]
     given = [path for path in (profile, task.prompt_file if task else None) if path]
     permissions = Permissions(
         config, reach, memory=memory, claude=claude, servers=open_servers, audience=audience, given=given
@@ -109,12 +127,23 @@ def prepare_agent(config: Config, task: Task | None = None, audience: Audience =
         settings={
             "permissions": {"deny": permissions.unsearchable},
             "enabledPlugins": dict.fromkeys(_rival_plugins(config), False),
+            "skillOverrides": dict.fromkeys(_RIVAL_SKILLS, "off"),
+            # Kept empty, or it is a second memory. Switching it off would take subagents' memory too.
+            "autoMemoryDirectory": str(config.state / "no-auto-memory"),
+            # A skill's inline commands pass no hook either.
+            "disableSkillShellExecution": settings.permission_mode != "bypassPermissions"
+            or not audience.is_private,
         },
-        tools=_built_in_tools(persona, settings),
+        tools=_built_in_tools(persona, settings, has_skills=bool(skills)),
         search_tools=True,
         disallowed_tools=(*UNATTENDED_DISALLOWED_TOOLS, *persona.listed("disallowedTools")),
         redact=partial(redact, config),
-        confinement=Confinement(env=saved | SHELL_ENVIRONMENT | exported, unset=(*unset, *channels)),
+        advise=advice_after,
+        confinement=Confinement(
+            env=saved | SHELL_ENVIRONMENT | _NO_MENTIONS | exported,
+            unset=(*unset, *channels),
+            pinned=_NO_MENTIONS,
+        ),
     )
     prompt = render(
         "leo_system",
@@ -131,8 +160,8 @@ def prepare_agent(config: Config, task: Task | None = None, audience: Audience =
     definition = _definition(persona, redact(config, prompt), audience)
     if not audience.is_private:
         servers = named_servers(servers, settings)
-        options = without_private_context(options, settings, servers, channel_servers)
-    return Agent(options, permissions, definition, servers, settings)
+        options = without_private_context(options, settings, servers, channel_servers, withheld)
+    return Agent(options, permissions, definition, servers, settings, skills)
 
 
 def _rival_plugins(config: Config) -> list[str]:
@@ -164,11 +193,14 @@ def _definition(persona: Persona, prompt: str, audience: Audience) -> dict[str, 
     return definition | {key: persona.fields[key] for key in carried if key in persona.fields}
 
 
-def _built_in_tools(persona: Persona, settings: Settings) -> list[str] | None:
+def _built_in_tools(persona: Persona, settings: Settings, *, has_skills: bool) -> list[str] | None:
     """A `tools` line still narrows Claude Code's own tools, but not below what leo.yaml allows."""
     if not (listed := persona.listed("tools")) or "*" in listed:
         return None
-    names = (rule.partition("(")[0] for rule in (*listed, *settings.allowed_tools, "AskUserQuestion"))
+    rules = [*listed, *settings.allowed_tools, "AskUserQuestion"]
+    if has_skills:
+        rules.append("Skill")
+    names = (rule.partition("(")[0] for rule in rules)
     return [name for name in dict.fromkeys(names) if not name.startswith("mcp__")]
 
 

@@ -6,7 +6,7 @@ from leopold_driver.errors import UsageError
 from leopold_driver.leo.config.env import read_env
 from leopold_driver.leo.config.errors import ConfigError
 from leopold_driver.leo.config.redaction import redact
-from leopold_driver.leo.config.values import Config, Task, Telegram
+from leopold_driver.leo.config.values import MADE_IN_CHAT, Config, Task, Telegram
 from leopold_driver.telegram import Address, BotClient, Delivery, Outbox
 
 
@@ -34,7 +34,12 @@ def client_with(config: Config, token: str, api_url: str | None) -> BotClient:
 
 
 def address_of(telegram: Telegram, task: Task) -> Address:
-    return Address(task.chat_id or telegram.home_chat, task.topic_id)
+    if task.chat_id:
+        return Address(task.chat_id, task.topic_id)
+    # One that was set before there was a bot was meant for the owner alone.
+    if task.name.startswith(MADE_IN_CHAT) and task.topic_id is None:
+        return Address(telegram.owners_chat)
+    return Address(telegram.home_chat, task.topic_id)
 
 
 def home_address(config: Config, topic: str | None) -> Address:

@@ -10,6 +10,7 @@ from leopold_driver.session.activity import (
     TextDelta,
     ToolCall,
 )
+from leopold_driver.session.compaction import Compaction
 from leopold_driver.session.errors import (
     ContextFullError,
     CostUnknownError,
@@ -36,6 +37,7 @@ from leopold_driver.session.start import Session, start_session
 __all__ = [
     "Activity",
     "Appeal",
+    "Compaction",
     "ContextFullError",
     "CostUnknownError",
     "CrashedError",

@@ -18,6 +18,7 @@ from claude_agent_sdk import (
 from leopold_driver.processes.errand import run_errand
 from leopold_driver.session import own_tools
 from leopold_driver.session.activity import Denied, Option, Question, ToolCall
+from leopold_driver.session.compaction import Fullness
 from leopold_driver.session.options import SessionOptions
 from leopold_driver.session.policy import Verdict
 from leopold_driver.session.progress import Asked, Progress
@@ -34,17 +35,25 @@ _NO_CONNECTORS = (
     "This is one of the owner's claude.ai connectors, which are off unless the owner sets `connectors: on`."
     " Do without it, or say that you need it."
 )
+_NOT_IN_AN_ASIDE = "That tool is not available in this turn. Do without it."
+_NOT_YET: HookJSONOutput = {"decision": "block", "reason": "The conversation is still needed whole."}
 _NOBODY_TO_ASK = "Nobody can answer a question now. Use your own judgement, and say what you assumed."
 
 
 class Checkpoints:
     def __init__(
-        self, options: SessionOptions, progress: Progress, watch: Watch, count: Callable[[], Awaitable[None]]
+        self,
+        options: SessionOptions,
+        progress: Progress,
+        watch: Watch,
+        count: Callable[[], Awaitable[None]],
+        read_fullness: Callable[[], Awaitable[Fullness | None]],
     ) -> None:
         self._options = options
         self._progress = progress
         self._watch = watch
         self._count = count
+        self._read_fullness = read_fullness
         self._allowed: dict[str | None, Mapping[str, Any]] = {}
         self._ruled: set[str | None] = set()
         self._withheld: list[str] = []
@@ -62,6 +71,12 @@ class Checkpoints:
             return [HookMatcher(hooks=[hook], timeout=timeout, on_failure="block")]
 
         appeal = self._options.appeal
+        around_compaction: dict[Any, list[HookMatcher]] = {}
+        if self._options.compaction:
+            around_compaction = {
+                "PreCompact": [HookMatcher(hooks=[self._before_compaction])],
+                "SessionStart": [HookMatcher("compact", hooks=[self._after_compaction])],
+            }
         return ClaudeAgentOptions(
             can_use_tool=self._can_use_tool,
             mcp_servers=own_tools.servers(self._options.own_tools),
@@ -71,6 +86,7 @@ class Checkpoints:
                 "PostToolUse": always(self._after_tool) if self._options.redact else [],
                 "Stop": always(self._before_request),  # A reminder to report may follow.
                 "PostToolBatch": always(self._after_batch),  # type: ignore[dict-item]
+                **around_compaction,
             },
         )
 
@@ -100,6 +116,24 @@ class Checkpoints:
     async def _before_request(self, *_: object) -> HookJSONOutput:
         return {} if await self._may_go_on() else {"continue_": False}
 
+    async def _before_compaction(self, event: Any, *_: object) -> HookJSONOutput:
+        assert self._options.compaction is not None
+        if event.get("agent_id"):
+            return {}
+        if self._progress.aside_tools is not None:
+            return _NOT_YET
+        if not self._options.compaction.is_unwelcome():
+            return {}
+        fullness = await self._read_fullness()
+        return _NOT_YET if fullness and fullness.can_wait else {}
+
+    async def _after_compaction(self, event: Any, *_: object) -> HookJSONOutput:
+        assert self._options.compaction is not None
+        if event.get("agent_id"):
+            return {}
+        afterword = await self._options.compaction.afterword()
+        return {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": afterword}}
+
     async def _after_batch(self, event: Any, *_: object) -> HookJSONOutput:
         redact = self._options.redact
         for call in event.get("tool_calls", ()):
@@ -111,7 +145,17 @@ class Checkpoints:
                 self._progress.abort(Outcome.INTERRUPTED, _EXPOSED)
         if not await self._may_go_on() or self._pauses(event):
             return {"continue_": False}
-        return {}
+        return self._advice(event.get("tool_calls", ()))
+
+    def _advice(self, calls: Any) -> HookJSONOutput:
+        advise = self._options.advise
+        if advise is None:
+            return {}
+        notes = (advise(call["tool_name"], call["tool_input"], call.get("tool_response")) for call in calls)
+        text = "\n".join(dict.fromkeys(filter(None, notes)))
+        # The SDK has no type for this event's output.
+        output: Any = {"hookEventName": "PostToolBatch", "additionalContext": text}
+        return {"hookSpecificOutput": output} if text else {}
 
     def _pauses(self, event: Any) -> bool:
         """A subagent is left to finish, like any other tool call."""
@@ -165,6 +209,9 @@ class Checkpoints:
             return Verdict(True)
         if not await self._may_go_on():
             return Verdict(False, _HALTED)
+        aside_tools = self._progress.aside_tools
+        if aside_tools is not None and tool not in aside_tools:
+            return Verdict(False, _NOT_IN_AN_ASIDE)
         if any(tool == own.full_name for own in self._options.own_tools):
             return Verdict(True)
         if tool.startswith(_CONNECTOR_PREFIX) and not self._options.connectors:
@@ -183,7 +230,7 @@ class Checkpoints:
 
     async def _appeal(self, tool: str, tool_input: Mapping[str, Any], denial: Verdict) -> Verdict:
         appeal, progress, turn = self._options.appeal, self._progress, self._progress.turn
-        if appeal and turn:
+        if appeal and turn and turn.aside_tools is None:
             with (
                 anyio.move_on_after(appeal.seconds),
                 self._watch.unless(lambda: progress.halted or progress.turn is not turn),

@@ -12,6 +12,7 @@ import anyio
 import psutil
 
 from leopold_driver.session.activity import Server
+from leopold_driver.session.compaction import Fullness
 from leopold_driver.session.ending import Frame
 from leopold_driver.session.process import ClaudeProcess
 from leopold_driver.session.watch import Watch
@@ -66,6 +67,10 @@ class ControlledWire(Wire):
         listing = await self._request("mcp_status", ANSWER_SECONDS) or {}
         servers = listing.get("mcpServers", ())
         return [Server(each["name"], each["status"], each.get("error") or "") for each in servers]
+
+    async def read_fullness(self) -> Fullness | None:
+        """Only the summary is made locally: the full answer has the API count each part."""
+        return Fullness.read(await self._request("get_context_usage", ANSWER_SECONDS, detail="summary"))
 
     async def read_total(self, timeout: float, *, subscription: bool) -> float | None:
         """Claude Code's running total in dollars. None if it is slow to say, or gone."""

@@ -1,8 +1,9 @@
 """A session on a running Claude Code."""
 
+import itertools
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import anyio
@@ -36,7 +37,9 @@ class LiveSession:
         self._watch = Watch()
         self._progress = Progress(options, self._watch)
         self._wire = ControlledWire(process, self._watch, self._follow)
-        self._checkpoints = Checkpoints(options, self._progress, self._watch, self._count)
+        self._checkpoints = Checkpoints(
+            options, self._progress, self._watch, self._count, self._wire.read_fullness
+        )
         self._client = ClaudeSDKClient(self._checkpoints.sdk_options(), self._wire)
         self._one_at_a_time = anyio.Lock()
         self._subscription = False
@@ -97,11 +100,24 @@ class LiveSession:
     async def turn(
         self, text: str, *, timeout: float | None = None, pause_if: Callable[[], object] | None = None
     ) -> Reply:
+        return await self._turn(text, timeout, pause_if, aside_tools=None)
+
+    async def aside(self, text: str, *, tools: Collection[str], most_requests: int, timeout: float) -> Reply:
+        requests = itertools.count(1)
+        return await self._turn(text, timeout, lambda: next(requests) >= most_requests, aside_tools=tools)
+
+    async def _turn(
+        self,
+        text: str,
+        timeout: float | None,
+        pause_if: Callable[[], object] | None,
+        aside_tools: Collection[str] | None,
+    ) -> Reply:
         progress = self._progress
         async with self._one_at_a_time:
             self._raise_fault()
             turn = progress.begin_turn()
-            turn.pause_if = pause_if
+            turn.pause_if, turn.aside_tools = pause_if, aside_tools
             self._may_have_strays = self._options.can_start_processes
             try:
                 await self._take(turn, text, math.inf if timeout is None else timeout)
@@ -250,6 +266,10 @@ class LiveSession:
             return checkpoints.has_news
         finally:
             checkpoints.withholding = False
+
+    async def is_about_to_compact(self) -> bool:
+        fullness = await self._wire.read_fullness()
+        return fullness is not None and fullness.is_due
 
     async def servers(self) -> list[Server]:
         return await self._wire.list_servers()

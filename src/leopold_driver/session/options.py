@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from leopold_driver.processes import Confinement
 from leopold_driver.session.activity import Activity, Question
+from leopold_driver.session.compaction import Compaction
 from leopold_driver.session.login import Login, Wanted
 from leopold_driver.session.policy import Policy, Verdict
 
@@ -72,6 +73,9 @@ class SessionOptions:
 
     disallowed_tools: Sequence[str] = ()
     own_tools: Sequence[OwnTool] = ()
+    advise: Callable[[str, Mapping[str, Any], object], str] | None = None
+    """Given a call's tool, input and result: what to tell the model beside that result, if anything."""
+
     project_context: bool = True
     """Whether to load CLAUDE.md, skills, MCP servers, plugins and hooks. The login works either way."""
 
@@ -99,6 +103,7 @@ class SessionOptions:
     resume: str | None = None
     """The id of a conversation to go on with."""
 
+    compaction: Compaction | None = None
     allow_overage: bool = True
     """If False, a subscription that passes into paid overage ends the turn as `LIMITED`."""
 

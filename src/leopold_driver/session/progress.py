@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -38,6 +38,9 @@ class Turn:
 
     pause_if: Callable[[], object] | None = None
     paused: bool = False
+    aside_tools: Collection[str] | None = None
+    """All that it may call, if it is an aside."""
+
     withdrawn: bool = False
     ending: Ending | None = None
 
@@ -124,7 +127,13 @@ class Progress:
             self.spent = total_usd - self.spent_before
             self.tell(Spent(self.spent))
 
+    @property
+    def aside_tools(self) -> Collection[str] | None:
+        return self.turn.aside_tools if self.turn else None
+
     def tell(self, activity: Activity) -> None:
+        if self.aside_tools is not None and not isinstance(activity, Spent):
+            return
         if self._options.on_activity:
             with self._calling_back():
                 self._options.on_activity(activity)

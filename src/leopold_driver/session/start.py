@@ -2,7 +2,7 @@
 
 import importlib
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from typing import Protocol
@@ -39,6 +39,15 @@ class Session(Protocol):
 
     async def ask(self, text: str, *, timeout: float | None = None) -> Reply:
         """Like `turn`, but raise a `TurnError` unless it was answered."""
+
+    async def aside(self, text: str, *, tools: Collection[str], most_requests: int, timeout: float) -> Reply:
+        """A turn that nobody sees or is asked about: of its activity, only `Spent` is told.
+
+        It may call only `tools`, and those as the policy allows, with no appeal. `compaction` waits for it.
+        """
+
+    async def is_about_to_compact(self) -> bool:
+        """Whether the context is so full that Claude Code would compact it before the next request."""
 
     async def interrupt(self) -> None:
         """End the turn under way, if there is one, as `INTERRUPTED`."""

@@ -13,6 +13,15 @@ class Attachment:
 
 
 @dataclass(frozen=True)
+class Recording:
+    """A voice note, a video note or an audio file."""
+
+    file: Attachment
+    seconds: int
+    """As the sender gave it, and 0 if they did not."""
+
+
+@dataclass(frozen=True)
 class Link:
     """Words that hide a URL."""
 
@@ -46,6 +55,15 @@ def attachment_in(message: dict[str, Any]) -> Attachment | None:
             return Attachment(file["file_id"], "photo.jpg", file.get("file_size"))
         case {"document": {"file_id": file_id} as file}:
             return Attachment(file_id, file.get("file_name", "document"), file.get("file_size"))
+    return None
+
+
+def recording_in(message: dict[str, Any]) -> Recording | None:
+    for kind, name in (("voice", "voice.ogg"), ("video_note", "video.mp4"), ("audio", "audio.mp3")):
+        file = message.get(kind, {})
+        if "file_id" in file:
+            attachment = Attachment(file["file_id"], file.get("file_name", name), file.get("file_size"))
+            return Recording(attachment, file.get("duration", 0))
     return None
 
 

@@ -15,6 +15,7 @@ from leopold_driver.telegram.tables import HEAD, HEADS, TABLES
 from leopold_driver.telegram.values import Address, Button
 
 _KEEP_SECONDS = 30 * 24 * 3600
+_ERASED = "(This message was erased.)"
 _WAKE = "UPDATE outbox SET due = 0 WHERE state = 'waiting' AND due > 0 AND NOT throttled"
 
 
@@ -151,6 +152,23 @@ class Outbox:
     def remember_migration(self, old_chat_id: str, new_chat_id: str) -> None:
         with TABLES.transaction(self.database) as db:
             db.execute("REPLACE INTO outbox_migrations VALUES (?, ?)", (old_chat_id, new_chat_id))
+
+    def holding(self, matches: Callable[[str], bool]) -> list[int]:
+        """The entries that no longer wait, and have a match in their text or their file's name."""
+        rows = self._rows("SELECT id, text, file_name FROM outbox WHERE state != 'waiting' ORDER BY id")
+        return [row["id"] for row in rows if matches(row["text"]) or matches(row["file_name"] or "")]
+
+    def erase(self, entries: Sequence[int]) -> None:
+        """Each keeps its key, so that it is not queued again."""
+        with TABLES.transaction(self.database) as db:
+            for entry in entries:
+                # A flush that is under way may still ask for the row.
+                db.execute("UPDATE outbox_files SET content = x'' WHERE id = ?", (entry,))
+                db.execute(
+                    "UPDATE outbox SET text = ?, buttons = '[]', file_name = NULL, unsent = NULL, detail = ''"
+                    " WHERE id = ?",
+                    (_ERASED, entry),
+                )
 
     def prune(self) -> None:
         """Forget what was delivered over 30 days ago, its key too. Each flush does this."""

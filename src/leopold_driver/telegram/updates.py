@@ -9,12 +9,14 @@ from leopold_driver.telegram.contents import (
     Contact,
     Link,
     Place,
+    Recording,
     attachment_in,
     contact_in,
     full_name,
     links_in,
     place_in,
     quote_in,
+    recording_in,
 )
 from leopold_driver.telegram.values import Address
 
@@ -77,6 +79,9 @@ class Message:
     reply_elsewhere: Elsewhere | None = None
     place: Place | None = None
     contact: Contact | None = None
+    recording: Recording | None = None
+    is_transcript: bool = False
+    """Whether the words of `recording` have been added to `text`. Telegram itself gives none."""
 
 
 @dataclass(frozen=True)
@@ -137,6 +142,7 @@ def _message(message: dict[str, Any]) -> Message:
         reply_elsewhere=_elsewhere(message),
         place=place_in(message),
         contact=contact_in(message),
+        recording=recording_in(message),
     )
 
 

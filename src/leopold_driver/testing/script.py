@@ -80,6 +80,8 @@ class Say:
     text: str
     _: KW_ONLY
     headers: Mapping[str, str] = field(default_factory=dict)
+    input_tokens: int | None = None
+    """How full the context is said to be. Near the model's limit, Claude Code compacts it."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,7 @@ class Call:
     input: Mapping[str, Any]
     _: KW_ONLY
     headers: Mapping[str, str] = field(default_factory=dict)
+    input_tokens: int | None = None
 
 
 @dataclass(frozen=True)

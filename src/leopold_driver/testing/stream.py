@@ -7,7 +7,7 @@ from typing import Any
 
 from leopold_driver.testing.script import Call, Say
 
-# Every reply has the same usage, so every request to one model has the same price.
+# Unless its step says otherwise, every reply has the same usage, and so the same price.
 USAGE = {"input_tokens": 1000, "output_tokens": 200}
 _DELTA_CHARACTERS = 200
 
@@ -31,7 +31,7 @@ def message(step: Say | Call, model: str) -> dict[str, Any]:
         "content": [block],
         "stop_reason": "end_turn" if isinstance(step, Say) else "tool_use",
         "stop_sequence": None,
-        "usage": USAGE,
+        "usage": USAGE | {"input_tokens": step.input_tokens or USAGE["input_tokens"]},
     }
 
 
@@ -52,7 +52,7 @@ def _events(whole: dict[str, Any]) -> Iterator[dict[str, Any]]:
         **whole,
         "content": [],
         "stop_reason": None,
-        "usage": {**USAGE, "output_tokens": 1},
+        "usage": {**whole["usage"], "output_tokens": 1},
     }
     yield {"type": "message_start", "message": begun}
     yield {"type": "content_block_start", "index": 0, "content_block": empty}
@@ -60,5 +60,5 @@ def _events(whole: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield {"type": "content_block_delta", "index": 0, "delta": delta}
     yield {"type": "content_block_stop", "index": 0}
     ending = {"stop_reason": whole["stop_reason"], "stop_sequence": None}
-    yield {"type": "message_delta", "delta": ending, "usage": USAGE}
+    yield {"type": "message_delta", "delta": ending, "usage": whole["usage"]}
     yield {"type": "message_stop"}

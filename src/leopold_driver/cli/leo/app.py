@@ -2,15 +2,15 @@
 
 import typer
 
-from leopold_driver.cli.leo import chat, cron, memory, migrate, run, setup, task, usage
+from leopold_driver.cli.leo import backup, chat, cron, memory, migrate, run, search, setup, talk, task, usage
 from leopold_driver.cli.leo.options import ConfigOption, WorkspaceOption, remember
 from leopold_driver.cli.terminal import VersionFlag, new_app, version
 
 
 def build_app() -> typer.Typer:
-    app = new_app("Leo, a personal assistant on a schedule and in Telegram.")
+    app = new_app("Leo, a personal assistant on a schedule, in Telegram and in a terminal.")
     app.callback()(_options)
-    for group in (setup, run, task, usage, memory, cron, chat, migrate):
+    for group in (setup, talk, run, task, usage, search, memory, cron, chat, migrate, backup):
         group.register(app)
     app.command()(version)
     return app

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from leopold_driver.cli.leo.forget import forget
 from leopold_driver.cli.leo.options import Where, located, remember
 from leopold_driver.cli.terminal import agrees, new_app, say
 from leopold_driver.leo.config import Config
@@ -21,9 +22,9 @@ _BRIEF_LINES = 8
 
 
 def register(app: typer.Typer) -> None:
-    memory = new_app("See and take back changes to the memory, USER.md, the persona and prompt files.")
+    memory = new_app("See and take back changes to the memory, USER.md, the persona and prompts, or forget.")
     memory.callback(help=memory.info.help)(remember)
-    for command in (log, undo, accept):
+    for command in (log, undo, accept, forget):
         memory.command()(command)
     app.add_typer(memory, name="memory")
 

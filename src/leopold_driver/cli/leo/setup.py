@@ -45,6 +45,7 @@ def setup(
         Option(metavar="NAME[=ID]", help="A topic; with no id it is found by a code. Repeatable."),
     ] = None,
     wait: Annotated[float, Option(min=0, metavar="SECONDS", help="How long to wait for a code.")] = 300,
+    voice: Annotated[bool | None, Option(help="Fetch the model for voice notes. Never done unasked.")] = None,
     mcp: Annotated[
         list[str] | None,
         Option(
@@ -94,6 +95,7 @@ def setup(
         group_id=group_id,
         topics=tuple(topic or ()),
         wait=wait,
+        voice=voice,
         mcp=tuple(mcp or ()),
         no_mcp=no_mcp,
         tasks=tuple(task or ()),

@@ -1,12 +1,18 @@
-"""`leo chat`: a standing conversation with the owner in Telegram."""
+"""`leo chat`: a standing conversation with the owner in Telegram.
+
+An update goes from `polling` through `routing` to a `conversation`, which has leo/assistant answer it.
+`place` is all that the assistant knows of Telegram.
+"""
 
 from collections.abc import Callable
 
 import anyio
 
-from leopold_driver.leo.chat import chores, polling
-from leopold_driver.leo.chat.hub import Hub, in_thread
+from leopold_driver.leo.assistant.host import in_thread
+from leopold_driver.leo.chat import polling
+from leopold_driver.leo.chat.hub import Hub
 from leopold_driver.leo.chat.routing import Router
+from leopold_driver.leo.chat.upkeep import chores
 from leopold_driver.leo.config import Config
 from leopold_driver.leo.delivery import client_for
 

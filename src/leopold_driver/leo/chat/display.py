@@ -1,21 +1,17 @@
 """Signs of life during a turn: typing, and the reply as it is written. None of it has to arrive."""
 
 import math
-import re
 import secrets
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 
 import anyio
 
-from leopold_driver.leo.chat.hub import Hub, in_thread
-from leopold_driver.leo.config.redaction import redact
-from leopold_driver.leo.tasks.answer import answer_in
-from leopold_driver.leo.tasks.silence import for_person
-from leopold_driver.session import Outcome, Reply
+from leopold_driver.leo.assistant.draft import Draft
+from leopold_driver.leo.assistant.host import in_thread
+from leopold_driver.leo.chat.hub import Hub
 from leopold_driver.telegram import Address, Refused, RetryLater, TelegramError
 from leopold_driver.telegram.values import GENERAL_TOPIC, MAX_TEXT
-from leopold_driver.text import printable
 
 DRAFT_SECONDS = 1.0
 EDIT_SECONDS = 4.0  # A group takes twenty messages and edits a minute.
@@ -23,28 +19,30 @@ _TYPING_SECONDS = 4.0
 _SHORTEST = 80
 _LONGEST = MAX_TEXT // 2 - 1  # A character can count as two.
 _PARTING_SECONDS = 2.0
-# It may be the beginning of the word for silence.
-_UNFINISHED_WORD = re.compile(r"\b(?:NO|HEARTBEAT)[\\_A-Z]*\Z")
 
 
 class Display:
     """A private chat gets drafts. A group has none, so it gets one message, edited and then removed."""
 
-    def __init__(self, hub: Hub, address: Address) -> None:
+    def __init__(self, hub: Hub, address: Address, draft: Draft) -> None:
+        self._draft = draft
         self._hub = hub
         self._address = address
         self._private = not address.chat_id.startswith("-")
-        self._draft = 1 + secrets.randbelow(2**31 - 1)
+        self._draft_id = 1 + secrets.randbelow(2**31 - 1)
         self._preview: int | None = None
         self._shown = ""
         self._over = anyio.Event()
         self._gone = anyio.Event()
-        self._earlier: tuple[str, ...] = ()
-        self.text = ""
-        self.paused = False
+        self._paused = False
 
-    def end_passage(self) -> None:
-        self._earlier, self.text = (*self._earlier, self.text), ""
+    @contextmanager
+    def pausing(self) -> Iterator[None]:
+        self._paused = True
+        try:
+            yield
+        finally:
+            self._paused = False
 
     @asynccontextmanager
     async def showing(self) -> AsyncIterator[None]:
@@ -63,10 +61,10 @@ class Display:
         while True:
             rest = DRAFT_SECONDS if self._private else EDIT_SECONDS
             try:
-                if not self.paused and anyio.current_time() - typed >= _TYPING_SECONDS:
+                if not self._paused and anyio.current_time() - typed >= _TYPING_SECONDS:
                     typed = anyio.current_time()
                     await self._type()
-                if not (self.paused or self._over.is_set()):
+                if not (self._paused or self._over.is_set()):
                     await self._show()
             except TelegramError as error:
                 rest = error.seconds if isinstance(error, RetryLater) else _TYPING_SECONDS
@@ -86,14 +84,12 @@ class Display:
 
     async def _show(self) -> None:
         hub, address = self._hub, self._address
-        answer = answer_in(Reply(Outcome.ANSWERED, self.text, earlier=self._earlier))
-        answer = _UNFINISHED_WORD.sub("", for_person(answer))
-        text = printable(redact(hub.config, answer)).strip()[-_LONGEST:]
+        text = self._draft.readable(hub.config)[-_LONGEST:]
         if len(text) < _SHORTEST or text == self._shown:
             return
         self._shown = text
         if self._private:
-            await hub.client.draft(address, self._draft, text)
+            await hub.client.draft(address, self._draft_id, text)
         elif self._preview:
             await hub.client.edit(address, self._preview, f"{text}…")
         else:

@@ -1,9 +1,7 @@
-"""What the chat's tasks share: the config as it stands, the bot, the database, and a way to be woken."""
+"""The chat's `Host`: it adds the bot and the outbox, and outlasts faults of the database and leo.yaml."""
 
-import logging
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import ParamSpec, TypeVar
 
@@ -11,46 +9,35 @@ import anyio
 from anyio.abc import TaskGroup
 
 from leopold_driver.database import DatabaseError, DatabaseUnavailableError
-from leopold_driver.errors import LeopoldError, explain
-from leopold_driver.leo.chat.ledger import Entry, Ledger, Memory
-from leopold_driver.leo.chat.outage import Outage
+from leopold_driver.leo.assistant.host import SOURCE, Host, in_thread, log
+from leopold_driver.leo.assistant.store import Memory
+from leopold_driver.leo.chat.ledger import Entry, Ledger
+from leopold_driver.leo.chat.upkeep.outage import Outage
 from leopold_driver.leo.config import Config, Telegram
 from leopold_driver.leo.config.redaction import redact
 from leopold_driver.leo.delivery import require_bot
 from leopold_driver.leo.direct import send_directly
 from leopold_driver.leo.permissions.audience import Audience, audience_of
-from leopold_driver.session.watch import Watch
 from leopold_driver.telegram import Address, BotClient, Button, Identity, Outbox
 from leopold_driver.text import fenced
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-SOURCE = "(chat)"
-"""Marks the chat's own entries in the outbox."""
-
 TASKS_WAIT = "Scheduled tasks and reminders wait until leo.yaml is mended."
 RETRY_SECONDS = 1.0
 _SAVING_SECONDS = 0.3
 
-log = logging.getLogger("leopold_driver.leo")
 
-
-async def in_thread(work: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> T:
-    return await anyio.to_thread.run_sync(partial(work, *arguments, **keywords))
-
-
-class Hub:
+class Hub(Host):
     def __init__(
         self, config: Config, load: Callable[[], Config], client: BotClient, tasks: TaskGroup
     ) -> None:
-        self.config = config
-        self.load = load
+        super().__init__(config, load, tasks)
         self.client = client
         self.outbox = Outbox(config.database)
         self.outage = Outage()
         self.ledger = Ledger(config.database, self.outage.note)
-        self.watch = Watch()
         self.started = time.time()
         self.to_send = False
         """Whether something was queued since the sender last looked."""
@@ -65,8 +52,6 @@ class Hub:
         """Why leo.yaml cannot be used as it stands, which makes `config` its last good version."""
 
         self.me: Identity | None = None
-        self._tasks = tasks
-        self._faults: dict[str, str] = {}
         self._reloading = anyio.Lock()
 
     @property
@@ -84,30 +69,8 @@ class Hub:
     async def audience(self, address: Address) -> Audience:
         return await audience_of(self.config, address.chat_id, self.client)
 
-    def explain(self, error: Exception) -> str:
-        return redact(self.config, explain(error))
-
-    @contextmanager
-    def surviving(self, what: str) -> Iterator[None]:
-        """Log a fault and go on. One that keeps coming back is logged once."""
-        try:
-            yield
-        except Exception as error:
-            if isinstance(error, DatabaseError):
-                self.outage.note(error)
-            why = self.explain(error)
-            if self._faults.get(what) != why:
-                log.error("%s failed: %s", what, why, exc_info=not isinstance(error, LeopoldError | OSError))
-            self._faults[what] = why
-        else:
-            self._faults.pop(what, None)
-
-    def start(self, what: str, work: Callable[[], Awaitable[object]]) -> None:
-        async def survive() -> None:
-            with self.surviving(what):
-                await work()
-
-        self._tasks.start_soon(survive)
+    def note_fault(self, error: DatabaseError) -> None:
+        self.outage.note(error)
 
     def wake_sender(self) -> None:
         self.to_send = True
@@ -151,11 +114,10 @@ class Hub:
         settle = partial(self.ledger.finish, entries, "", memory)
         await self._hand_over(first.address, text, buttons, store, settle)
 
-    async def deliver(self, address: Address, text: str) -> None:
+    async def deliver(self, address: Address, text: str, buttons: Sequence[Button] = ()) -> None:
         """Say what was paid for, and answers no update of that chat."""
-        await self._hand_over(
-            address, text, (), partial(self.outbox.add, address, source=SOURCE), lambda: None
-        )
+        store = partial(self.outbox.add, address, source=SOURCE, buttons=buttons)
+        await self._hand_over(address, text, buttons, store, lambda: None)
 
     async def _hand_over(
         self,

@@ -1,45 +1,15 @@
-"""The updates that Leo has taken from Telegram, and what it remembers of each conversation."""
+"""The updates that Leo has taken from Telegram, and the previews that it is showing."""
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import astuple, dataclass
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from leopold_driver.database import DatabaseError, Tables
+from leopold_driver.leo.assistant.store import Memory, Store, write_memory
 from leopold_driver.telegram import Address, Message, Press, Update, parse_update
 
 # Telegram itself keeps an update for one day, so none can come again after this.
 _KEEP_SECONDS = 3 * 24 * 3600
-
-_TABLES = Tables(
-    "chat",
-    [
-        [
-            # `raw` is NULL once nothing is left to do. `reply` waits here until the outbox has it.
-            """CREATE TABLE chat_updates (
-                number INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, time REAL NOT NULL,
-                raw TEXT, tries INTEGER NOT NULL DEFAULT 0, reply TEXT
-            )""",
-            "CREATE INDEX chat_updates_by_time ON chat_updates (time)",
-            """CREATE TABLE chat_conversations (
-                chat_id TEXT NOT NULL, thread_id INTEGER NOT NULL, session_id TEXT, active REAL NOT NULL,
-                news INTEGER NOT NULL, cost_usd REAL NOT NULL, PRIMARY KEY (chat_id, thread_id)
-            )""",
-            "CREATE TABLE chat_previews (chat_id TEXT NOT NULL, message_id INTEGER NOT NULL)",
-        ],
-        # Until this step, every conversation was given the owner's private context.
-        ["ALTER TABLE chat_conversations ADD COLUMN is_private INTEGER NOT NULL DEFAULT 1"],
-        [
-            # A group's private conversation, while the group is not known to be private.
-            """CREATE TABLE chat_set_aside (
-                chat_id TEXT NOT NULL, thread_id INTEGER NOT NULL, session_id TEXT, active REAL NOT NULL,
-                news INTEGER NOT NULL, cost_usd REAL NOT NULL, PRIMARY KEY (chat_id, thread_id)
-            )""",
-        ],
-    ],
-)
 
 
 @dataclass(frozen=True)
@@ -48,6 +18,9 @@ class Entry:
     event: Message | Press
     tries: int = 0
     """How often Leo has died while working on it."""
+
+    overheard: tuple[Message, ...] = ()
+    """What was said before it in a group, and not to Leo. It is not stored."""
 
     @property
     def address(self) -> Address:
@@ -60,33 +33,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Memory:
-    session_id: str | None = None
-    active: float = 0.0
-    news: int = 0
-    """The last entry of the outbox that the agent has been told of."""
-
-    cost_usd: float = 0.0
-    is_private: bool = True
-    """Whether its last turn was given what only the owner may read."""
-
-
-@dataclass(frozen=True)
-class Ledger:
-    database: Path
-    on_fault: Callable[[DatabaseError], None] | None = None
-    """Told of each fault before it is raised, in the caller's thread."""
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with _TABLES.transaction(self.database) as db:
-                yield db
-        except DatabaseError as error:
-            if self.on_fault:
-                self.on_fault(error)
-            raise
-
+class Ledger(Store):
     def store(self, heard: Sequence[tuple[Update, Message | Press]]) -> list[Entry]:
         """Keep the updates, and return those that are new."""
         now, entries = time.time(), []
@@ -127,38 +74,7 @@ class Ledger:
                 )
             _forget(db, entries[1:] if reply else entries)
             if memory:
-                _remember(db, entries[0].address, memory)
-
-    def memory(self, address: Address) -> Memory:
-        with self._transaction() as db:
-            row = db.execute(
-                "SELECT session_id, active, news, cost_usd, is_private FROM chat_conversations"
-                " WHERE chat_id = ? AND thread_id = ?",
-                _key(address),
-            ).fetchone()
-        return Memory(*row) if row else Memory()
-
-    def remember(self, address: Address, memory: Memory) -> None:
-        with self._transaction() as db:
-            _remember(db, address, memory)
-
-    def set_aside(self, address: Address, memory: Memory) -> None:
-        values = (*_key(address), memory.session_id, memory.active, memory.news, memory.cost_usd)
-        with self._transaction() as db:
-            db.execute("REPLACE INTO chat_set_aside VALUES (?, ?, ?, ?, ?, ?)", values)
-
-    def kept_aside(self, address: Address) -> Memory | None:
-        with self._transaction() as db:
-            row = db.execute(
-                "SELECT session_id, active, news, cost_usd FROM chat_set_aside"
-                " WHERE chat_id = ? AND thread_id = ?",
-                _key(address),
-            ).fetchone()
-        return Memory(*row) if row else None
-
-    def drop_aside(self, address: Address) -> None:
-        with self._transaction() as db:
-            db.execute("DELETE FROM chat_set_aside WHERE chat_id = ? AND thread_id = ?", _key(address))
+                write_memory(db, entries[0].address, memory)
 
     def note_preview(self, chat_id: str, message_id: int, *, showing: bool) -> None:
         add = "INSERT INTO chat_previews VALUES (?, ?)"
@@ -171,18 +87,9 @@ class Ledger:
             return [tuple(row) for row in db.execute("SELECT chat_id, message_id FROM chat_previews")]
 
 
-def _key(address: Address) -> tuple[str, int]:
-    return address.chat_id, address.topic or 0
-
-
 def _forget(db: sqlite3.Connection, entries: Sequence[Entry]) -> None:
     numbers = [(entry.number,) for entry in entries]
     db.executemany("UPDATE chat_updates SET raw = NULL, reply = NULL WHERE number = ?", numbers)
-
-
-def _remember(db: sqlite3.Connection, address: Address, memory: Memory) -> None:
-    values = (*_key(address), *astuple(memory))
-    db.execute("REPLACE INTO chat_conversations VALUES (?, ?, ?, ?, ?, ?, ?)", values)
 
 
 def _whole(text: str) -> str:

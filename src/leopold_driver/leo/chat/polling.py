@@ -7,14 +7,14 @@ from datetime import date
 
 import anyio
 
-from leopold_driver.leo.chat import commands, hearing
-from leopold_driver.leo.chat.hub import Hub, in_thread, log
+from leopold_driver.leo.assistant.host import in_thread, log
+from leopold_driver.leo.chat.hub import Hub
+from leopold_driver.leo.chat.incoming import authorization
 from leopold_driver.leo.chat.ledger import Entry
 from leopold_driver.leo.chat.routing import Router
 from leopold_driver.leo.service import health
 from leopold_driver.telegram import (
     Conflict,
-    Identity,
     Message,
     Migration,
     Press,
@@ -39,44 +39,52 @@ async def listen(hub: Hub, router: Router) -> None:
     while True:
         try:
             updates = await hub.client.updates(offset, patience)
-            entries = await _take(hub, updates) if updates else []
+            said = await _take(hub, updates) if updates else []
         except Exception as error:
             # With no offset nothing is confirmed: what was stored comes again, and is known by its key.
             offset, patience = None, 0
             await troubles.wait_out(error)
             continue
         offset, patience = max((update.id + 1 for update in updates), default=None), POLL_SECONDS
-        for entry in entries:
-            await router.route(entry)
+        for each in said:
+            await router.route(each)
         await troubles.clear()
 
 
-async def _take(hub: Hub, updates: Sequence[Update]) -> list[Entry]:
+async def _take(hub: Hub, updates: Sequence[Update]) -> list[Entry | Message]:
     await hub.reload()
-    return await in_thread(_store, hub, updates, await hub.identity())
+    await hub.identity()
+    return await in_thread(_store, hub, updates)
 
 
-def _store(hub: Hub, updates: Sequence[Update], me: Identity) -> list[Entry]:
+def _store(hub: Hub, updates: Sequence[Update]) -> list[Entry | Message]:
+    """What is new, in order. What others say in Leo's groups is not stored, and stays a bare message."""
     heard: list[tuple[Update, Message | Press]] = []
-    owners, current = hearing.owners(hub.bot), hub.outbox.current_chat
-    own, shared = hearing.own_groups(hub.bot, current), hearing.task_groups(hub.config, current)
-    for update in updates:
-        match event := _parsed(update):
+    overheard: list[Message] = []
+    owners, current = authorization.owners(hub.bot), hub.outbox.current_chat
+    own, shared = authorization.own_groups(hub.bot, current), authorization.task_groups(hub.config, current)
+    events = [_parsed(update) for update in updates]
+    for update, event in zip(updates, events, strict=True):
+        match event:
             case Migration(old, new) if old in own | shared:
                 hub.outbox.remember_migration(old, new)
                 (own if old in own else shared).add(new)
             case Message(kind="service"):
                 pass
-            case Message() | Press() if hearing.is_heard(event, owners, own):
+            case Message() | Press() if authorization.is_heard(event, owners, own | shared):
                 heard.append((update, event))
-            case Message() | Press() if hearing.is_heard(event, owners, shared):
-                if hearing.is_addressed(event, me, commands.KNOWN):
-                    heard.append((update, event))
             case Message() | Press():
                 sender = event.sender.id if event.sender else "an anonymous sender"
-                why = "Leo hears only `chat_id` and `allow_from`, in the chats that leo.yaml names"
+                why = "Leo answers only `chat_id` and `allow_from`, in the chats that leo.yaml names"
                 log.info("Ignored %s in chat %s: %s.", sender, event.address.chat_id, why)
-    return hub.ledger.store(heard) if heard else []
+                if isinstance(event, Message) and event.address.chat_id in own | shared:
+                    overheard.append(event)
+    entries = hub.ledger.store(heard) if heard else []
+    return sorted([*entries, *overheard], key=lambda each: events.index(_event_of(each)))
+
+
+def _event_of(said: Entry | Message) -> Message | Press:
+    return said.event if isinstance(said, Entry) else said
 
 
 def _parsed(update: Update) -> Message | Press | Migration | None:

@@ -1,6 +1,7 @@
 """Edits to leo.yaml. Each is locked, checked before it is written, and written whole or not at all."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -43,6 +44,25 @@ def set_values(path: str | Path, values: Mapping[str, Any]) -> None:
             draft.set(dotted.split("."), value)
 
 
+def with_task_changed(source: str, path: Path, name: str, fields: Mapping[str, Any] | None) -> str:
+    """The text with these keys of a task set, or removed where None. With no `fields`, the task goes."""
+    draft = _Draft(source, path)
+    before, route = draft.root, draft.route(name)
+    if fields is None:
+        draft.set(route, None)
+    # Keys are removed last, so that the task is never left empty.
+    for key, value in sorted((fields or {}).items(), key=lambda field: field[1] is None):
+        draft.set((*route, key), value)
+    _check(before, draft.root, path)
+    return draft.source
+
+
+def save(path: Path, source: str) -> None:
+    """The caller has held `lock_folder_of(path)` since it read the text that this was made from."""
+    private = not path.exists() or holds_token(parse(source, path))
+    replace_file(path, source.encode(encoding_of(path)), mode=0o600 if private else None)
+
+
 class _Draft:
     def __init__(self, source: str, path: Path) -> None:
         self.path = path
@@ -69,21 +89,29 @@ class _Draft:
             json.dumps(meant, ensure_ascii=False).encode()
         except UnicodeEncodeError:
             raise ConfigError("this text is not UTF-8, so it cannot be saved", self.path) from None
-        if value is None:
-            source = splice.drop(self.source, self.root, route)
-        else:
-            source = splice.put(self.source, self.root, route, value)
+        source = self._spliced(route, value)
         check_size(source.encode(), self.path)
         with suppress(ConfigError):
             root = parse(source, self.path)
             if _meaning(root) == _changed(_meaning(self.root), route, meant):
                 self.source, self.root = source, root
                 return
+        if "\n" in self.source and (stray := re.search("\r(?!\n)", self.source)):
+            cause = "a carriage return ends a line here, unlike the others; save the file with LF line ends"
+            raise ConfigError(cause, self.path, self.source.count("\n", 0, stray.start()) + 1)
         raise ConfigError(
             f"{quoted('.'.join(route))} cannot be changed without changing something else, as when an "
             "anchor (&) shares it; edit the file by hand",
             self.path,
         )
+
+    def _spliced(self, route: Sequence[str], value: Any) -> str:
+        """Lines that all end in a bare CR are spliced as if in LF, which moves no offset."""
+        line_end = "\r" if "\r" in self.source and "\n" not in self.source else "\n"
+        source = self.source.replace(line_end, "\n")
+        if value is None:
+            return splice.drop(source, self.root, route).replace("\n", line_end)
+        return splice.put(source, self.root, route, value).replace("\n", line_end)
 
     def _check_route(self, route: Sequence[str]) -> None:
         node, what = self.root, "the file"
@@ -101,14 +129,12 @@ def _editing(given: str | Path, *, create: bool = False) -> Iterator[_Draft]:
     if not create and not path.exists():
         raise ConfigError("no such file; run `leo setup` to make one", path)
     with lock_folder_of(path):
-        is_new = not path.exists()
-        original = "" if is_new else read_source(path)
+        original = read_source(path) if path.exists() else ""
         draft = _Draft(original, path)
         before = draft.root
         yield draft
         _check(before, draft.root, path)
-        private = is_new or holds_token(draft.root)
-        replace_file(path, draft.source.encode(encoding_of(path)), mode=0o600 if private else None)
+        save(path, draft.source)
 
 
 def _check(before: Node, after: Node, path: Path) -> None:

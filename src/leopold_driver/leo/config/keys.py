@@ -9,9 +9,15 @@ from typing import Any
 
 from leopold_driver.leo.config.document import Node
 from leopold_driver.leo.config.errors import ConfigError, quoted, suggestion
-from leopold_driver.leo.config.times import parse_duration, parse_moment, parse_schedule, parse_zone
+from leopold_driver.leo.config.times import (
+    parse_duration,
+    parse_end,
+    parse_moment,
+    parse_schedule,
+    parse_zone,
+)
 from leopold_driver.leo.config.tool_rules import tool_rule
-from leopold_driver.leo.config.values import Budget
+from leopold_driver.leo.config.values import Budget, Voice
 
 Reader = Callable[[Node], Any]
 
@@ -160,7 +166,8 @@ ACCOUNT: Mapping[str, Reader] = {
     "overage": _choice("wait", "allow"),
     "budget": _section,
 }
-TOP: Mapping[str, Reader] = {**SECTIONS, **ACCOUNT}
+VOICE: Mapping[str, Reader] = {"model": _text, "command": _text}
+TOP: Mapping[str, Reader] = {**SECTIONS, **ACCOUNT, "voice": _section}
 NOT_RUN = ("processes", "templates", "web", "client")
 AGENT: Mapping[str, Reader] = {
     "name": _scalar(_agent_name),
@@ -199,6 +206,8 @@ DEFAULTS: Mapping[str, Reader] = {
 TASK: Mapping[str, Reader] = {
     "schedule": _scalar(parse_schedule),
     "at": _scalar(parse_moment),
+    "until": _scalar(parse_end),
+    "context_from": _list(str),
     "prompt_file": _scalar(_path),
     "prompt": prose,
     "command": prose,
@@ -275,6 +284,15 @@ def read_account(root: Node, path: Path) -> dict[str, Any]:
     elif not budget.empty:
         raise ConfigError("budget needs a period, as in `budget: {monthly_usd: 20}`", path, budget.line)
     return values | {"budget": Budget(**read_section(budget, BUDGET, "budget", path))}
+
+
+def read_voice(section: Node, path: Path) -> Voice:
+    if section.pairs:
+        section = section.only(VOICE)
+    given = read_section(section, VOICE, "voice", path)
+    if len(given) > 1:
+        raise ConfigError("voice has both `model` and `command`; keep one", path, section.get("command").line)
+    return Voice(**given)
 
 
 def unknown_key(key: Node, known: Mapping[str, Reader], what: str, path: Path) -> ConfigError:

@@ -32,7 +32,7 @@ def load_config(path: str | Path | None = None, workspace: str | Path | None = N
     return replace(
         config,
         notices=(*config.notices, *exposed, *mistyped),
-        mistyped=mistyped,
+        mistyped=(*config.mistyped, *mistyped),
         contact=root.only(("agent", "telegram")),
     )
 
@@ -66,7 +66,7 @@ def holds_token(root: Node) -> bool:
 
 def interpret(root: Node, path: Path, workspace: Path | None = None) -> Config:
     _check_version(root.get("version"), path)
-    notices = [*_unused_sections(root, path), *_unused_in_budget(root.get("budget"), path)]
+    notices = [*_unused_sections(root, path), *_unused_keys(root, path)]
     agent = keys.read_section(root.get("agent"), keys.AGENT, "agent", path)
     defaults = keys.read_section(root.get("defaults"), keys.DEFAULTS, "defaults", path)
     name = agent.get("name", "leo")
@@ -86,6 +86,7 @@ def interpret(root: Node, path: Path, workspace: Path | None = None) -> Config:
         timezone=zone or "UTC",
         defaults=cascade(Settings(), defaults),
         stale_resume_hours=float(defaults.get("stale_resume_hours", Config.stale_resume_hours)),
+        voice=keys.read_voice(root.get("voice"), path),
         notices=tuple(notices),
         **keys.read_account(root, path),
     )
@@ -123,10 +124,12 @@ def _unused_sections(root: Node, path: Path) -> list[str]:
     return [placed(f"Leo does not run these sections: {', '.join(unused)}", path)] if unused else []
 
 
-def _unused_in_budget(section: Node, path: Path) -> list[str]:
-    """No error, since a file may have had a `budget` section of its own before Leo read one."""
+def _unused_keys(root: Node, path: Path) -> list[str]:
+    """No error, since a file may have had such a section of its own before Leo read one."""
+    sections = (("budget", keys.BUDGET, "It caps nothing."), ("voice", keys.VOICE, "It is ignored."))
     return [
-        f"{keys.unknown_key(key, keys.BUDGET, 'budget', path)} (It caps nothing.)"
-        for key, _ in section.entries()
-        if key.text not in keys.BUDGET
+        f"{keys.unknown_key(key, known, name, path)} ({effect})"
+        for name, known, effect in sections
+        for key, _ in root.get(name).entries()
+        if key.text not in known
     ]

@@ -65,14 +65,51 @@ def _nested(route: Sequence[str], value: Any) -> Any:
 
 def _overwrite(source: str, mapping: Node, key: Node, old: Node, value: Any, step: int) -> str:
     end = _end(source, old)
+    if _only_grows(old, value):
+        return _append(source, old.items or (), value)
     if isinstance(value, Mapping) and value and not mapping.flow:
         colon = source.index(":", key.end) + 1
         emptied = source[:colon] + source[end:]
         after = _line_end(emptied, Node(end=colon))
         return _insert(emptied, after, _block(value, key.column + step, step))
+    if source.startswith(("|", ">"), old.start) and _fits_a_block(value):
+        return _overwrite_block(source, key, old, value, step)
     if old.line == key.line and old.start < end:
         return source[: old.start] + _inline(value) + source[end:]
     return f"{source[: key.end]}: {_inline(value)}{source[end:]}"
+
+
+def _fits_a_block(value: Any) -> bool:
+    if not isinstance(value, str):
+        return False
+    text = value.removesuffix("\n")
+    return bool(text) and text == text.strip() and text.replace("\n", "").isprintable()
+
+
+def _overwrite_block(source: str, key: Node, old: Node, text: str, step: int) -> str:
+    """Text that was written as lines under a `|` stays so, at the same depth."""
+    body = source.find("\n", old.start) + 1 or len(source)
+    end = _line_end(source, old)
+    first = re.search(r"(?m)^ +(?=\S)", source[body:end])
+    indent = first[0] if first else " " * (key.column + step)
+    style = "|" if text.endswith("\n") else "|-"
+    head = source[: old.start] + re.sub(r"^[|>][-+0-9]*", style, source[old.start : body])
+    lines = [line and indent + line for line in text.splitlines()]
+    return _insert(head + source[end:], len(head), lines)
+
+
+def _only_grows(old: Node, value: Any) -> bool:
+    if not (old.items and isinstance(value, list)) or old.flow or old.alias:
+        return False
+    return value[: len(old.items)] == [item.text for item in old.items]
+
+
+def _append(source: str, items: Sequence[Node], value: Sequence[Any]) -> str:
+    """A block list keeps its lines, and the comments among them."""
+    line = source[source.rfind("\n", 0, items[-1].start) + 1 :]
+    indent = line[: len(line) - len(line.lstrip(" "))]
+    added = [f"{indent}- {_inline(item)}" for item in value[len(items) :]]
+    return _insert(source, _line_end(source, items[-1]), added)
 
 
 def _end(source: str, node: Node) -> int:

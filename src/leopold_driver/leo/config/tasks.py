@@ -12,7 +12,7 @@ from leopold_driver.leo.config.times import in_zone
 from leopold_driver.leo.config.values import Config, Settings, Task
 
 _AS_GIVEN = (
-    *("prompt", "command", "message", "precheck"),
+    *("prompt", "command", "message", "precheck", "context_from"),
     *("enabled", "silent", "retries", "notify_on_fail", "catch_up"),
     *("chat_id", "channels", "dev_channels"),
 )
@@ -56,9 +56,21 @@ class TaskReader:
             except ConfigError as error:
                 tasks.pop(name, None)
                 broken[name] = str(error)
-        return replace(
-            self._config, tasks=tasks, broken=broken, notices=(*self._config.notices, *self._notices)
-        )
+        unknown = self._unknown_context(tasks, {key.text or "": node for key, node, _ in listed})
+        notices = (*self._config.notices, *self._notices, *unknown)
+        return replace(self._config, tasks=tasks, broken=broken, notices=notices, mistyped=unknown)
+
+    def _unknown_context(self, tasks: Mapping[str, Task], nodes: Mapping[str, Node]) -> tuple[str, ...]:
+        """These break no task, or else removing one would stop those that read its reports."""
+        faults = []
+        for task in tasks.values():
+            for name in task.context_from:
+                if name in nodes:
+                    continue
+                hint = suggestion(name, nodes) or "; correct the name or take it out"
+                cause = f"context_from in task {quoted(task.name)}: there is no task {quoted(name)}{hint}"
+                faults.append(placed(cause, self._path, nodes[task.name].get("context_from").line))
+        return tuple(faults)
 
     def _notice(self, text: str, line: int) -> None:
         self._notices.append(placed(text, self._path, line))
@@ -100,6 +112,7 @@ class TaskReader:
         zone = given.get("timezone", self._config.timezone)
         workspace = self._config.workspace / given.get("workspace", "")
         at = given.get("at")
+        until = given.get("until")
         topic = self._topic(given.get("topic"), node.get("topic").line)
         if given.get("continue_session"):
             cause = "continue_session is ignored: each run starts afresh, with the agent's memory"
@@ -108,6 +121,7 @@ class TaskReader:
             name=name,
             schedule=given.get("schedule"),
             at=in_zone(at, zone) if at else None,
+            until=in_zone(until, zone) if until else None,
             timezone=zone,
             workspace=workspace,
             prompt_file=workspace / given["prompt_file"] if "prompt_file" in given else None,

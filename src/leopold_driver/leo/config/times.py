@@ -3,7 +3,7 @@
 import os
 import re
 from contextlib import suppress
-from datetime import datetime
+from datetime import date, datetime, time
 from zoneinfo import ZoneInfo, available_timezones
 
 from leopold_driver.durations import seconds_in
@@ -84,6 +84,16 @@ def parse_moment(text: str) -> datetime:
         if re.match(r"2[0-9]{3}-[0-9]{2}-[0-9]{2}[Tt ][0-9]{1,2}:", text):
             return datetime.fromisoformat(re.sub(r"(?<=[T ])(?=[0-9]:)", "0", text.upper()))
     raise ConfigError(f'{quoted(text)} is not a date and time; write it as "2030-01-31 09:00"')
+
+
+def parse_end(text: str) -> datetime:
+    """The last moment that is included: a date alone stands for the last second of that day."""
+    with suppress(ValueError, ConfigError):
+        if re.fullmatch(r"2[0-9]{3}-[0-9]{2}-[0-9]{2}", text):
+            # Where the clocks go back at midnight, the day ends on the second 23:59:59.
+            return datetime.combine(date.fromisoformat(text), time(23, 59, 59, fold=1))
+        return parse_moment(text)
+    raise ConfigError(f'{quoted(text)} is not a date; write it as "2030-01-31" or "2030-01-31 09:00"')
 
 
 def in_zone(moment: datetime, zone: str) -> float:

@@ -8,6 +8,9 @@ from typing import Literal
 from leopold_driver.leo.config.document import Node
 from leopold_driver.leo.config.errors import ConfigError, suggestion
 
+# The name alone says whose a task is, so the owner takes a reminder over by renaming it.
+MADE_IN_CHAT = "chat-reminder-"
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -45,6 +48,10 @@ class Task:
     sources: tuple[str, ...] | None = None
     # Seconds since the epoch.
     at: float | None = None
+    # The last moment at which a run may be due, in seconds since the epoch.
+    until: float | None = None
+    # The tasks whose last reports it is given. One of them may be gone.
+    context_from: tuple[str, ...] = ()
     settings: Settings = Settings()
     # Whether it has an `allowed_tools` of its own, even one that equals that of `defaults`.
     has_own_tools: bool = False
@@ -73,6 +80,16 @@ class Budget:
 
     daily_usd: float | None = None
     monthly_usd: float | None = None
+
+
+@dataclass(frozen=True)
+class Voice:
+    """How voice notes are transcribed. At most one of the two is set."""
+
+    # As written: a Whisper model's name, or its folder, which may start with ~ or be relative to leo.yaml.
+    model: str | None = None
+    # Is given the audio file's path, and prints the text.
+    command: str | None = None
 
 
 @dataclass(frozen=True)
@@ -110,12 +127,13 @@ class Config:
     login: Literal["auto", "subscription", "key"] = "auto"
     overage: Literal["wait", "allow"] = "wait"
     budget: Budget = Budget()
+    voice: Voice = Voice()
     telegram: Telegram | None = None
     tasks: Mapping[str, Task] = field(default_factory=dict)
     # Tasks that cannot run, each with a message that names its line.
     broken: Mapping[str, str] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
-    # Those of the notices that name a mistyped model. They stop nothing but `leo validate`.
+    # Those of the notices that name a mistyped model or task. They stop nothing but `leo validate`.
     mistyped: tuple[str, ...] = ()
     # Every variable that a `${...}` names, set or not.
     variables: tuple[str, ...] = ()

@@ -12,8 +12,10 @@ from leopold_driver.errors import LeopoldError
 from leopold_driver.leo.config.values import Config
 from leopold_driver.leo.memory import store
 from leopold_driver.leo.memory.authors import Author, Writer, marks_after
+from leopold_driver.leo.memory.size import tell_of_cuts
 from leopold_driver.leo.memory.store import TABLES, Change, Edit, Version
 from leopold_driver.leo.memory.watched import Watched, content_of, entries_below, make_private
+from leopold_driver.leo.permissions.skills import note_skills
 from leopold_driver.locks import is_locked, lock_file
 
 __all__ = ["Author", "catch_up", "changes", "recording"]
@@ -26,6 +28,7 @@ def recording(config: Config, author: Author) -> Iterator[None]:
     """Put what changes inside down to `author`. It blocks, and may be left on another thread.
 
     Entering raises if the history cannot be written. Leaving never does, so that no answer is lost.
+    Every run and turn begins here, so this is also where the owner hears of a memory that is too long.
     """
     config.state.mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = config.state / "locks" / f"memory-{secrets.token_hex(8)}"
@@ -35,6 +38,7 @@ def recording(config: Config, author: Author) -> Iterator[None]:
             with TABLES.transaction(config.database) as db:
                 catch_up(config, db)
                 store.add_writer(db, lock.name, Writer.of(config, author))
+            tell_of_cuts(config)
             try:
                 yield
             finally:
@@ -65,6 +69,7 @@ def catch_up(config: Config, db: Connection) -> None:
     make_private(config)
     writers = store.writers(db)
     dead = [lock for lock in writers if not is_locked(config.state / "locks" / lock)]
+    note_skills(config, is_agent_at_work=bool(writers))
     edits = _compare(db, Watched.of(config), list(writers.values()))
     if edits:
         store.add_change(db, _in_words(writers, dead), edits)

@@ -3,6 +3,7 @@
 The reader is a task or, where that is None, the chat.
 """
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,11 +11,21 @@ from leopold_driver.leo.config.values import Config, Task
 from leopold_driver.leo.memory import store
 from leopold_driver.leo.memory.authors import marks_after
 from leopold_driver.leo.memory.persona import Persona, parse_persona, read_text
+from leopold_driver.leo.memory.size import MOST_BYTES, given_part
 from leopold_driver.leo.memory.watched import INDEX, entry_of, notes_root
 from leopold_driver.prompts import render
 
-_INDEX_LINES = 200
-_INDEX_BYTES = 25_000
+# Set-up once wrote this into each agent file. It is a second rule for memory, with a path that may be stale.
+_OLD_RULE = re.compile(
+    r"Your persistent memory is `[^`]+`\. "
+    + re.escape(
+        "Write to it by that path: the workspace's `MEMORY.md` is a link for\n"
+        "your owner, and cannot be written through. It is for what will still be true next month, "
+        "and is loaded into every\nconversation, so keep it short: date each entry, "
+        "correct it in place when it turns out wrong, and leave events to the log."
+    )
+    + r"\s*"
+)
 _FIELDS_THAT_RUN = ("hooks", "mcpServers")
 
 
@@ -43,7 +54,8 @@ def persona_for(config: Config, reader: Task | None) -> Persona:
     fields = persona.fields
     if any(line.strip() in lesser for line in front.splitlines()):
         fields = {key: value for key, value in fields.items() if key not in _FIELDS_THAT_RUN}
-    return replace(persona, prompt=_fenced_off(path, persona.prompt, lesser), fields=fields)
+    prompt = _OLD_RULE.sub("", persona.prompt)
+    return replace(persona, prompt=_fenced_off(path, prompt, lesser), fields=fields)
 
 
 def memory_for(config: Config, reader: Task | None, folder: Path) -> str:
@@ -55,15 +67,17 @@ def memory_for(config: Config, reader: Task | None, folder: Path) -> str:
     head = b""
     if path.is_file():
         with path.open("rb") as file:
-            head = file.read(_INDEX_BYTES + 1)
-    lines = head.decode("utf-8-sig", errors="replace").splitlines()
-    is_cut = len(head) > _INDEX_BYTES or len(lines) > _INDEX_LINES
-    if len(head) > _INDEX_BYTES:
-        # Half a line would not be known by its mark.
-        lines.pop()
-    text = "\n".join(lines[:_INDEX_LINES])
+            head = file.read(MOST_BYTES + 1)
+    text = "\n".join(given_part(head).decode("utf-8-sig", errors="replace").splitlines())
     index = _fenced_off(path, text, _lesser_lines(config, reader, path, text))
-    return render("leo_memory", path=path, index=index.strip(), is_cut=is_cut, most=_INDEX_LINES)
+    return render(
+        "leo_memory",
+        path=path,
+        index=index.strip(),
+        is_private=not folder.is_relative_to(notes_root(config)),
+        is_cut=len(head) > MOST_BYTES,
+        most_kb=MOST_BYTES // 1000,
+    )
 
 
 def _lesser_lines(config: Config, reader: Task | None, path: Path, text: str) -> dict[str, str]:

@@ -102,23 +102,31 @@ def add_change(db: Connection, author: str, edits: list[Edit]) -> Change:
     number = db.execute("INSERT INTO memory_changes (time, author) VALUES (?, ?)", (now, author)).lastrowid
     assert number is not None
     for edit in edits:
-        before, marks = edit.before, _packed(edit.before.marks)
-        size = len(before.content or b"") + len(edit.after or b"") + len(marks)
-        db.execute(
-            "INSERT INTO memory_edits VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                number,
-                bytes(edit.path),
-                size,
-                edit.undoes,
-                bytes(before.target),
-                marks,
-                before.content,
-                edit.after,
-            ),
-        )
-    _prune(db)
+        save_edit(db, number, edit)
+    prune(db)
     return Change(number, now, author, edits)
+
+
+def save_edit(db: Connection, change: int, edit: Edit) -> None:
+    before, marks = edit.before, _packed(edit.before.marks)
+    size = len(before.content or b"") + len(edit.after or b"") + len(marks)
+    db.execute(
+        "REPLACE INTO memory_edits VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            change,
+            bytes(edit.path),
+            size,
+            edit.undoes,
+            bytes(before.target),
+            marks,
+            before.content,
+            edit.after,
+        ),
+    )
+
+
+def drop_edit(db: Connection, change: int, path: Path) -> None:
+    db.execute("DELETE FROM memory_edits WHERE change = ? AND path = ?", (change, bytes(path)))
 
 
 def changes(db: Connection) -> list[Change]:
@@ -134,7 +142,7 @@ def changes(db: Connection) -> list[Change]:
     return list(found.values())
 
 
-def _prune(db: Connection) -> None:
+def prune(db: Connection) -> None:
     """The file with the most history loses its oldest, so a busy one cannot push out a quiet one's."""
     while True:
         count, size = db.execute("SELECT count(*), total(bytes) FROM memory_edits").fetchone()

@@ -26,7 +26,7 @@ class Watched:
 
     @classmethod
     def of(cls, config: Config) -> "Watched":
-        claude = claude_folder(os.environ | read_env(config))
+        claude = claude_of(config)
         files = [config.agent_file, *(task.prompt_file for task in config.tasks.values() if task.prompt_file)]
         folders = [notes_root(config)]
         for workspace in workspaces_of(config):
@@ -36,6 +36,11 @@ class Watched:
             folders += memories
         real_folders = (Path(os.path.realpath(folder)) for folder in folders)
         return cls(frozenset(map(entry_of, files)), frozenset(real_folders))
+
+
+def claude_of(config: Config) -> Path:
+    """Claude Code's folder, as the agent finds it."""
+    return claude_folder(os.environ | read_env(config))
 
 
 def notes_root(config: Config) -> Path:

@@ -13,7 +13,7 @@ from typing import Any
 
 from cronsim import CronSim
 
-from leopold_driver.leo.chat import reminders
+from leopold_driver.leo import reminders
 from leopold_driver.leo.config import Settings
 from leopold_driver.leo.config.errors import BOT_TOKEN
 from leopold_driver.leo.migrate.abilities import model_of, withheld

@@ -8,12 +8,12 @@ from pathlib import Path
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from leopold_driver.leo.memory.persona import LARGEST_BYTES
+from leopold_driver.leo.memory.size import REMEDY, cut_in_words
 from leopold_driver.leo.migrate.loose import word
 from leopold_driver.leo.migrate.source import Source
 from leopold_driver.leo.migrate.steps import IMPORTED_BEFORE, Step, imported, skipped
 from leopold_driver.leo.migrate.target import Target
 from leopold_driver.leo.setup.wording import shown
-from leopold_driver.leo.setup.workspace import usual_memory
 from leopold_driver.text import counted, one_line
 
 # Where a text goes when its own place is taken.
@@ -102,7 +102,6 @@ def _persona(source: Source, target: Target, texts: Mapping[str, str]) -> str:
     return (
         environment.get_template("persona.md.j2").render(
             name=target.config.name,
-            memory=usual_memory(target.config),
             identity={
                 key: value for key, value in fields.items() if value not in texts.get("IDENTITY.md", "")
             },
@@ -120,7 +119,10 @@ def _placed(subject: str, mark: str, text: str, path: Path, target: Target) -> S
     # Set-up leaves an empty file for the memory.
     is_free = there is None or (not there and path == target.memory)
     if is_free and len(content) <= LARGEST_BYTES:
-        return imported(subject, f"in {shown(path)}", marks=(mark,), files={path: content})
+        notes = []
+        if path == target.memory and (cut := cut_in_words(content)):
+            notes.append(f"{cut}. {REMEDY}")
+        return imported(subject, f"in {shown(path)}", notes, marks=(mark,), files={path: content})
     why = "it is too long for a prompt" if is_free else f"{shown(path)} is there already"
     aside = (
         target.config.workspace / ASIDE / (f"{mark}.md" if path == target.config.agent_file else path.name)

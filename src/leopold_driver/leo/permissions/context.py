@@ -24,12 +24,17 @@ def named_servers(servers: Sequence[str], settings: Settings) -> list[str]:
 
 
 def without_private_context(
-    options: SessionOptions, settings: Settings, servers: Sequence[str], channel_servers: Sequence[str]
+    options: SessionOptions,
+    settings: Settings,
+    servers: Sequence[str],
+    channel_servers: Sequence[str],
+    withheld_skills: Sequence[str],
 ) -> SessionOptions:
     """`servers` are those of the workspace that the rules name."""
     wanted = [*servers, *_server_patterns(settings), *channel_servers]
     # A hook can add anything to the prompt. The policy's own hook is not one of these.
     claudes = {**options.settings, "disableAllHooks": True}
+    claudes["skillOverrides"] = claudes["skillOverrides"] | dict.fromkeys(withheld_skills, "off")
     if all(map(_LISTABLE.fullmatch, wanted)):
         claudes["allowedMcpServers"] = [{"serverName": name} for name in dict.fromkeys((OWN_SERVER, *wanted))]
     rules = parse_rules(settings.allowed_tools)

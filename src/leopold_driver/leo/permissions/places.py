@@ -9,11 +9,9 @@ from pathlib import Path
 
 from leopold_driver.gate.places import entry_path, within
 from leopold_driver.leo.config.redaction import secret_of
-from leopold_driver.leo.config.values import Config, Settings, Task
+from leopold_driver.leo.config.values import MADE_IN_CHAT, Config, Settings, Task
 
 MCP_CONFIG = "config/mcp-servers.json"
-# The name alone says whose a task is, so the owner takes a reminder over by renaming it.
-MADE_IN_CHAT = "chat-reminder-"
 _SEARCHED_BYTES = 1 << 20
 _SEARCHED_FILES = 1000
 # At any depth, since any folder may become a task's workspace. A CLAUDE.md can import any file.

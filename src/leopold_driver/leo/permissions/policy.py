@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,10 @@ from leopold_driver.leo.permissions.home import Logins, StartUp
 from leopold_driver.leo.permissions.places import Controls, Reach, Secrets
 from leopold_driver.leo.permissions.reading import Readable, is_own_output, opened_by
 from leopold_driver.leo.permissions.restriction import REFUSAL, changes_leo, shows_leo
-from leopold_driver.leo.permissions.rules import READERS, Rule, parse_rules
+from leopold_driver.leo.permissions.rules import READERS, Rule, parse_rules, rule_for
 from leopold_driver.leo.permissions.scripts import Scripts
 from leopold_driver.leo.permissions.sharing import PrivateFiles, has_own_workspace
+from leopold_driver.leo.permissions.skills import OwnSkills
 from leopold_driver.session import Verdict
 
 _RESOURCE_TOOLS = ("ListMcpResourcesTool", "ReadMcpResourceTool")
@@ -82,8 +84,10 @@ class Permissions:
         self._logins = Logins(config, claude)
         self._start_up = StartUp(self._workspace, memory)
         places: list[Path | str] = [*self._writable, *given]
-        self._private = None
-        if not audience.is_private:
+        self._private, self._skills = None, None
+        if audience.is_private:
+            self._skills = OwnSkills(config, claude, reach.workspace)
+        else:
             self._private = PrivateFiles(config, audience, claude)
             places.append(inbox_of(config, audience))
         self._readable = Readable(self._workspace, places, self._allowed, claude)
@@ -133,11 +137,20 @@ class Permissions:
             return self._write(tool, tool_input, effects, rules)
         if tool in SHELL_TOOLS:
             lacking = _lacking(effects, rules)
+        elif any(rule.covers_fields(tool, tool_input) for rule in rules) or self._is_own_skill(
+            tool, tool_input
+        ):
+            lacking = None
         else:
-            lacking = None if any(rule.covers_fields(tool, tool_input) for rule in rules) else tool
+            lacking = rule_for(tool, tool_input)
         if lacking:
             return self._needs(lacking, wide=lacking == "Bash" or "*" in lacking.removesuffix(":*)"))
         return self._behind_gate(tool, tool_input)
+
+    def _is_own_skill(self, tool: str, fields: Mapping[str, Any]) -> bool:
+        if tool != "Skill" or self._skills is None:
+            return False
+        return self._skills.include(str(fields.get("skill", "")))
 
     def _secret(self, effects: Effects) -> str | None:
         for path in (*effects.read, *(path for path, _ in effects.changed)):
@@ -170,6 +183,8 @@ class Permissions:
     def _read(self, tool: str, opened: Sequence[str]) -> Ruling:
         reals = sorted({os.path.realpath(path) for path in opened})
         outside = [real for real in reals if not self._readable.include(tool, real)]
+        if self._skills:
+            outside = list(dropwhile(self._skills.hold, outside))
         if not outside:
             return _ALLOWED
         first = outside[0]

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from leopold_driver.gate.rules.tools import FILE_TOOLS, SHELL_TOOLS
 from leopold_driver.leo.config.tool_rules import split_rule
+from leopold_driver.session.options import OWN_SERVER, OwnTool
 
 READERS = ("Read", "Grep", "Glob")
 _FAMILIES = {"Read": READERS, "Edit": tuple(FILE_TOOLS), "Bash": tuple(SHELL_TOOLS), "Task": ("Agent",)}
@@ -65,6 +66,12 @@ class Rule:
         return fnmatchcase(name, re.sub(r"[: ]\*$", "*", self.detail))
 
 
+def rule_for(tool: str, fields: Mapping[str, Any]) -> str:
+    """The narrowest rule for a call that takes neither a command nor a path."""
+    name = str(fields.get(_NAMING_FIELDS.get(tool, ""), ""))
+    return f"{tool}({name})" if re.fullmatch(r"[\w:./-]+", name) else tool
+
+
 def parse_rules(entries: Iterable[str]) -> list[Rule]:
     rules = []
     for entry in entries:
@@ -76,3 +83,15 @@ def parse_rules(entries: Iterable[str]) -> list[Rule]:
 def tool_prefix(server: str) -> str:
     """What Claude Code names a server's tools after."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", server)
+
+
+def not_disallowed(tools: Sequence[OwnTool], disallowed: Sequence[str]) -> list[OwnTool]:
+    """Leo's own tools get no ruling, so those that are forbidden are not offered.
+
+    A short name counts too. `mcp__*` does not, since it is meant for the owner's servers.
+    """
+    rules = parse_rules(disallowed)
+    short_names = {rule.tool.lower() for rule in rules}
+    closed = [rule for rule in rules if rule.tool.lower().startswith(f"mcp__{OWN_SERVER}")]
+    left = (tool for tool in tools if tool.name not in short_names)
+    return [tool for tool in left if not any(rule.names(tool.full_name) for rule in closed)]

@@ -39,9 +39,10 @@ class Scripts:
         self._paths: set[str] = set()
         self._patterns: set[tuple[str, str]] = set()
         self._seen: set[tuple[str, str]] = set()
-        for task in config.tasks.values():
-            workspace = os.path.realpath(task.workspace)
-            for command in filter(None, (task.precheck, task.command)):
+        places = [(task.workspace, (task.precheck, task.command)) for task in config.tasks.values()]
+        for place, commands in (*places, (config.workspace, (config.voice.command,))):
+            workspace = os.path.realpath(place)
+            for command in filter(None, commands):
                 self._follow(command, workspace, workspace)
                 self._patterns.update((folder, "[^/]+") for folder in _path_folders(config))
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from leopold_driver.gate.places import within
-from leopold_driver.leo.config.values import Config, Settings, Task
+from leopold_driver.leo.config.values import MADE_IN_CHAT, Config, Settings, Task
 from leopold_driver.leo.permissions.audience import Audience, inbox_of, notes_of
-from leopold_driver.leo.permissions.places import MADE_IN_CHAT, forms, workspaces_of
+from leopold_driver.leo.permissions.places import forms, workspaces_of
 from leopold_driver.leo.permissions.reading import skill_folders
 from leopold_driver.leo.permissions.rules import READERS, parse_rules
 

@@ -5,6 +5,7 @@ due times where the clocks move by half of one.
 """
 
 from bisect import bisect_left
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -14,7 +15,43 @@ from leopold_driver.leo.config import Task
 
 
 def next_run(task: Task, now: float) -> float | None:
-    """The first due time after `now`, whether or not the task is enabled."""
+    """The first due time after `now`, whether or not the task is enabled or that run is to be skipped."""
+    due = _next_due(task, now)
+    if due is None or (task.until is not None and due > task.until):
+        return None
+    return due
+
+
+def coming_runs(task: Task, now: float, skipped: Collection[float] = ()) -> Iterator[float]:
+    due = next_run(task, now)
+    while due is not None:
+        if due not in skipped:
+            yield due
+        due = next_run(task, due)
+
+
+def is_due_at(task: Task, moment: float) -> bool:
+    return next_run(task, moment - 1) == moment
+
+
+def has_ended(task: Task, now: float) -> bool:
+    """Whether its `until` leaves it no further run."""
+    if task.until is None:
+        return False
+    if task.at is not None:
+        return task.at > task.until
+    return next_run(task, now) is None
+
+
+def runs_a_day(task: Task) -> int:
+    """On a day when it runs at all. None is counted for a task that runs once."""
+    if task.schedule is None:
+        return 0
+    cron = CronSim(task.schedule, datetime.min)
+    return len(cron.seconds) * len(cron.minutes) * len(cron.hours)
+
+
+def _next_due(task: Task, now: float) -> float | None:
     if task.schedule is None:
         return task.at if task.at is not None and task.at > now else None
     zone = ZoneInfo(task.timezone)
@@ -49,7 +86,10 @@ def in_words(task: Task) -> str:
     if task.schedule is None:
         assert task.at is not None
         return f"Once, on {local_time(task.at, task.timezone)} ({task.timezone})"
-    return f"{CronSim(task.schedule, datetime.min).explain()} ({task.timezone})"
+    words = f"{CronSim(task.schedule, datetime.min).explain()} ({task.timezone})"
+    if task.until is None:
+        return words
+    return f"{words}, until {local_time(task.until, task.timezone)}"
 
 
 def local_time(moment: float, timezone: str) -> str:

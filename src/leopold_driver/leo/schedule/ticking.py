@@ -10,11 +10,10 @@ from typing import TextIO
 from leopold_driver.database import DatabaseError
 from leopold_driver.errors import LeopoldError
 from leopold_driver.leo import delivery
-from leopold_driver.leo.config import Config, Task
+from leopold_driver.leo.config import Config
 from leopold_driver.leo.config.salvage import salvage
 from leopold_driver.leo.schedule import claims
 from leopold_driver.leo.schedule.claims import Claim, Miss
-from leopold_driver.leo.schedule.due import local_time, next_run
 from leopold_driver.leo.schedule.launch import launch, lifeline_path, take_lifeline
 from leopold_driver.leo.schedule.log import log_path, log_problems
 from leopold_driver.leo.tasks import alarms, runs
@@ -33,15 +32,18 @@ def tick(config: Config, now: float | None = None, *, flush: bool = True) -> lis
             now = time.time() if now is None else now
             dead = _take(config, claims.unsettled(db), held)
             claims.forget_stopped(db, config)
+            skipped = claims.take_passed_skips(db, config, now)
             found = [claims.claim_due(db, task, now) for task in config.tasks.values() if task.enabled]
             fresh = _take(config, [claim for claim in found if isinstance(claim, Claim)], held)
         started = [claim.task for claim, lifeline in fresh.items() if _start(config, claim, lifeline, now)]
+        for name, due in skipped:
+            runs.record_unstarted(config, name, runs.Ending.SKIPPED, due, "as the owner asked")
         for miss in found:
             if isinstance(miss, Miss):
                 runs.record_missed(config, miss.task, miss.due, miss.why)
         waiting = []
         for claim, lifeline in dead.items():
-            if _still_waits(config, claim, fresh):
+            if _still_waits(config, claim, fresh, now):
                 waiting.append((claim, lifeline))
             else:
                 _bury(config, claim)
@@ -85,22 +87,6 @@ def note_sound_tick(config: Config, log: Path | None) -> None:
     log_problems(log or log_path(config), [], "failure")
 
 
-def outlook(config: Config, task: Task, now: float) -> str:
-    """What the ticks to come will do with the task, in words."""
-    if not task.enabled:
-        return "disabled"
-    if (due := next_run(task, now)) is not None:
-        held = task.schedule and runs.backing_off(config, task.name, due)
-        note = ", but it will be skipped: backing off after repeated failures" if held else ""
-        return f"next run {local_time(due, task.timezone)}{note}"
-    if task.at is None:
-        return "never due"
-    if _held_run(config, task.name, task.at):
-        return "due, and waiting for the budget or the subscription's limit"
-    with claims.TABLES.transaction(config.database) as db:
-        return "no further runs" if claims.claimed(db, task.name, task.at) else "due now"
-
-
 async def run_claim(config: Config, number: int) -> None:
     """The work of a process that a tick started."""
     from leopold_driver.leo.tasks.run import run_configured
@@ -120,16 +106,9 @@ async def run_claim(config: Config, number: int) -> None:
         _give_up(config, claim, config.broken.get(claim.task, "the task was removed as it was starting"))
 
 
-def _held_run(config: Config, name: str, due: float) -> runs.Run | None:
-    found = runs.for_due(config, name, due)
-    if found and found[0].outcome == runs.Ending.HELD:
-        return found[0]
-    return None
-
-
-def _still_waits(config: Config, claim: Claim, fresh: Iterable[Claim]) -> bool:
+def _still_waits(config: Config, claim: Claim, fresh: Iterable[Claim], now: float) -> bool:
     """A later run of the task takes a held one's place, so that they do not pile up."""
-    held = _held_run(config, claim.task, claim.due)
+    held = runs.held_for(config, claim.task, claim.due)
     if held is None or any(other.task == claim.task for other in fresh):
         return False
     if runs.last_success(config, claim.task) > held.id:
@@ -137,6 +116,8 @@ def _still_waits(config: Config, claim: Claim, fresh: Iterable[Claim]) -> bool:
     task = config.tasks.get(claim.task)
     if task is None:
         return claim.task in config.broken
+    if task.until is not None and now > task.until + task.catch_up:
+        return False
     return task.enabled and (bool(task.schedule) or task.at == claim.due)
 
 

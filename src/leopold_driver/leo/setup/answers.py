@@ -39,6 +39,7 @@ class Answers:
     checks: tuple[str, ...] = ()
     cron: bool | None = None
     test_message: bool | None = None
+    voice: bool | None = None
     chat: bool | None = None
 
     @property

@@ -18,12 +18,14 @@ from leopold_driver.errors import LeopoldError, explain
 from leopold_driver.leo.config import Config, load_config
 from leopold_driver.leo.config.env import read_env
 from leopold_driver.leo.delivery import address_of, client_for
+from leopold_driver.leo.memory import size
 from leopold_driver.leo.memory.persona import load_persona
 from leopold_driver.leo.schedule import crontab
 from leopold_driver.leo.service.status import ChatStatus
 from leopold_driver.leo.service.units import unit_for
 from leopold_driver.leo.setup import mcp
 from leopold_driver.leo.setup.readiness import examine_budget, examine_tasks
+from leopold_driver.leo.setup.voice import examine_voice
 from leopold_driver.leo.setup.workspace import memory_file
 from leopold_driver.leo.tasks import runs
 from leopold_driver.session import find_login
@@ -53,6 +55,7 @@ def examine(path: Path | None, workspace: Path | None) -> Iterator[Finding]:
         "Login": _login,
         "Budget": examine_budget,
         "Telegram": _telegram,
+        "Voice": examine_voice,
         "Schedule": _schedule,
         "Chat": _chat,
         "Outbox": _outbox,
@@ -133,6 +136,8 @@ def _memory(config: Config) -> Iterator[Finding]:
         yield Finding("Memory", Level.WARNING, f"The agent is given {memory}, and never {link}.", remedy)
     else:
         yield Finding("Memory", Level.WARNING, f"{link} is not a link to {memory}.", _SETUP)
+    for path, cut in size.cut_memories(config).items():
+        yield Finding("Memory", Level.WARNING, f"{path}: {cut}.", size.REMEDY)
 
 
 def _servers(config: Config) -> Iterator[Finding]:

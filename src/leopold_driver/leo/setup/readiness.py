@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from leopold_driver.driver.control.doctor import Finding, Level
 from leopold_driver.errors import LeopoldError
 from leopold_driver.leo.config import Config, Task
+from leopold_driver.leo.schedule import has_ended
 from leopold_driver.leo.spending import usage
 from leopold_driver.leo.tasks import health
 from leopold_driver.leo.tasks.prompt import has_nothing_to_do
@@ -17,8 +18,13 @@ def examine_tasks(config: Config) -> Iterator[Finding]:
     for name, message in config.broken.items():
         remedy = f"Mend that line, or `leo task remove {shlex.quote(name)}`."
         yield Finding("Tasks", Level.PROBLEM, message, remedy)
+    ended = [task.name for task in config.tasks.values() if has_ended(task, time.time())]
+    if ended:
+        yield Finding("Tasks", Level.FINE, f"Ended: {one_line(', '.join(ended), 200)}")
     ready = []
     for task in config.tasks.values():
+        if task.name in ended:
+            continue
         fault = _prompt_fault(task) or _trouble(config, task)
         if fault:
             yield fault

@@ -23,6 +23,7 @@ from leopold_driver.leo.setup.cost import budget_in_words, forecast
 from leopold_driver.leo.setup.questions import Questions
 from leopold_driver.leo.setup.starters import STARTERS, add_starter
 from leopold_driver.leo.setup.telegram import connect_telegram, send_test
+from leopold_driver.leo.setup.voice import set_up_voice
 from leopold_driver.leo.setup.wording import closing, shown
 from leopold_driver.leo.setup.workspace import PERSONALITIES
 from leopold_driver.leo.tasks.silence import is_empty_checklist
@@ -38,6 +39,7 @@ async def set_up(questions: Questions, given: Answers) -> bool:
         ("Personality", _personality),
         ("About you", _profile),
         ("Telegram", connect_telegram),
+        ("Voice", set_up_voice),
         ("MCP servers", _servers),
         ("Tasks", _tasks),
         ("Schedule", _cron),

@@ -21,23 +21,25 @@ def closing(config: Config, failures: Sequence[str]) -> str:
         opening = f"**{config.name} is set up in part.** Run `leo setup` again for: {', '.join(failures)}."
     gaps = []
     if not config.telegram:
-        gaps.append("Without Telegram, replies go only to the logs in `state/`.")
+        gaps.append("Without Telegram, tasks report only to the logs in `state/`, and you talk to it here.")
     is_chatting = ChatStatus.read(config).running
     if config.telegram and not is_chatting:
         gaps.append("Nobody reads your messages until `leo chat start`.")
-    if not (is_chatting or _scheduled(config)):
+    if not (is_chatting or is_scheduled(config)):
         gaps.append("Nothing runs by itself until `leo cron install`.")
     task = next(iter(config.tasks), None)
     folder = shown(config.path.parent)
-    commands = (
+    commands = [
         f"cd ~/{shlex.quote(folder[2:])}" if folder.startswith("~/") else f"cd {shlex.quote(folder)}",
         "leo doctor",
         f"leo run {shlex.quote(task)}" if task else "leo task add",
-    )
+    ]
+    if not config.telegram:
+        commands.append("leo talk")
     return f"{' '.join([opening, *gaps])} Next:\n\n{fenced(chr(10).join(commands), 'sh')}"
 
 
-def _scheduled(config: Config) -> bool:
+def is_scheduled(config: Config) -> bool:
     try:
         return crontab.installed(config)
     except (LeopoldError, OSError):

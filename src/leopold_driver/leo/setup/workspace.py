@@ -9,11 +9,10 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from leopold_driver.claude_home import claude_folder
 from leopold_driver.files import replace_file
 from leopold_driver.leo.config import Config
-from leopold_driver.leo.config.env import read_env
-from leopold_driver.leo.memory.persona import Persona, load_persona, memory_folder
+from leopold_driver.leo.memory.persona import load_persona, memory_folder
+from leopold_driver.leo.memory.watched import INDEX, claude_of
 from leopold_driver.leo.setup import mcp
 from leopold_driver.text import one_line
 
@@ -41,14 +40,7 @@ def make_folders(config: Config) -> None:
 
 
 def persona(config: Config, personality: str) -> str:
-    return template(personality, name=config.name, memory=usual_memory(config))
-
-
-def usual_memory(config: Config) -> Path:
-    """The memory's folder, for an agent file that Leo writes."""
-    return memory_folder(
-        config.name, Persona(), config.workspace, claude_folder(os.environ | read_env(config))
-    )
+    return template(personality, name=config.name)
 
 
 def profile(*, user_name: str = "", about: str = "") -> str:
@@ -94,8 +86,7 @@ def supersede(path: Path, text: str) -> Path | None:
 
 
 def memory_file(config: Config) -> Path:
-    claude = claude_folder(os.environ | read_env(config))
-    return memory_folder(config.name, load_persona(config), config.workspace, claude) / "MEMORY.md"
+    return memory_folder(config.name, load_persona(config), config.workspace, claude_of(config)) / INDEX
 
 
 def link_memory(config: Config) -> None:

@@ -93,14 +93,21 @@ class Allowance:
         spent = f"{dollars(standing.spent_usd)} {_NOW[cap.period]}"
         if self.is_estimate:
             spent = f"an estimated {spent}, at API prices"
-        command = command_for(doubled(cap, standing.spent_usd))
-        remedy = f"To raise it, send `{command}` in the chat, or set `{KEYS[cap.period]}` in leo.yaml."
+        remedy = self._remedy(standing)
         if not standing.is_spent:
             return f"80% of the budget of {cap} is used: {spent}. At 100%, tasks and chat stop. {remedy}"
         return (
             f"The budget of {cap} is used up: {spent}. No task or chat calls a model until "
             f"{_NEXT[cap.period]} ({self._config.timezone}); plain reminders still arrive. {remedy}"
         )
+
+    def _remedy(self, standing: Standing) -> str:
+        """It may be read in a terminal, which has no `/budget`."""
+        setting = f"set `{KEYS[standing.cap.period]}` in leo.yaml"
+        if not self._config.telegram:
+            return f"To raise it, {setting}."
+        command = command_for(doubled(standing.cap, standing.spent_usd))
+        return f"To raise it, send `{command}` in Telegram, or {setting}."
 
 
 def record(config: Config, source: str, usd: float) -> None:

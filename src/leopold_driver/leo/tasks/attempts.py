@@ -11,6 +11,7 @@ import anyio
 from leopold_driver.leo.agent import prepare_agent
 from leopold_driver.leo.config.redaction import redact
 from leopold_driver.leo.config.values import Config, Task
+from leopold_driver.leo.documents.tool import tool_for_task
 from leopold_driver.leo.memory.history import Author, recording
 from leopold_driver.leo.permissions.audience import OWNER_ALONE
 from leopold_driver.leo.tasks import sight
@@ -18,6 +19,7 @@ from leopold_driver.leo.tasks.answer import answer_in
 from leopold_driver.leo.tasks.holds import HeldError, Limit, limit_in_words
 from leopold_driver.leo.tasks.logs import Log
 from leopold_driver.leo.tasks.meter import Meter
+from leopold_driver.leo.tasks.tools import TaskTools
 from leopold_driver.prompts import render
 from leopold_driver.session import (
     Activity,
@@ -55,13 +57,16 @@ class Attempts:
         """Of the last conversation, as `unseen_servers` is."""
 
         self.unseen_servers: list[sight.BlindSpot] = []
+        self.tools = TaskTools(config, task, self.audience)
+        """Of the last try, with what it attached and planned."""
 
     async def answer(self, prompt: str) -> str:
         """Raise `HeldError` if it has to wait, or else the last try's `TurnError` if none was answered."""
         settings, meter = self._task.settings, self._meter
         while True:
             meter.tries += 1
-            reply = await self._converse(prompt, settings.max_turns, settings.timeout)
+            self.tools = TaskTools(self._config, self._task, self.audience)
+            reply = await self._converse(prompt, settings.max_turns, settings.timeout, self.tools)
             if reply.outcome is Outcome.LIMITED:
                 self.limit = Limit.met(reply.resets_at, time.time())
             if reply.outcome is Outcome.ANSWERED or (self.limit and reply.was_finished):
@@ -87,7 +92,9 @@ class Attempts:
         budget = self._task.settings.budget_usd
         return None if budget is None else max(0.0, budget - self._meter.cost_usd)
 
-    async def _converse(self, prompt: str, max_turns: int, timeout: float) -> Reply:
+    async def _converse(
+        self, prompt: str, max_turns: int, timeout: float, tools: TaskTools | None = None
+    ) -> Reply:
         """In a fresh conversation."""
         meter, before = self._meter, self._meter.cost_usd
         self.calls = []
@@ -109,6 +116,7 @@ class Attempts:
             await anyio.to_thread.run_sync(agent.save)
             options = replace(
                 agent.options,
+                own_tools=tools.offered(agent.permissions, tool_for_task(agent, follow)) if tools else [],
                 max_turns=max_turns,
                 budget_usd=self._left,
                 allow_overage=self._config.overage == "allow",

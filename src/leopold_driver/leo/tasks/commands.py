@@ -4,6 +4,7 @@ import tempfile
 
 from leopold_driver.check_output import plain
 from leopold_driver.errors import LeopoldError
+from leopold_driver.leo.agent import STARTED_BY_LEO
 from leopold_driver.leo.config.env import agent_environment
 from leopold_driver.leo.config.redaction import redact
 from leopold_driver.leo.config.values import Config, Task
@@ -21,7 +22,7 @@ async def output_of(config: Config, task: Task, key: str, command: str) -> str:
     with tempfile.NamedTemporaryFile() as stderr:
         # A warning is not news, so stderr is kept apart.
         wrapper = ("/bin/sh", "-c", 'exec "$@" 2>"$0"', stderr.name)
-        confinement = Confinement(wrapper, env=saved, unset=unset)
+        confinement = Confinement(wrapper, env=saved | {STARTED_BY_LEO: "1"}, unset=unset)
         result = await run_command(command, cwd=task.workspace, timeout=seconds, confinement=confinement)
         complaint = plain(stderr.read(_MOST_ERROR_BYTES).decode(errors="replace"))
     if result.passed:

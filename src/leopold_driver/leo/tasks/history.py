@@ -50,7 +50,7 @@ def as_lines(config: Config, entries: list[dict[str, Any]]) -> list[str]:
     width = max(len(entry["task"]) for entry in entries)
     lines = []
     for entry in entries:
-        moment = entry["due"] if entry["outcome"] == Ending.MISSED else entry["started"]
+        moment = entry["due"] if entry["outcome"] in (Ending.MISSED, Ending.SKIPPED) else entry["started"]
         columns = [
             f"{datetime.fromtimestamp(moment, ZoneInfo(config.timezone)):%Y-%m-%d %H:%M %Z}",
             entry["task"].ljust(width),

@@ -52,6 +52,8 @@ def preview(config: Config, task: Task) -> str:
     }
     prompt = prompt_for(config, task, instructions_of(config, task), audience)
     parts = [_table(facts, ": "), f"Environment:\n{_table(environment, '=')}", f"Prompt:\n{prompt}"]
+    if not audience.is_private and not audience.chat_id.isdigit():
+        parts.append("If you are alone in that chat, a run is also told of your private chat and reports.")
     if has_nothing_to_do(task):
         parts.append("The prompt has nothing to do in it, so a run would call no model.")
     return redact(config, "\n\n".join(parts))

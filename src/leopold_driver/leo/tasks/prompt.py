@@ -1,6 +1,7 @@
 """What a task says to the agent."""
 
 from datetime import datetime
+from functools import partial
 from zoneinfo import ZoneInfo
 
 from leopold_driver.leo.agent import channels_of
@@ -9,10 +10,14 @@ from leopold_driver.leo.config.values import Config, Task
 from leopold_driver.leo.memory.material import text_for
 from leopold_driver.leo.memory.persona import read_text
 from leopold_driver.leo.permissions.audience import Audience
+from leopold_driver.leo.schedule.due import local_time
+from leopold_driver.leo.tasks import follow_ups
+from leopold_driver.leo.tasks.recall import recall_for
 from leopold_driver.leo.tasks.silence import is_empty_checklist
 from leopold_driver.prompts import render
 
 _LATE_SECONDS = 300
+_MOST_FOLLOW_UPS = 10
 
 
 def instructions_of(config: Config, task: Task) -> str:
@@ -55,6 +60,16 @@ def prompt_for(
         audience=audience,
         news=news,
         again=again,
+        past=_past(config, task, instructions, audience),
         prompt=instructions,
     )
     return redact(config, prompt)
+
+
+def _past(config: Config, task: Task, instructions: str, audience: Audience) -> str:
+    return render(
+        "leo_task_recall",
+        recall=recall_for(config, task, audience, instructions),
+        follow_ups=follow_ups.recent(config, task, audience)[:_MOST_FOLLOW_UPS],
+        when=partial(local_time, timezone=task.timezone),
+    )

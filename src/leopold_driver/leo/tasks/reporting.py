@@ -1,22 +1,25 @@
 """From what a run found to its history and the owner's phone, whatever state the database is in."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import anyio
 
 from leopold_driver.database import DatabaseUnavailableError
 from leopold_driver.errors import LeopoldError, explain
-from leopold_driver.leo import delivery
+from leopold_driver.leo import archive, delivery
 from leopold_driver.leo.config.values import Config, Task
 from leopold_driver.leo.drives.wording import literal
+from leopold_driver.leo.permissions.audience import OWNER_ALONE, Audience, audience_for_task
 from leopold_driver.leo.tasks import alarms, holds, notices, runs
 from leopold_driver.leo.tasks.meter import Meter
 from leopold_driver.leo.tasks.patience import patiently
 from leopold_driver.leo.tasks.runs import Ending
 from leopold_driver.leo.tasks.work import Finding
-from leopold_driver.telegram import Address
+from leopold_driver.telegram import Address, Outbox
 from leopold_driver.text import fenced
 
 # Before the report goes round the database, and then before its record is given up.
@@ -49,8 +52,26 @@ class Reporting:
         self.untold: notices.Notice | None = None
         """A notice that there is no Telegram for."""
 
-    async def conclude(self, finding: Finding, limit: holds.Limit | None) -> Sent:
+    async def conclude(self, finding: Finding, limit: holds.Limit | None, audience: Audience) -> Sent:
+        """`audience` is the one that the agent wrote for, if there was an agent."""
+        made = time.time()
+        if self._task.calls_model:
+            return await self._conclude(finding, limit, partial(self._archive, finding, audience, made))
+        # Telegram may be slow to say who is in a group, and a plain reminder must not wait for that.
+        sent = await self._conclude(finding, limit, self._open_archive)
+        if not finding.report:
+            return sent
+        try:
+            keep = partial(self._archive, finding, await audience_for_task(self._config, self._task), made)
+            await patiently(partial(anyio.to_thread.run_sync, keep), _REPORT_SECONDS, [])
+        except (LeopoldError, OSError) as error:
+            why = f"`leo search` will not find this report. {explain(error)}"
+            return replace(sent, detail=f"{sent.detail}\n{why}".lstrip())
+        return sent
+
+    async def _conclude(self, finding: Finding, limit: holds.Limit | None, first: Callable[[], None]) -> Sent:
         async def keep() -> Sent:
+            await anyio.to_thread.run_sync(first)
             await self._record(finding, limit)
             return await self._send()
 
@@ -64,6 +85,20 @@ class Reporting:
         with suppress(LeopoldError, OSError):
             return await patiently(keep, _RECORD_SECONDS, [])
         return Sent(self._went_round, failed=True, detail=f"The run could not be recorded. {explain(fault)}")
+
+    def _open_archive(self) -> None:
+        """A new archive is filled from the outbox, so one made after the report would hold it twice."""
+        with suppress(LeopoldError, OSError):
+            archive.last_report(self._config, self._task.name, OWNER_ALONE)
+
+    def _archive(self, finding: Finding, audience: Audience, made: float) -> None:
+        config, task = self._config, self._task
+        address = delivery.address_of(config.telegram, task) if config.telegram else Address("")
+        topic = address.topic or 0
+        said = archive.Said(
+            made, address.chat_id, topic, "task", task.name, finding.report, audience.is_private
+        )
+        archive.keep(config, said, f"report:{self._run}")
 
     async def _record(self, finding: Finding, limit: holds.Limit | None) -> None:
         config, task = self._config, self._task
@@ -85,11 +120,18 @@ class Reporting:
             address = delivery.address_of(config.telegram, self._task)
             text, key = self._markdown(finding), f"report:{self._run}"
             self._message = delivery.queue(config, address, text, source=self._task.name, key=key)
+        if config.telegram:
+            self._queue_files(delivery.address_of(config.telegram, self._task), finding)
         self._meter.save()
         if limit:
             holds.note_limit(config, limit)
             alarms.tell(config, holds.limit_in_words(config, limit.until), key=f"limit:{limit.name}")
         runs.finish(config, self._run, finding.outcome, finding.detail, self._message)
+
+    def _queue_files(self, address: Address, finding: Finding) -> None:
+        outbox = Outbox(self._config.database)
+        for number, file in enumerate(finding.files):
+            file.queue(outbox, address, source=self._task.name, key=f"report:{self._run}:file:{number}")
 
     def _tell(self, address: Address, notice: notices.Notice) -> None:
         delivery.queue(self._config, address, notice.text, source=self._task.name, key=notice.key)

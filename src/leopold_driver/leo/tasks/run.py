@@ -119,12 +119,12 @@ class _Run:
         if report:
             self._log.write(report)
             finding = self._if_it_has_a_chat(finding)
-        sent = await self._reporting.conclude(finding, self._attempts.limit)
+        sent = await self._reporting.conclude(finding, self._attempts.limit, self._attempts.audience)
         worked = finding.outcome in (Ending.REPORTED, Ending.SILENT, Ending.EMPTY)
         details = [finding.detail or _NO_REPORT.get(finding.outcome), sent.detail]
         if report and self._config.telegram is None and not self._channels:
             details.append(
-                f"Nothing was sent: {self._config.path} gives it no working `telegram`, and no `channels`."
+                f"Nothing was sent, as {self._config.path} has no working `telegram`. `leo search` has it."
             )
         return TaskResult(
             ok=worked and not sent.failed,

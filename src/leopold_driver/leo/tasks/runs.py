@@ -42,6 +42,7 @@ class Ending(StrEnum):
     INTERRUPTED = "interrupted"
     BUSY = "busy"  # An earlier run was still going.
     MISSED = "missed"
+    SKIPPED = "skipped"  # The owner asked for this one to be left out.
     BLIND = "blind"  # It could not see one of its sources, so its silence means nothing.
     HELD = "held"  # By the budget or the subscription's limit.
 
@@ -152,6 +153,14 @@ def for_due(config: Config, task_name: str, due: float | None) -> list[Run]:
     with _TABLES.transaction(config.database) as database:
         query = "SELECT * FROM runs WHERE task = ? AND due = ? ORDER BY id DESC"
         return [Run(**row) for row in database.execute(query, (task_name, due))]
+
+
+def held_for(config: Config, task_name: str, due: float) -> Run | None:
+    """The last run for that due time, if it was held."""
+    found = for_due(config, task_name, due)
+    if found and found[0].outcome == Ending.HELD:
+        return found[0]
+    return None
 
 
 def last_success(config: Config, task_name: str) -> int:

@@ -1,5 +1,6 @@
 """Whether a run could see what it was to watch. If not, its silence means nothing."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ _STATES = {
 }
 _KEEPING_NOTES = {"echo", "printf", "mkdir", "touch", "tee", "date"}
 _READING_FILES = {"cat", "ls", "grep", "find", "head", "tail"}
+_READ_DOCUMENT = "mcp__leopold__read_document"
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,15 @@ def unseen_by_denial(calls: Sequence[ToolCall | Denied]) -> list[BlindSpot]:
 def _stands_in(call: ToolCall, denied: Denied) -> bool:
     if _aim(denied) in _READING_FILES and call.tool in READERS:
         return True
+    if call.tool == _READ_DOCUMENT and _names_file(denied, _aim(call)):
+        return True
     return (call.tool, _aim(call)) == (denied.tool, _aim(denied))
+
+
+def _names_file(denied: Denied, path: str) -> bool:
+    """As when it tried pdftotext or unzip first."""
+    name = os.path.basename(path)
+    return bool(name) and name in str(denied.input.get("command", ""))
 
 
 def _aim(call: ToolCall | Denied) -> str:

@@ -1,0 +1,1 @@
+"""What is asked with buttons, and the presses that answer."""

@@ -1,0 +1,1 @@
+"""The slash commands. `menu` lists them and carries them out."""

@@ -1,0 +1,1 @@
+"""What the owner changes about Leo by asking: its persona, its skills, its rules and its model."""
