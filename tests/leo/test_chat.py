@@ -4,12 +4,14 @@ import re
 import threading
 from dataclasses import replace
 
+import anyio
 import pytest
 
 from chat_rig import Talk, chatting, claude_codes, conversation_of, eventually, set_defaults
 from leo_rig import Leo
 from leopold_driver.leo import drives
 from leopold_driver.leo.assistant import process_pool
+from leopold_driver.leo.assistant.history import History
 from leopold_driver.leo.chat import conversation, display
 from leopold_driver.leo.chat.incoming import attachments
 from leopold_driver.leo.chat.ledger import Ledger
@@ -253,7 +255,12 @@ def test_the_budget_and_the_timeout_cap_each_turn_and_not_the_conversation(leo, 
         telegram.wait_for_text("ran out of time")
 
 
-def test_work_left_in_the_background_is_reported_and_a_task_runs_on_request(leo, telegram, talk):
+def test_work_left_in_the_background_is_reported_and_a_task_runs_on_request(leo, telegram, talk, monkeypatch):
+    async def wind_up_until_the_job_has_ended(history, _):
+        while await history._kept.session.has_jobs():
+            await anyio.sleep(0.02)
+
+    monkeypatch.setattr(History, "wind_up", wind_up_until_the_job_has_ended)
     set_defaults(leo, bypass_permissions=True)
     with chatting(leo):
         job = {"command": "until [ -e go ]; do sleep 0.05; done", "run_in_background": True}

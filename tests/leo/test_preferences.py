@@ -170,7 +170,13 @@ def test_only_a_skill_that_the_owner_installed_or_approved_needs_no_button(leo, 
 
     set_defaults(leo, allowed_tools=["Skill"])
     shared = prepare_agent(leo.config, leo.config.task("heartbeat"), GROUP)
-    assert set(shared.options.settings["skillOverrides"]) == {"knots", "rewritten", "tides"}
+    assert set(shared.options.settings["skillOverrides"]) == {
+        "knots",
+        "rewritten",
+        "tides",
+        "loop",
+        "update-config",
+    }
     assert not prepare_agent(leo.config, audience=GROUP).permissions.check("Skill", {"skill": "pdf"}).allowed
 
 

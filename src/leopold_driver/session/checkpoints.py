@@ -105,7 +105,8 @@ class Checkpoints:
     async def _before_turn(self, event: Any, *_: object) -> HookJSONOutput:
         self.heeded = True
         turn = self._progress.turn
-        if not (turn and turn.sent) and (self.withholding or not await self._may_go_on()):
+        is_held = self.withholding or self._options.holds_news
+        if not (turn and turn.sent) and (is_held or not await self._may_go_on()):
             self._withheld.append(event["prompt"])
             return {"decision": "block", "reason": "This will be passed on with the next message."}
         news, self._withheld = "\n\n".join(self._withheld), []

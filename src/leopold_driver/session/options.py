@@ -107,6 +107,9 @@ class SessionOptions:
     allow_overage: bool = True
     """If False, a subscription that passes into paid overage ends the turn as `LIMITED`."""
 
+    holds_news: bool = False
+    """Whether the end of background work always waits for our next turn. Else it may start one of its own."""
+
     stream: bool = False
     """Whether to send `TextDelta` to `on_activity`."""
 

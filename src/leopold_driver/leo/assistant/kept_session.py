@@ -110,6 +110,8 @@ class KeptSession:
             resume=resume,
             compaction=self.compaction,
             stream=True,
+            # Nobody would see the answer of a turn that it started by itself.
+            holds_news=True,
             # Claude Code's own cap would count the whole conversation.
             budget_usd=None,
             may_continue=self.meter.may_continue,

@@ -28,6 +28,7 @@ from leopold_driver.leo.chat.incoming.request import TelegramRequest
 from leopold_driver.leo.chat.ledger import Entry
 from leopold_driver.leo.chat.place import TelegramPlace
 from leopold_driver.leo.handover import saving
+from leopold_driver.session import Session
 from leopold_driver.telegram import Address, Button, Message, User
 from leopold_driver.text import counted
 
@@ -61,6 +62,7 @@ class Conversation:
         self._busy = False
         self._stopped = False
         self._follow_ups = 0
+        self._may_owe_news = False
 
     @property
     def state(self) -> str:
@@ -200,7 +202,7 @@ class Conversation:
             with watch.unless(self._is_awaited):
                 if not kept.used_tools:
                     await anyio.sleep(seconds)
-                elif await kept.session.wait_for_jobs(seconds):
+                elif await self._wait_for_jobs(kept.session, seconds):
                     pool.mark(kept, idle=False)
                     return self._follow_ups < briefing.MOST_FOLLOW_UPS
             is_saving = wants_saving and not self._is_awaited()
@@ -212,6 +214,14 @@ class Conversation:
         await kept.close()
         await watch.until(lambda: self._backlog or self._stopped)
         return False
+
+    async def _wait_for_jobs(self, session: Session, seconds: float) -> bool:
+        """A job may have ended already, while the last answer was being sent."""
+        seen = self._may_owe_news and await session.has_loose_ends()
+        have_ended = await session.wait_for_jobs(seconds, seen=seen)
+        if have_ended:
+            self._may_owe_news = False
+        return have_ended
 
     async def _work(self, batch: list[Entry]) -> None:
         hub, answer = self._hub, Answer()
@@ -226,6 +236,7 @@ class Conversation:
             await self._kept.close()
         text, buttons = answer.text, await self._offer_to_go_on(answer)
         answered, self._batch, self._busy = self._batch, [], False
+        self._may_owe_news = not answer.has_failed
         self._asked.clear()
         if addressing.ends_in_question(text):
             self._asked = {each.message.sender: time.time() + _ANSWER_SECONDS for each in answered}
