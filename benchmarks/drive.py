@@ -114,12 +114,20 @@ def bench(items, *, latency=0.0, files=0):
 
 
 def overhead():
-    with bench(30) as here:
-        bare = here.timed("sh", "-c", BARE_LOOP, find_binary(), "30")
-        here.require_work()
-    with bench(30) as here:
-        driven = here.drive().seconds
-    return f"30 items: {driven:.1f} s against the bare loop's {bare:.1f} s, {driven / bare:.2f}x (aim: 1.0x)"
+    """In turn, since a shared machine's speed drifts from one minute to the next."""
+    pairs = []
+    for _ in range(5):
+        with bench(30) as here:
+            bare = here.timed("sh", "-c", BARE_LOOP, find_binary(), "30")
+            here.require_work()
+        with bench(30) as here:
+            pairs.append((here.drive().seconds, bare))
+    ratios = sorted(driven / bare for driven, bare in pairs)
+    driven, bare = map(statistics.median, zip(*pairs, strict=True))
+    return (
+        f"30 items: {driven:.1f} s against the bare loop's {bare:.1f} s; {statistics.median(ratios):.2f}x,"
+        f" from {ratios[0]:.2f} to {ratios[-1]:.2f} (aim: 1.0x)"
+    )
 
 
 def jobs():
