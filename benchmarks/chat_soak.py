@@ -66,7 +66,13 @@ class Soak:
         return [int(number) for text in replies for number in text.split()[2:]]
 
     def unanswered(self):
-        return sum(len(set(self.asked[topic]) - set(self.answered(topic))) for topic in TOPICS)
+        return len(self.missing())
+
+    def missing(self):
+        return sorted(n for topic in TOPICS for n in set(self.asked[topic]) - set(self.answered(topic)))
+
+    def notices(self):
+        return dict(Counter(text[:60] for text in self.telegram.texts if not text.startswith("Got ")))
 
     def start(self):
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
@@ -122,12 +128,11 @@ class Soak:
         twice = sum(len(text.split()) - 2 for text in distinct) - sum(map(len, self.asked.values()))
         quarter = len(self.memory) // 4
         early, late = statistics.median(self.memory[:quarter]), statistics.median(self.memory[-quarter:])
-        others = Counter(text[:60] for text in self.telegram.texts if not text.startswith("Got "))
         print(", ".join(f"{count} {what}" for what, count in sorted(self.faults.items())))
         print(f"{len(distinct)} replies; lost: {self.unanswered()}; in order: {in_order}")
         print(f"answered by two turns: {twice}; replies sent twice: {self.repeats()}")
         print(f"Leo's memory: {early:.1f} MB, then {late:.1f} MB")
-        print(f"notices: {dict(others)}")
+        print(f"notices: {self.notices()}")
         checks = {
             "a message was lost or answered out of order": in_order,
             "a message was answered by two turns": twice == 0,
@@ -152,7 +157,7 @@ def main():
             soak.run(given.messages)
         except AssertionError:
             log = (soak.leo.config.state / "chat.log").read_text()
-            return f"{log[-4000:]}\nThe chat stalled, with {soak.unanswered()} messages unanswered."
+            return f"{log[-4000:]}\nThe chat stalled. Unanswered: {soak.missing()}. Notices: {soak.notices()}"
         faults = soak.report()
     print(f"{given.messages} messages in {time.monotonic() - began:.0f} s")
     return "; ".join(faults) or None

@@ -5,6 +5,8 @@ import math
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
+import anyio
+
 from leopold_driver.errors import UsageError
 from leopold_driver.leo.assistant.draft import Draft
 from leopold_driver.leo.assistant.host import SOURCE
@@ -18,7 +20,9 @@ from leopold_driver.leo.permissions.sendable import Sendable
 from leopold_driver.leo.reminders import AskOwner, reminder_tools
 from leopold_driver.prompts import render
 from leopold_driver.session import OwnTool, Question
-from leopold_driver.telegram import Address, User
+from leopold_driver.telegram import Address, TelegramError, Unreachable, User
+
+OUTAGE_PAUSE = 3.0
 
 
 class TelegramPlace:
@@ -39,7 +43,20 @@ class TelegramPlace:
         self.askers = [sender for sender in senders if sender]
 
     async def audience(self) -> Audience:
-        return await self._hub.audience(self.address)
+        """An outage is waited out, or the owner's own group would be taken for a shared one."""
+        is_group = self.address.chat_id.startswith("-")
+        while True:
+            audience = await self._hub.audience(self.address)
+            if audience.is_private or not is_group or await self._is_reachable():
+                return audience
+            await anyio.sleep(OUTAGE_PAUSE)
+
+    async def _is_reachable(self) -> bool:
+        try:
+            await self._hub.client.me()
+        except TelegramError as error:
+            return not isinstance(error, Unreachable)
+        return True
 
     def guide(self, audience: Audience) -> str:
         return render("leo_chat_system", follow_ups=MOST_FOLLOW_UPS, audience=audience)
