@@ -81,3 +81,8 @@ def cost_in_words(usd: float, *, is_estimate: bool) -> str:
     if is_estimate:
         return f"an estimated ${usd:.2f} at API prices"
     return f"${usd:.2f}"
+
+
+def encodable(text: str) -> str:
+    """Without half an emoji, which a model's JSON can hold and for which SQLite refuses the whole text."""
+    return text.encode(errors="replace").decode()

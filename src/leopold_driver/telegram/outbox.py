@@ -13,6 +13,7 @@ from leopold_driver.telegram.client import BotClient, check_upload
 from leopold_driver.telegram.errors import Refused
 from leopold_driver.telegram.tables import HEAD, HEADS, TABLES
 from leopold_driver.telegram.values import Address, Button
+from leopold_driver.text import encodable
 
 _KEEP_SECONDS = 30 * 24 * 3600
 _ERASED = "(This message was erased.)"
@@ -68,7 +69,7 @@ class Outbox:
         with TABLES.transaction(self.database) as db:
             entry = _known(db, key)
             if not entry:
-                entry = self._insert(db, address, caption, source, (), key, _encodable(path.name))
+                entry = self._insert(db, address, caption, source, (), key, encodable(path.name))
                 db.execute("INSERT INTO outbox_files VALUES (?, ?)", (entry, content))
             return entry
 
@@ -187,14 +188,14 @@ class Outbox:
         key: str | None,
         file_name: str | None = None,
     ) -> int:
-        place = (address.chat_id, address.topic or 0)
+        place = address.key
         # Someone is waiting for this one, so the address gets a fresh try.
         db.execute(f"{_WAKE} AND chat_id = ? AND thread_id = ?", place)
         keys = json.dumps([astuple(button) for button in buttons])
         row = db.execute(
             "INSERT INTO outbox (key, time, chat_id, thread_id, source, text, buttons, file_name)"
             " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (key, self.clock(), *place, source, _encodable(text), keys, file_name),
+            (key, self.clock(), *place, source, encodable(text), keys, file_name),
         )
         assert row.lastrowid
         return row.lastrowid
@@ -219,11 +220,6 @@ def _read(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise Refused(f"{path} could not be read: {error.strerror}") from error
-
-
-def _encodable(text: str) -> str:
-    """Half an emoji, as a model's JSON can hold, would make SQLite refuse the whole text."""
-    return text.encode(errors="replace").decode()
 
 
 def _address(row: sqlite3.Row) -> Address:

@@ -25,6 +25,15 @@ class Address:
     thread_id: int | None = None
 
     @property
+    def is_group(self) -> bool:
+        return self.chat_id.startswith("-")
+
+    @property
+    def key(self) -> tuple[str, int]:
+        """Its `chat_id` and `thread_id` in a table."""
+        return self.chat_id, self.topic or 0
+
+    @property
     def topic(self) -> int | None:
         """The thread to name when sending: Telegram refuses the General topic's own id."""
         return None if self.thread_id == GENERAL_TOPIC else self.thread_id

@@ -10,6 +10,7 @@ from leopold_driver.leo.archive.earlier import earlier_history
 from leopold_driver.leo.archive.said import Said
 from leopold_driver.leo.config.redaction import redact
 from leopold_driver.leo.config.values import Config
+from leopold_driver.text import encodable
 
 _FIRST_STEP = [
     # `key` is NULL for what was said before there was an archive.
@@ -80,4 +81,4 @@ def insert(db: sqlite3.Connection, said: Said, key: str | None) -> None:
 
 def _storable(config: Config, text: str) -> str:
     """SQLite refuses half an emoji, which a model's JSON can hold."""
-    return redact(config, text).encode(errors="replace").decode().strip()
+    return encodable(redact(config, text)).strip()

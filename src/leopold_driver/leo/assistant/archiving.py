@@ -9,6 +9,7 @@ from leopold_driver.leo.archive import Said
 from leopold_driver.leo.assistant.host import Host
 from leopold_driver.leo.assistant.store import Memory
 from leopold_driver.telegram import Address
+from leopold_driver.text import encodable
 
 
 async def keep(host: Host, messages: Mapping[str, Said]) -> None:
@@ -20,7 +21,7 @@ async def keep(host: Host, messages: Mapping[str, Said]) -> None:
 def pack_answer(address: Address, request_key: str | None, text: str, memory: Memory) -> bytes:
     """For `Memory.answer`."""
     key = f"answer:{address.chat_id}:{request_key or memory.active}"
-    whole = text.encode(errors="replace").decode()
+    whole = encodable(text)
     said = Said(memory.active, address.chat_id, address.topic or 0, "leo", "", whole, memory.is_private)
     return msgspec.json.encode((said, key))
 

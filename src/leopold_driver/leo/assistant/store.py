@@ -96,7 +96,7 @@ class Store:
             row = db.execute(
                 "SELECT session_id, active, news, cost_usd, is_private, is_saved, since, answer"
                 " FROM chat_conversations WHERE chat_id = ? AND thread_id = ?",
-                _key(address),
+                address.key,
             ).fetchone()
         if row is None:
             return Memory()
@@ -108,7 +108,7 @@ class Store:
 
     def set_aside(self, address: Address, memory: Memory) -> None:
         values = (
-            *_key(address),
+            *address.key,
             memory.session_id,
             memory.active,
             memory.news,
@@ -123,19 +123,15 @@ class Store:
             row = db.execute(
                 "SELECT session_id, active, news, cost_usd, since FROM chat_set_aside"
                 " WHERE chat_id = ? AND thread_id = ?",
-                _key(address),
+                address.key,
             ).fetchone()
         return Memory(**row) if row else None
 
     def drop_aside(self, address: Address) -> None:
         with self._transaction() as db:
-            db.execute("DELETE FROM chat_set_aside WHERE chat_id = ? AND thread_id = ?", _key(address))
+            db.execute("DELETE FROM chat_set_aside WHERE chat_id = ? AND thread_id = ?", address.key)
 
 
 def write_memory(db: sqlite3.Connection, address: Address, memory: Memory) -> None:
-    values = (*_key(address), *astuple(memory))
+    values = (*address.key, *astuple(memory))
     db.execute("REPLACE INTO chat_conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
-
-
-def _key(address: Address) -> tuple[str, int]:
-    return address.chat_id, address.topic or 0

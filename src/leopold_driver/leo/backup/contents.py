@@ -11,9 +11,10 @@ from pathlib import Path
 from leopold_driver.leo.backup import manifest
 from leopold_driver.leo.config import Config
 from leopold_driver.leo.config.document import Node
+from leopold_driver.leo.config.env import claude_of
 from leopold_driver.leo.config.load import absolute
 from leopold_driver.leo.memory.persona import memory_folders
-from leopold_driver.leo.memory.watched import INDEX, claude_of, entry_of, notes_root
+from leopold_driver.leo.memory.watched import INDEX, entry_of, notes_root
 from leopold_driver.leo.permissions.places import MCP_CONFIG, workspaces_of
 
 LARGEST_BYTES = 10 << 20

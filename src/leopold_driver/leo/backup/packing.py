@@ -15,7 +15,7 @@ from leopold_driver.leo.backup.secrecy import Secrets, Withheld
 from leopold_driver.leo.backup.snapshot import copy_database
 from leopold_driver.leo.config import Config
 from leopold_driver.leo.config.document import parse, read_source
-from leopold_driver.leo.memory.watched import claude_of
+from leopold_driver.leo.config.env import claude_of
 
 
 def back_up(config: Config, file: Path, *, with_secrets: bool = False, replace: bool = False) -> Manifest:

@@ -17,8 +17,8 @@ from leopold_driver.leo.backup.remaining import steps_left
 from leopold_driver.leo.backup.settling import Dropped, settle
 from leopold_driver.leo.backup.unpacking import unpack
 from leopold_driver.leo.config import Config, ConfigError
+from leopold_driver.leo.config.env import claude_of
 from leopold_driver.leo.config.salvage import salvage
-from leopold_driver.leo.memory.watched import claude_of
 from leopold_driver.locks import is_locked
 
 

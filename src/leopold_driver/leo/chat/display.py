@@ -28,7 +28,7 @@ class Display:
         self._draft = draft
         self._hub = hub
         self._address = address
-        self._private = not address.chat_id.startswith("-")
+        self._private = not address.is_group
         self._draft_id = 1 + secrets.randbelow(2**31 - 1)
         self._preview: int | None = None
         self._shown = ""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from leopold_driver.leo.assistant.store import Memory, Store, write_memory
 from leopold_driver.telegram import Address, Message, Press, Update, parse_update
+from leopold_driver.text import encodable
 
 # Telegram itself keeps an update for one day, so none can come again after this.
 _KEEP_SECONDS = 3 * 24 * 3600
@@ -70,7 +71,8 @@ class Ledger(Store):
         with self._transaction() as db:
             if reply:
                 db.execute(
-                    "UPDATE chat_updates SET reply = ? WHERE number = ?", (_whole(reply), entries[0].number)
+                    "UPDATE chat_updates SET reply = ? WHERE number = ?",
+                    (encodable(reply), entries[0].number),
                 )
             _forget(db, entries[1:] if reply else entries)
             if memory:
@@ -90,8 +92,3 @@ class Ledger(Store):
 def _forget(db: sqlite3.Connection, entries: Sequence[Entry]) -> None:
     numbers = [(entry.number,) for entry in entries]
     db.executemany("UPDATE chat_updates SET raw = NULL, reply = NULL WHERE number = ?", numbers)
-
-
-def _whole(text: str) -> str:
-    """SQLite refuses half an emoji, which a model's JSON can hold."""
-    return text.encode(errors="replace").decode()

@@ -44,10 +44,9 @@ class TelegramPlace:
 
     async def audience(self) -> Audience:
         """An outage is waited out, or the owner's own group would be taken for a shared one."""
-        is_group = self.address.chat_id.startswith("-")
         while True:
             audience = await self._hub.audience(self.address)
-            if audience.is_private or not is_group or await self._is_reachable():
+            if audience.is_private or not self.address.is_group or await self._is_reachable():
                 return audience
             await anyio.sleep(OUTAGE_PAUSE)
 

@@ -187,7 +187,7 @@ class Router:
 
 
 def _may_be_small_talk(event: Message | Press) -> bool:
-    if isinstance(event, Press) or not event.address.chat_id.startswith("-"):
+    if isinstance(event, Press) or not event.address.is_group:
         return False
     command = parsing.command_in(event)
     return not (command and command.name == "stop")

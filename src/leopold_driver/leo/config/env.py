@@ -4,7 +4,9 @@ import os
 import re
 import shlex
 from collections.abc import Collection, Mapping
+from pathlib import Path
 
+from leopold_driver.claude_home import claude_folder
 from leopold_driver.dotenv import NAME, assignments
 from leopold_driver.files import replace_file
 from leopold_driver.leo.config.document import read_source
@@ -143,3 +145,8 @@ def _rewrite(
         marks = dict.fromkeys(captured, _CAPTURED)
         added = [f"{name}={shlex.quote(text)}{marks.get(name, '')}" for name, text in values.items()]
         replace_file(config.env_file, "\n".join([*kept, *added, ""]).encode(), mode=0o600)
+
+
+def claude_of(config: Config) -> Path:
+    """Claude Code's folder, as Leo's runs find it."""
+    return claude_folder(os.environ | read_env(config))

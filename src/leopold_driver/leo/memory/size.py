@@ -4,9 +4,10 @@ import logging
 from pathlib import Path
 
 from leopold_driver.errors import LeopoldError
+from leopold_driver.leo.config.env import claude_of
 from leopold_driver.leo.config.values import Config
 from leopold_driver.leo.memory.persona import load_persona, memory_folder
-from leopold_driver.leo.memory.watched import INDEX, claude_of, notes_root
+from leopold_driver.leo.memory.watched import INDEX, notes_root
 from leopold_driver.leo.permissions.places import workspaces_of
 from leopold_driver.leo.tasks import alarms
 

@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from leopold_driver.claude_home import claude_folder
-from leopold_driver.leo.config.env import read_env
+from leopold_driver.leo.config.env import claude_of
 from leopold_driver.leo.config.values import Config
 from leopold_driver.leo.memory.persona import LARGEST_BYTES, memory_folders
 from leopold_driver.leo.permissions.places import workspaces_of
@@ -36,11 +35,6 @@ class Watched:
             folders += memories
         real_folders = (Path(os.path.realpath(folder)) for folder in folders)
         return cls(frozenset(map(entry_of, files)), frozenset(real_folders))
-
-
-def claude_of(config: Config) -> Path:
-    """Claude Code's folder, as the agent finds it."""
-    return claude_folder(os.environ | read_env(config))
 
 
 def notes_root(config: Config) -> Path:

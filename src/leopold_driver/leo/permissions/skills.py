@@ -10,11 +10,10 @@ from pathlib import Path
 
 import msgspec
 
-from leopold_driver.claude_home import claude_folder
 from leopold_driver.errors import UsageError
 from leopold_driver.files import replace_file
 from leopold_driver.gate.places import within
-from leopold_driver.leo.config.env import read_env
+from leopold_driver.leo.config.env import claude_of
 from leopold_driver.leo.config.values import Config
 from leopold_driver.leo.memory.persona import Persona, parse_persona
 from leopold_driver.leo.permissions.places import workspaces_of
@@ -60,10 +59,6 @@ class _Seen(msgspec.Struct, frozen=True):
     digest: str
     owners_digest: str = ""
     """Of the last version that the owner installed or approved."""
-
-
-def claude_of(config: Config) -> Path:
-    return claude_folder(os.environ | read_env(config))
 
 
 def find_skills(claude: Path, workspaces: Iterable[Path]) -> list[Skill]:

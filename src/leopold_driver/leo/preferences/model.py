@@ -30,7 +30,7 @@ _TABLES = Tables(
 def chosen_model(config: Config, address: Address) -> str | None:
     with _TABLES.transaction(config.database) as db:
         query = "SELECT model FROM chat_models WHERE chat_id = ? AND thread_id = ?"
-        row = db.execute(query, _key(address)).fetchone()
+        row = db.execute(query, address.key).fetchone()
     return row["model"] if row else None
 
 
@@ -38,9 +38,9 @@ def choose_model(config: Config, address: Address, name: str) -> None:
     """`name` is from `model_named`. `DEFAULT` goes back to that of leo.yaml."""
     with _TABLES.transaction(config.database) as db:
         if name == DEFAULT:
-            db.execute("DELETE FROM chat_models WHERE chat_id = ? AND thread_id = ?", _key(address))
+            db.execute("DELETE FROM chat_models WHERE chat_id = ? AND thread_id = ?", address.key)
         else:
-            db.execute("REPLACE INTO chat_models VALUES (?, ?, ?)", (*_key(address), name))
+            db.execute("REPLACE INTO chat_models VALUES (?, ?, ?)", (*address.key, name))
 
 
 def model_named(config: Config, words: str) -> str:
@@ -66,7 +66,3 @@ def _unheard_of(config: Config, name: str) -> str:
     if name.removesuffix("[1m]").isalpha():
         return unknown_alias(name)
     return "" if name.startswith("claude-") else _WHAT_TO_WRITE
-
-
-def _key(address: Address) -> tuple[str, int]:
-    return address.chat_id, address.topic or 0

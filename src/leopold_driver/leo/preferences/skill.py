@@ -10,6 +10,7 @@ import yaml
 from leopold_driver.errors import UsageError
 from leopold_driver.files import real_path
 from leopold_driver.leo.config import Config
+from leopold_driver.leo.config.env import claude_of
 from leopold_driver.leo.memory.watched import content_of
 from leopold_driver.leo.permissions import skills
 from leopold_driver.leo.permissions.skills import FILE_NAME, Skill
@@ -81,7 +82,7 @@ def propose_skill(config: Config, name: str, text: str) -> NewSkill:
 
 
 def _place_for(config: Config, name: str) -> Path:
-    claude, folder = skills.claude_of(config), config.workspace / ".claude/skills"
+    claude, folder = claude_of(config), config.workspace / ".claude/skills"
     path = folder / name / FILE_NAME
     if real_path(folder) == real_path(claude / "skills"):
         raise UsageError(

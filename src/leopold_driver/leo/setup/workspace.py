@@ -11,8 +11,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from leopold_driver.files import replace_file
 from leopold_driver.leo.config import Config
+from leopold_driver.leo.config.env import claude_of
 from leopold_driver.leo.memory.persona import load_persona, memory_folder
-from leopold_driver.leo.memory.watched import INDEX, claude_of
+from leopold_driver.leo.memory.watched import INDEX
 from leopold_driver.leo.setup import mcp
 from leopold_driver.text import one_line
 

@@ -17,6 +17,7 @@ from leopold_driver.leo.permissions.audience import Audience
 from leopold_driver.leo.schedule import local_time
 from leopold_driver.prompts import render
 from leopold_driver.telegram import Address, Queued
+from leopold_driver.text import encodable
 
 _MOST_REPORTS = 10
 
@@ -57,7 +58,7 @@ class TerminalRequest:
             words=self._words,
             material=self._material,
         )
-        return redact(config, prompt).encode(errors="replace").decode()
+        return encodable(redact(config, prompt))
 
     def _with_reports(self, news: News) -> News:
         """Without Telegram, a task's report does not pass through the outbox."""

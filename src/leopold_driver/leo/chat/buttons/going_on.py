@@ -40,14 +40,14 @@ _TABLES = Tables(
 def offer(config: Config, address: Address, session_id: str | None, askers: Collection[str]) -> Button:
     data = BUTTON_PREFIX + secrets.token_hex(8)
     with _TABLES.transaction(config.database) as db:
-        values = (*_key(address), data, session_id, " ".join(askers))
+        values = (*address.key, data, session_id, " ".join(askers))
         db.execute("REPLACE INTO chat_offers VALUES (?, ?, ?, ?, ?, NULL)", values)
     return Button(setbacks.GO_ON, data)
 
 
 def withdraw(config: Config, address: Address) -> None:
     with _TABLES.transaction(config.database) as db:
-        db.execute(f"DELETE FROM chat_offers WHERE {_HERE} AND pressed IS NULL", _key(address))
+        db.execute(f"DELETE FROM chat_offers WHERE {_HERE} AND pressed IS NULL", address.key)
 
 
 async def take_up(hub: Hub, entry: Entry, press: Press) -> Entry | None:
@@ -66,7 +66,7 @@ async def take_up(hub: Hub, entry: Entry, press: Press) -> Entry | None:
 
 def _claim(hub: Hub, update: int, press: Press) -> str:
     """Why not, if the offer cannot be taken up. A refusal leaves it as it was."""
-    config, key = hub.config, _key(press.address)
+    config, key = hub.config, press.address.key
     memory = hub.ledger.memory(press.address)
     refusal = Allowance(config).refusal()
     with _TABLES.transaction(config.database) as db:
@@ -94,7 +94,3 @@ def _stands(config: Config, row: Row, memory: Memory) -> bool:
 async def _disarm(hub: Hub, press: Press) -> None:
     with suppress(TelegramError):
         await hub.client.remove_buttons(press.address, press.message_id)
-
-
-def _key(address: Address) -> tuple[str, int]:
-    return address.chat_id, address.topic or 0

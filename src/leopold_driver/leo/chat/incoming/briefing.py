@@ -21,7 +21,7 @@ from leopold_driver.leo.schedule import local_time
 from leopold_driver.prompts import render
 from leopold_driver.telegram import Attachment, Message, TelegramError
 from leopold_driver.telegram.values import MAX_TEXT, units
-from leopold_driver.text import fenced
+from leopold_driver.text import encodable, fenced
 
 # An agent that starts a job whenever one ends would otherwise go on for ever.
 MOST_FOLLOW_UPS = 3
@@ -140,4 +140,4 @@ def prompt_for(
         revised=revised,
         again=again,
     )
-    return redact(config, prompt).encode(errors="replace").decode()
+    return encodable(redact(config, prompt))

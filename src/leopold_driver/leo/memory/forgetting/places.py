@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from leopold_driver.leo.config.env import claude_of
 from leopold_driver.leo.config.values import Config
 from leopold_driver.leo.memory.persona import memory_folders
-from leopold_driver.leo.memory.watched import INDEX, Watched, claude_of, entries_below
+from leopold_driver.leo.memory.watched import INDEX, Watched, entries_below
 from leopold_driver.leo.permissions.places import workspaces_of
 
 _LOG = re.compile(r"(.+)\.log(\.[0-9]+)?")
