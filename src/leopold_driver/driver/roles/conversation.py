@@ -43,8 +43,12 @@ OnQuestion = Callable[[Question], Awaitable[str | None]]
 _FIRST_BACK_OFF = 1.0
 _LONGEST_BACK_OFF = 300.0
 _LISTEN_SECONDS = 0.2
-# Claude Code's own sandbox leaves files in the workspace and in .git, which the audit takes for a breach.
-_NO_SANDBOX = {"sandbox": {"enabled": False}}
+_SETTINGS = {
+    # Claude Code's own sandbox leaves files in the workspace and in .git, which the audit takes for a breach.
+    "sandbox": {"enabled": False},
+    # They tell how to commit, which is locked, and come with a `git status` before each conversation.
+    "includeGitInstructions": False,
+}
 _SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "skill", "description")
 
 
@@ -204,7 +208,7 @@ class Conversation:
         of_the_role = self._role.options(guardrails, self._place, self._prompts)
         return replace(
             of_the_role,
-            settings={**of_the_role.settings, **_NO_SANDBOX},
+            settings={**of_the_role.settings, **_SETTINGS},
             resume=resume,
             login=self._login,
             connectors=guardrails.connectors,

@@ -21,6 +21,7 @@ _INNER_ROOT = ("--setenv", "TAR_OPTIONS", "--no-same-owner")
 # Stands in for a hidden file. Many tools give up on a config file that they cannot open.
 _EMPTY = Path(__file__).with_name("empty")
 _LAUNCHER = Path(__file__).parents[1] / "bin" / "leopold-bwrap"
+_ROOT = Path("/")
 _PROBE_SECONDS = 10
 # A failure is not remembered, since the owner may mend it while Leo goes on running.
 _seen_to_work: set[str] = set()
@@ -65,7 +66,7 @@ def obstacle() -> str | None:
         folder = Path(name).resolve()
         attempt = ("/bin/sh", "-c", 'true > "$0/written"; exit 0', str(folder))
         try:
-            probe = _run(*wrapper([Mount(Path("/"), Path("/"))]), *attempt)
+            probe = _run(*wrapper([Mount(_ROOT, _ROOT)]), *attempt)
         except (OSError, subprocess.TimeoutExpired) as error:
             return f"bubblewrap does not run ({type(error).__name__}); install it again"
         if (folder / "written").exists():
@@ -100,7 +101,10 @@ def _start(mounts: Sequence[Mount]) -> Iterator[str]:
     if any(mount.hidden for mount in mounts):
         # With -p it reads no BASH_ENV, which would run outside the layer.
         yield from (shutil.which("bash") or "bash", "-p", str(_LAUNCHER))
-    yield from (_program(), "--dev-bind", "/", "/")
+    yield _program()
+    # A second root would double the table of mounts, which bubblewrap reads again for each one.
+    if not any(mount.target == _ROOT for mount in mounts):
+        yield from ("--dev-bind", "/", "/")
     emptied = []
     for mount in mounts:
         source, target = str(mount.source), str(mount.target)
