@@ -56,6 +56,8 @@ class ScriptedModel:
             "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{self._server.server_address[1]}",
             "ANTHROPIC_API_KEY": "made-up-key-for-the-scripted-model",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            # Or each session leaves a folder among the user's own, and sweeps through them all after 5 s.
+            "CLAUDE_CODE_TMPDIR": str(Path(home, ".cache")),
             # A drive asks the system's bus to keep the machine awake.
             "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={Path(home, 'no-bus')}",
         }
