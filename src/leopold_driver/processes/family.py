@@ -50,14 +50,18 @@ class Family:
         except GONE:
             return True
 
-    def kill_strays(self) -> None:
-        """Go round again until none is left, since one may have forked just before it died."""
+    def kill_strays(self) -> bool:
+        """Returns whether the program still has children."""
+        if not self.has_children():
+            return False
+        # One may have forked just before it died.
         killed: set[psutil.Process] = set()
         while fresh := set(self.strays()) - killed:
             for process in fresh:
                 with suppress(*GONE):
                     process.kill()
             killed |= fresh
+        return self.has_children()
 
     def _everyone(self) -> list[psutil.Process]:
         if self._lineage:

@@ -45,7 +45,7 @@ class LiveSession:
         self._subscription = False
         self._reported_usd = 0.0
         # Looking for them reads the whole process table.
-        self._may_have_strays = False
+        self._may_have_children = False
         self.session_id: str | None = None
         self.skills: tuple[str, ...] = ()
 
@@ -118,7 +118,7 @@ class LiveSession:
             self._raise_fault()
             turn = progress.begin_turn()
             turn.pause_if, turn.aside_tools = pause_if, aside_tools
-            self._may_have_strays = self._options.can_start_processes
+            self._may_have_children = self._options.can_start_processes
             try:
                 await self._take(turn, text, math.inf if timeout is None else timeout)
             except BaseException:
@@ -304,24 +304,18 @@ class LiveSession:
                 self._wire.end("its background work did not stop when told to, and it was killed")
             if not self.alive:
                 await self._wire.close()
-            elif self._wire.family and self._may_have_strays:
-                await anyio.to_thread.run_sync(self._wire.family.kill_strays)
-                self._may_have_strays = False
+            elif self._wire.family and self._may_have_children:
+                self._may_have_children = await anyio.to_thread.run_sync(self._wire.family.kill_strays)
 
     async def comes_to_rest(self) -> bool:
         family, progress = self._wire.family, self._progress
-        is_alone = not self._options.can_start_processes
-        if family and not is_alone and self._quiet():
-            # In the usual case, this is the only look at the process table.
-            is_alone = not await anyio.to_thread.run_sync(family.has_children)
-            self._may_have_strays &= not is_alone
         await self.settle(0)
         # A start-up hook would not run again, and a server would go on with the code that it started with.
         if not self.alive or family is None or progress.had_start_hook or progress.uncounted:
             return False
         if CLEAR in self.skills:  # The user's command of that name hides Claude Code's.
             return False
-        return is_alone or not await anyio.to_thread.run_sync(family.has_children)
+        return not self._may_have_children
 
     async def begin_to_start_over(self) -> None:
         progress = self._progress

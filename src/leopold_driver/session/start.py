@@ -73,7 +73,7 @@ class Session(Protocol):
         """Stop all work, and say whether starting over would give what a new process would."""
 
     async def begin_to_start_over(self) -> None:
-        """Have the conversation emptied, without waiting. CLAUDE.md and git are read at the next turn."""
+        """Have the conversation emptied, without waiting. CLAUDE.md is read at the next turn."""
 
     async def has_started_over(self) -> bool:
         """Wait for the empty conversation, with a new id and no cost. If this is False, close the session."""
