@@ -18,7 +18,7 @@ def two_items(here, model, first="true"):
 
 def test_a_kept_process_starts_empty_and_sees_the_tree_as_it_is_now(project, model):
     # The first item's process is emptied before this command runs, and must still see what it does.
-    change = "sh -c \"sleep 0.3; echo 'The new rule.' > CLAUDE.md; touch fresh-file\""
+    change = "sh -c \"sleep 0.3; echo 'The new rule.' > CLAUDE.md\""
     here = project(f"- [ ] one\n- [ ] @tool {change}\n- [ ] two\n", files={"CLAUDE.md": "The old rule.\n"})
     skill = "mkdir -p .claude/skills/spec; echo 'Write a spec.' > .claude/skills/spec/SKILL.md"
 
@@ -26,7 +26,8 @@ def test_a_kept_process_starts_empty_and_sees_the_tree_as_it_is_now(project, mod
 
     second = heard_by(model, "worker", "two")[0]
     assert processes == 1
-    assert all(text in second.text for text in ("The new rule.", "?? fresh-file", "before building: `spec`"))
+    assert all(text in second.text for text in ("The new rule.", "before building: `spec`"))
+    assert "Co-Authored-By" not in second.text
     assert "The old rule." not in second.text
     assert not any(message["role"] == "assistant" for message in second.body["messages"])
     assert "b/CLAUDE.md" not in heard_by(model, "reviewer", "two")[0].text

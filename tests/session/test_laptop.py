@@ -107,3 +107,12 @@ def test_a_bad_key_or_model_is_known_under_any_status(status, message, outcome, 
     result = {"is_error": True, "api_error_status": status}
     reply = conclude(Ending(result, refusal=Refusal("unknown", status, message=message)), None)
     assert (reply.outcome, reply.lasting) == (outcome, lasting)
+
+
+async def test_a_scripted_session_keeps_its_temporary_files_in_the_scratch_home(model, start, home):
+    model.script = lambda request: [Call("Bash", {"command": "true", "run_in_background": True}), Say("On.")]
+
+    async with start() as session:
+        await session.ask("Go.")
+
+    assert f"{home}/.cache/claude-" in model.requests[1].latest
