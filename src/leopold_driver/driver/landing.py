@@ -33,7 +33,7 @@ async def land(
     places = run.places
     base = run.ledger.history.items[item.key].base
     doubted = await places.probe.doubts(place, item, Work(base, earned.tree), earned.green)
-    async with places.landing_lock:
+    async with places.landing():
         ending = await _Landing(run, place, item, examination, claim, doubted).make(earned)
         if isinstance(ending, Earned) and run.plan.pending and _passes_verification(run, ending):
             await settle_pending(run, place, ending.tree)

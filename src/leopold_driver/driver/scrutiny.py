@@ -13,6 +13,7 @@ from leopold_driver.driver.evidence.proof import (
     Patience,
     Trial,
     is_owed_a_failure,
+    may_need_proof,
     prove,
     trial_for,
 )
@@ -27,7 +28,7 @@ from leopold_driver.prompts import render
 # A proof that is this quick comes first, which may save asking the reviewer twice.
 _QUICK_SECONDS = 5.0
 # Until then the workers' own processes need the cores, to start up.
-_WORKERS_HEAD_START_SECONDS = 3.0
+_WORKERS_HEAD_START_SECONDS = 1.5
 
 
 class Scrutiny:
@@ -41,18 +42,19 @@ class Scrutiny:
 
     @asynccontextmanager
     async def getting_ready(self) -> AsyncIterator[None]:
-        """Start the reviewer's process while the worker waits for its model."""
+        """While the worker waits for its model, start the reviewer's process and make a copy for proof."""
         waiting = anyio.CancelScope()
 
-        async def start_reviewer() -> None:
+        async def get_ready() -> None:
             with waiting:
                 await anyio.sleep(_WORKERS_HEAD_START_SECONDS)
-            if not waiting.cancel_called:
+            if self._guardrails.review and not waiting.cancel_called:
                 await self._run.conversations.start_early(REVIEWER, self._place)
+            if may_need_proof(self._item, self._guardrails) and not waiting.cancel_called:
+                await self._run.places.make_spare(self._progress.base)
 
         async with plain_task_group() as tasks:
-            if self._guardrails.review:
-                tasks.start_soon(start_reviewer)
+            tasks.start_soon(get_ready)
             yield
             waiting.cancel()
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import anyio
 from anyio import to_thread
 
-from leopold_driver.brief import Item
+from leopold_driver.brief import Guardrails, Item
 from leopold_driver.driver.evidence.checks import for_journal, run_twice_if_red
 from leopold_driver.driver.evidence.verdict import Earned
 from leopold_driver.driver.journal.records import Proved
@@ -85,9 +85,13 @@ def is_owed_a_failure(item: Item, trial: Trial, *, refactoring: bool) -> bool:
     return not (trial.only_tests or refactoring or _REFACTORING.search(item.text))
 
 
+def may_need_proof(item: Item, rules: Guardrails) -> bool:
+    return rules.proof != "off" and not rules.in_place and bool(item.checks or rules.verification)
+
+
 async def trial_for(ledger: Ledger, item: Item, earned: Earned, blind: Collection[str]) -> Trial | None:
     rules = ledger.brief.guardrails
-    if rules.proof == "off" or rules.in_place:
+    if not may_need_proof(item, rules):
         return None
     work = Work(ledger.history.items[item.key].base, earned.tree)
     changes = await to_thread.run_sync(ledger.snapshots.changes, work.base, work.tree)

@@ -28,6 +28,7 @@ from leopold_driver.driver.workspace.snapshots.progress import OnProgress
 from leopold_driver.driver.workspace.sources import store_command
 from leopold_driver.gate.credentials import Credentials
 from leopold_driver.gate.lock import Findings
+from leopold_driver.processes.errand import run_errand
 from leopold_driver.prompts import render
 from leopold_driver.text import listed
 
@@ -53,13 +54,16 @@ class InCopy(Place):
         self.snapshots = copy.snapshots
         self.cwd = surroundings.cwd
 
+    async def fill(self, tree: str) -> None:
+        await run_errand(lambda: self._fill(tree, None))
+
     async def show(self, tree: str) -> None:
         await with_progress(self._ledger, "making a private copy", lambda report: self._fill(tree, report))
         if not self._is_set_up:
             self._is_set_up = True
             await self._set_up(tree)
 
-    def _fill(self, tree: str, on_progress: OnProgress) -> None:
+    def _fill(self, tree: str, on_progress: OnProgress | None) -> None:
         self._copy.hold(tree, on_progress)
         around = self._surroundings
         around.follow_checkout(self._copy.left_out, self._destination.heads())

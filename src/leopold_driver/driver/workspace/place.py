@@ -100,6 +100,9 @@ class Place(ABC):
     async def after_breach_between_items(self, findings: Findings) -> str:
         return ""
 
+    async def fill(self, tree: str) -> None:  # noqa: B027
+        """Do the part of `show` that runs no command of the owner's, and tell nobody."""
+
     async def hand_over(self, item: Item) -> None:  # noqa: B027
         """The item has landed. Give the checkout what it made that no snapshot holds."""
 

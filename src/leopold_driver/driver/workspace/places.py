@@ -1,7 +1,7 @@
 """A drive's places of work, the checkout that they start from, and the lock around them all."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -28,6 +28,7 @@ from leopold_driver.driver.workspace.place import Place
 from leopold_driver.driver.workspace.probe import Probe
 from leopold_driver.driver.workspace.snapshots import LeftOut
 from leopold_driver.driver.workspace.sources import checkout_root, is_wanted, lock_of
+from leopold_driver.errors import LeopoldError
 from leopold_driver.files import remove_tree
 from leopold_driver.gate.lock import Audit, Findings, brief_places
 from leopold_driver.text import listed
@@ -53,11 +54,13 @@ class Places:
         self._own_place: InPlace | None = None
         self._free: list[Place] = []
         self._taken: dict[Place, Item | None] = {}
+        self._has_spare = False
         self._folders: list[Path] = []
         self._named: set[str] = set()
         self.probe = Probe(ledger, self.destination)
         # Whoever holds it is alone in reading or changing the destination.
-        self.landing_lock = anyio.Lock()
+        self._destination_lock = anyio.Lock()
+        self._turn_to_land = anyio.Lock()
         self._auditing = anyio.Lock()
 
     @classmethod
@@ -88,6 +91,16 @@ class Places:
             yield place
             await self.audit(place)
             await place.discard_installs()
+
+    async def make_spare(self, tree: str) -> None:
+        """Once in a drive, copy the files for a place that will be borrowed later."""
+        if self._has_spare or self._free:
+            return
+        self._has_spare = True
+        # A worker is at work, and must not be stopped for this. The next borrower will meet the error again.
+        with suppress(LeopoldError, OSError):
+            async with self.borrow() as place:
+                await place.fill(tree)
 
     async def refresh(self, place: Place) -> str:
         """Have the place hold the destination's files as they are."""
@@ -131,9 +144,15 @@ class Places:
         raise Stop(StopReason.BREACH, " ".join(filter(None, sentences)))
 
     @asynccontextmanager
+    async def landing(self) -> AsyncIterator[None]:
+        """Landings queue apart, so that an item which is to start waits for one of them at most."""
+        async with self._turn_to_land, self._destination_lock:
+            yield
+
+    @asynccontextmanager
     async def committing(self) -> AsyncIterator[None]:
         """For the driver's own commits, which the audit must not take for anyone else's."""
-        async with self.landing_lock, self._auditing:
+        async with self._destination_lock, self._auditing:
             await self.destination.require_ready()
             with anyio.CancelScope(shield=True):
                 yield
@@ -169,7 +188,7 @@ class Places:
 
     async def look(self) -> str:
         """A snapshot of the destination, which stops the drive if nothing can land there."""
-        async with self.landing_lock:
+        async with self._destination_lock:
             tree = await self.destination.look()
             await self.destination.require_ready()
         self._name_too_large()
