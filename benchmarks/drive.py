@@ -131,14 +131,20 @@ def overhead():
 
 
 def jobs():
+    """Four jobs are timed three times, since the machine's drift is a larger share of a short run."""
+
+    def seconds(count, lock):
+        with bench(12, latency=2.0) as here:
+            return here.drive("--jobs", str(count), "--lock", lock).seconds
+
     results = []
     for lock in ("auto", "hooks"):
-        seconds = {}
-        for count in (1, 4):
-            with bench(12, latency=2.0) as here:
-                seconds[count] = here.drive("--jobs", str(count), "--lock", lock).seconds
-        one, four = seconds.values()
-        results.append(f"lock {lock}: {one:.1f} s, and {four:.1f} s with 4 jobs, {one / four:.2f}x")
+        one = seconds(1, lock)
+        quickest, four, slowest = sorted(seconds(4, lock) for _ in range(3))
+        results.append(
+            f"lock {lock}: {one:.1f} s, and {four:.1f} s with 4 jobs; {one / four:.2f}x,"
+            f" from {one / slowest:.2f} to {one / quickest:.2f}"
+        )
     return f"12 slow items: {'; '.join(results)} (aim: 3.6x)"
 
 

@@ -10,6 +10,7 @@ from leopold_driver.driver.journal.history import History
 from leopold_driver.driver.journal.progress import Landing
 from leopold_driver.driver.run import Run
 from leopold_driver.driver.states import TICKED, Stop, StopReason
+from leopold_driver.processes.task_group import plain_task_group
 from leopold_driver.text import counted, listed
 
 # Each round runs every check again, so a bound on them keeps the cost linear in the number of items.
@@ -29,7 +30,11 @@ class Closing:
         if not landings:
             return False
         self._rounds += 1
-        return await self._checks.run(landings) and self._rounds < _MOST_ROUNDS
+        async with plain_task_group() as tasks:
+            # They are seldom needed again, and each holds memory that the checks can use.
+            tasks.start_soon(self._run.conversations.pool.close)
+            has_sent_back = await self._checks.run(landings)
+        return has_sent_back and self._rounds < _MOST_ROUNDS
 
     async def verdict(self) -> Stop:
         run, history = self._run, self._history

@@ -1,9 +1,10 @@
 """Claude Code processes kept between conversations, since starting one is most of an item's overhead.
 
-A kept process starts each conversation empty, and reads CLAUDE.md, the skills and git's status afresh. It is
-not kept if it might differ from a new one in any other way.
+A kept process starts each conversation empty, and reads CLAUDE.md and the skills afresh. It is not kept if
+it might differ from a new one in any other way.
 """
 
+import os
 from collections.abc import Callable, Hashable
 from contextlib import AsyncExitStack
 from dataclasses import replace
@@ -14,6 +15,8 @@ from leopold_driver.session import Activity, Question, Session, SessionOptions, 
 
 # Whatever a long-lived process gathers goes with it.
 _MOST_CONVERSATIONS = 40
+# About how long one keeps a core busy as it starts.
+_START_SECONDS = 0.3
 
 
 class Process:
@@ -55,6 +58,7 @@ class ProcessPool:
 
     def __init__(self) -> None:
         self._free: dict[Hashable, Process] = {}
+        self._next_start = 0.0
 
     async def take(self, slot: Hashable, options: SessionOptions, stamp: Hashable) -> Process:
         """A fresh conversation. A kept process serves only if it was started under the same `stamp`."""
@@ -68,6 +72,7 @@ class ProcessPool:
                 return kept
             await kept.close()
         process = Process(options, stamp)
+        await self._wait_for_a_core()
         await process.open()
         process.conversations += 1
         return process
@@ -78,6 +83,7 @@ class ProcessPool:
         """For a slot that nobody takes until this has returned."""
         if slot in self._free:
             return
+        await self._wait_for_a_core()
         process = Process(options, stamp())
         await process.open()
         keep = False
@@ -107,3 +113,10 @@ class ProcessPool:
         async with anyio.create_task_group() as tasks:
             while self._free:
                 tasks.start_soon(self._free.popitem()[1].close)
+
+    async def _wait_for_a_core(self) -> None:
+        """One is left to the driver, which all of them wait for while it imports the SDK."""
+        spare_cores = max((os.cpu_count() or 1) - 1, 1)
+        start = max(self._next_start, anyio.current_time())
+        self._next_start = start + _START_SECONDS / spare_cores
+        await anyio.sleep_until(start)
