@@ -120,7 +120,7 @@ async def test_a_session_that_cannot_start_has_crashed_and_says_why(tmp_path, se
 
 @pytest.mark.parametrize(("blow", "outcome"), [("kill", Outcome.CRASHED), ("suspend", Outcome.TIMED_OUT)])
 async def test_a_process_that_dies_or_freezes_keeps_its_known_cost(model, start, blow, outcome, monkeypatch):
-    monkeypatch.setattr("leopold_driver.session.live._STOP_SECONDS", 0.2)
+    monkeypatch.setattr("leopold_driver.session.live.STOP_SECONDS", 0.2)
 
     def script(request):
         yield Say("warm")

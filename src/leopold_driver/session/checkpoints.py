@@ -19,6 +19,7 @@ from leopold_driver.processes.errand import run_errand
 from leopold_driver.session import own_tools
 from leopold_driver.session.activity import Denied, Option, Question, ToolCall
 from leopold_driver.session.compaction import Fullness
+from leopold_driver.session.compaction_hooks import compaction_hooks
 from leopold_driver.session.options import SessionOptions
 from leopold_driver.session.policy import Verdict
 from leopold_driver.session.progress import Asked, Progress
@@ -36,7 +37,6 @@ _NO_CONNECTORS = (
     " Do without it, or say that you need it."
 )
 _NOT_IN_AN_ASIDE = "That tool is not available in this turn. Do without it."
-_NOT_YET: HookJSONOutput = {"decision": "block", "reason": "The conversation is still needed whole."}
 _NOBODY_TO_ASK = "Nobody can answer a question now. Use your own judgement, and say what you assumed."
 
 
@@ -71,12 +71,6 @@ class Checkpoints:
             return [HookMatcher(hooks=[hook], timeout=timeout, on_failure="block")]
 
         appeal = self._options.appeal
-        around_compaction: dict[Any, list[HookMatcher]] = {}
-        if self._options.compaction:
-            around_compaction = {
-                "PreCompact": [HookMatcher(hooks=[self._before_compaction])],
-                "SessionStart": [HookMatcher("compact", hooks=[self._after_compaction])],
-            }
         return ClaudeAgentOptions(
             can_use_tool=self._can_use_tool,
             mcp_servers=own_tools.servers(self._options.own_tools),
@@ -86,7 +80,7 @@ class Checkpoints:
                 "PostToolUse": always(self._after_tool) if self._options.redact else [],
                 "Stop": always(self._before_request),  # A reminder to report may follow.
                 "PostToolBatch": always(self._after_batch),  # type: ignore[dict-item]
-                **around_compaction,
+                **compaction_hooks(self._options.compaction, self._progress, self._read_fullness),
             },
         )
 
@@ -116,24 +110,6 @@ class Checkpoints:
 
     async def _before_request(self, *_: object) -> HookJSONOutput:
         return {} if await self._may_go_on() else {"continue_": False}
-
-    async def _before_compaction(self, event: Any, *_: object) -> HookJSONOutput:
-        assert self._options.compaction is not None
-        if event.get("agent_id"):
-            return {}
-        if self._progress.aside_tools is not None:
-            return _NOT_YET
-        if not self._options.compaction.is_unwelcome():
-            return {}
-        fullness = await self._read_fullness()
-        return _NOT_YET if fullness and fullness.can_wait else {}
-
-    async def _after_compaction(self, event: Any, *_: object) -> HookJSONOutput:
-        assert self._options.compaction is not None
-        if event.get("agent_id"):
-            return {}
-        afterword = await self._options.compaction.afterword()
-        return {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": afterword}}
 
     async def _after_batch(self, event: Any, *_: object) -> HookJSONOutput:
         redact = self._options.redact

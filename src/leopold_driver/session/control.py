@@ -20,6 +20,7 @@ from leopold_driver.session.wire import Wire
 from leopold_driver.text import duration, one_line
 
 ANSWER_SECONDS = 10.0  # For a control request, which normally takes a millisecond.
+STOP_SECONDS = 3.0  # For work to stop when told to, before the process is killed.
 CLEAR = "clear"
 _START_SECONDS = 300.0  # Less than Claude Code gives a hook, after which it would go on without a word.
 _START_VARIABLE = "CLAUDE_CODE_STREAM_CLOSE_TIMEOUT"

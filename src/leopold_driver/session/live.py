@@ -10,9 +10,16 @@ import anyio
 from claude_agent_sdk import ClaudeSDKClient
 
 from leopold_driver.session.activity import Server
+from leopold_driver.session.background import Background
 from leopold_driver.session.binary import claude_command
 from leopold_driver.session.checkpoints import Checkpoints
-from leopold_driver.session.control import ANSWER_SECONDS, CLEAR, ControlledWire, UnreadableCostError
+from leopold_driver.session.control import (
+    ANSWER_SECONDS,
+    CLEAR,
+    STOP_SECONDS,
+    ControlledWire,
+    UnreadableCostError,
+)
 from leopold_driver.session.ending import Frame, conclude
 from leopold_driver.session.errors import error_for
 from leopold_driver.session.login import awaits_renewal
@@ -22,10 +29,7 @@ from leopold_driver.session.progress import Progress, Turn
 from leopold_driver.session.reply import Outcome, Reply
 from leopold_driver.session.watch import Watch
 
-_STOP_SECONDS = 3.0  # For work to stop when told to, before the process is killed.
 _PARTING_SECONDS = 0.25  # For each courtesy while we are being cancelled or closed.
-_NEWS_SECONDS = 0.25  # For the turn about a finished task to begin, which normally takes under 10 ms.
-_STRAY_POLL_SECONDS = 0.25
 
 
 class LiveSession:
@@ -40,18 +44,17 @@ class LiveSession:
         self._checkpoints = Checkpoints(
             options, self._progress, self._watch, self._count, self._wire.read_fullness
         )
+        self._background = Background(self._wire, self._progress, self._watch, self._checkpoints)
         self._client = ClaudeSDKClient(self._checkpoints.sdk_options(), self._wire)
         self._one_at_a_time = anyio.Lock()
         self._subscription = False
         self._reported_usd = 0.0
-        # Looking for them reads the whole process table.
-        self._may_have_children = False
         self.session_id: str | None = None
         self.skills: tuple[str, ...] = ()
 
     @property
     def alive(self) -> bool:
-        return self._wire.ended is None
+        return self._wire.alive
 
     async def open(self) -> None:
         try:
@@ -83,7 +86,7 @@ class LiveSession:
         self._progress.abort(Outcome.INTERRUPTED, "the session was closed")
         with anyio.CancelScope(shield=True):
             try:
-                if self.session_id and not self._quiet():
+                if self.session_id and not self._background.is_quiet():
                     await self._count(_PARTING_SECONDS)
                 await self._wire.end_input()
             finally:
@@ -118,7 +121,7 @@ class LiveSession:
             self._raise_fault()
             turn = progress.begin_turn()
             turn.pause_if, turn.aside_tools = pause_if, aside_tools
-            self._may_have_children = self._options.can_start_processes
+            self._background.may_have_processes = self._options.can_start_processes
             try:
                 await self._take(turn, text, math.inf if timeout is None else timeout)
             except BaseException:
@@ -163,7 +166,7 @@ class LiveSession:
                     await self._answer(turn)
                 deadline += anyio.current_time() - asked_at
         if turn.ending is None and self.alive:
-            with anyio.move_on_after(_STOP_SECONDS) as patience:
+            with anyio.move_on_after(STOP_SECONDS) as patience:
                 await self._cut_off(turn)
             if patience.cancelled_caught:
                 self._wire.end("it did not stop when told to, and was killed")
@@ -235,37 +238,11 @@ class LiveSession:
         if total is not None:
             self._progress.count(total)
 
-    def _quiet(self) -> bool:
-        return not self.alive or (self._progress.idle and not self._progress.tasks)
-
-    async def _until_quiet(self) -> None:
-        progress = self._progress
-        await self._watch.until(self._quiet)
-        while progress.news_due and not progress.halted:
-            # Claude Code says that it is idle between a task's end and the turn about it, if one comes.
-            with anyio.move_on_after(_NEWS_SECONDS):
-                await self._watch.until(lambda: not self._quiet())
-            progress.news_due = False
-            await self._watch.until(self._quiet)
-
     async def has_jobs(self) -> bool:
-        family = self._wire.family
-        if not self.alive or self._progress.tasks:
-            return self.alive
-        return family is not None and bool(await anyio.to_thread.run_sync(family.strays))
+        return await self._background.has_jobs()
 
     async def has_loose_ends(self) -> bool:
-        progress, checkpoints = self._progress, self._checkpoints
-        checkpoints.withholding = True
-        try:
-            if progress.replying or await self.has_jobs():
-                return True
-            if progress.news_due:
-                with anyio.move_on_after(_STOP_SECONDS):
-                    await self._until_quiet()
-            return checkpoints.has_news
-        finally:
-            checkpoints.withholding = False
+        return await self._background.has_loose_ends()
 
     async def is_about_to_compact(self) -> bool:
         fullness = await self._wire.read_fullness()
@@ -275,37 +252,11 @@ class LiveSession:
         return await self._wire.list_servers()
 
     async def wait_for_jobs(self, timeout: float, *, seen: bool = False) -> bool:
-        self._checkpoints.withholding = True
-        try:
-            with anyio.move_on_after(timeout):
-                if not (seen or await self.has_jobs()):
-                    await anyio.sleep_forever()
-                while await self.has_jobs():
-                    if self._progress.tasks:
-                        await self._watch.until(lambda: not (self.alive and self._progress.tasks))
-                    else:
-                        await anyio.sleep(_STRAY_POLL_SECONDS)  # Strays are not our children to wait on.
-                await self._until_quiet()
-                return True
-            return False
-        finally:
-            self._checkpoints.withholding = False
+        return await self._background.wait_for_jobs(timeout, seen=seen)
 
     async def settle(self, grace: float) -> None:
-        progress = self._progress
         async with self._one_at_a_time:
-            with anyio.move_on_after(grace):
-                await self._until_quiet()
-            progress.halt(Outcome.INTERRUPTED)
-            with anyio.move_on_after(_STOP_SECONDS) as patience:
-                await self._stop_background_work()
-            if patience.cancelled_caught:
-                progress.uncounted = True
-                self._wire.end("its background work did not stop when told to, and it was killed")
-            if not self.alive:
-                await self._wire.close()
-            elif self._wire.family and self._may_have_children:
-                self._may_have_children = await anyio.to_thread.run_sync(self._wire.family.kill_strays)
+            await self._background.settle(grace)
 
     async def comes_to_rest(self) -> bool:
         family, progress = self._wire.family, self._progress
@@ -315,7 +266,7 @@ class LiveSession:
             return False
         if CLEAR in self.skills:  # The user's command of that name hides Claude Code's.
             return False
-        return not self._may_have_children
+        return not self._background.may_have_processes
 
     async def begin_to_start_over(self) -> None:
         progress = self._progress
@@ -342,14 +293,3 @@ class LiveSession:
             self.session_id = self._id = turn.ending.result["session_id"]
             await self._list_skills()
             return self.alive and not progress.had_start_hook
-
-    async def _stop_background_work(self) -> None:
-        progress = self._progress
-        if self._quiet():
-            return
-        for task, kind in list(progress.tasks.items()):
-            progress.uncounted |= kind != "local_bash"
-            await self._wire.stop_task(task)
-        if progress.replying:
-            await self._wire.interrupt(cancel_queued=False)
-        await self._until_quiet()

@@ -38,6 +38,10 @@ class Wire(Transport):
         self.ended: str | None = None
         """Why the process is gone."""
 
+    @property
+    def alive(self) -> bool:
+        return self.ended is None
+
     async def connect(self) -> None:
         if self._process.failure:
             raise self._process.failure
@@ -56,7 +60,7 @@ class Wire(Transport):
         return []
 
     def is_ready(self) -> bool:
-        return self._tree is not None and self.ended is None
+        return self._tree is not None and self.alive
 
     async def write(self, data: str) -> None:
         """A process that cannot be written to is about to be reported by the reader, with its reason."""
