@@ -1,8 +1,12 @@
-"""Where Claude Code keeps its settings, and how it reads a switch."""
+"""Where Claude Code keeps its settings, and how it reads them."""
 
+import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
+
+from leopold_driver.files import text_of
 
 _MOVED_BY = "CLAUDE_CONFIG_DIR"
 
@@ -21,6 +25,25 @@ def settings_files(workspace: Path | None, environment: Mapping[str, str] = os.e
     if workspace:
         files += [workspace / ".claude/settings.json", workspace / ".claude/settings.local.json"]
     return files
+
+
+def json_in(path: Path) -> dict[str, Any]:
+    """Claude Code too goes on without a file that it cannot read."""
+    try:
+        return dict(json.loads(text_of(path)))
+    except (ValueError, TypeError):
+        return {}
+
+
+def with_variables_of(
+    settings: Iterable[Mapping[str, Any]], environment: Mapping[str, str]
+) -> dict[str, str]:
+    """As Claude Code has them: each file's `env` outranks what came before."""
+    variables = dict(environment)
+    for one in settings:
+        if isinstance(one.get("env"), dict):
+            variables |= {name: str(value) for name, value in one["env"].items()}
+    return variables
 
 
 def is_on(switch: str, variables: Mapping[str, str]) -> bool:

@@ -48,6 +48,17 @@ def _replace(target: Path, content: bytes, mode: int | None) -> None:
     sync_folder(target.parent)
 
 
+def text_of(path: Path, most: int = -1) -> str:
+    """Empty unless it is a readable file. A password manager may serve one through a pipe, which hangs."""
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return file.read(most)
+    except OSError:
+        return ""
+
+
 def encoding_of(path: Path) -> str:
     """What to encode a file's new text with, so that a byte order mark stays and none is added."""
     with suppress(FileNotFoundError), path.open("rb") as file:

@@ -6,7 +6,15 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from leopold_driver.claude_home import claude_config_file, claude_folder, is_on, settings_files
+from leopold_driver.claude_home import (
+    claude_config_file,
+    claude_folder,
+    is_on,
+    json_in,
+    settings_files,
+    with_variables_of,
+)
+from leopold_driver.files import text_of
 
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 _CLOUDS = {
@@ -27,11 +35,8 @@ class ClaudeSetup:
         self._projects = [workspace, *workspace.parents] if workspace else []
         files = settings_files(workspace, environment)
         files += [Path(folder, "managed-settings.json") for folder in _MANAGED]
-        self._settings = [_read(file) for file in files]
-        self.variables = dict(environment)
-        """As Claude Code has them, with those of its settings."""
-        for settings in self._settings:
-            self.variables |= {name: str(value) for name, value in _table(settings, "env").items()}
+        self._settings = [json_in(file) for file in files]
+        self.variables = with_variables_of(self._settings, environment)
 
     def clouds(self) -> list[str]:
         """The kinds of credential that pay for it."""
@@ -47,28 +52,20 @@ class ClaudeSetup:
     def values_by_file(self) -> dict[Path, list[tuple[str, str]]]:
         """The variables, headers and key that are written out in the owner's own two files."""
         files = (self._folder / "settings.json", self._config)
-        return {file: list(_values(_read(file))) for file in files}
+        return {file: list(_values(json_in(file))) for file in files}
 
     def copies_of_config(self) -> list[Path]:
         return [*self._config.parent.glob(".claude.json.backup*"), self._folder / "backups"]
 
     def words_of_servers(self) -> set[str]:
         """Every word in the definitions of MCP servers, and so each variable that they ask for."""
-        config = _read(self._config)
+        config = json_in(self._config)
         entries = [_table(_table(config, "projects"), str(folder)) for folder in self._projects]
         servers = [_table(entry, "mcpServers") for entry in (config, *entries)]
-        servers += [_read(folder / ".mcp.json") for folder in self._projects]
+        servers += [json_in(folder / ".mcp.json") for folder in self._projects]
         for plugin in self._folder.glob("plugins/cache/*/*/*"):
-            servers += [_read(plugin / ".mcp.json"), _read(plugin / ".claude-plugin/plugin.json")]
+            servers += [json_in(plugin / ".mcp.json"), json_in(plugin / ".claude-plugin/plugin.json")]
         return set(re.findall(r"\w+", json.dumps(servers)))
-
-
-def text_of(path: Path) -> str:
-    """Empty unless it is a readable file. A password manager may serve one through a pipe, which hangs."""
-    try:
-        return path.read_text("utf-8-sig", errors="replace") if path.is_file() else ""
-    except OSError:
-        return ""
 
 
 def _values(document: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -79,13 +76,6 @@ def _values(document: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
             yield from ((key, str(text)) for key, text in value.items())
         elif isinstance(value, dict):
             yield from _values(value)
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(text_of(path)))
-    except (ValueError, TypeError):
-        return {}
 
 
 def _table(document: Mapping[str, Any], name: str) -> dict[str, Any]:

@@ -11,7 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import Self
 
-from leopold_driver.gate.claude_setup import ClaudeSetup, text_of
+from leopold_driver.files import text_of
+from leopold_driver.gate.claude_setup import ClaudeSetup
 from leopold_driver.gate.credential_kinds import KINDS, Kind
 from leopold_driver.known_secrets import KnownSecrets
 from leopold_driver.text import listed

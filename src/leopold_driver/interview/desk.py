@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from leopold_driver.driver.journal.folder import StateFolder
 from leopold_driver.errors import BriefError, LeopoldError
@@ -10,13 +10,12 @@ from leopold_driver.interview.draft import Revision, lost_ticks, revise
 from leopold_driver.interview.papers import NAMES, PLAN, Papers
 from leopold_driver.interview.record import DraftFile, Record
 from leopold_driver.prompts import render
+from leopold_driver.session.tool_input import ToolInput
 
 HAND_IN = "Hand in a draft of the brief, to be validated and then shown to the owner."
 
 
-class HandIn(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class HandIn(ToolInput):
     mission: str | None = Field(default=None, description="The whole of MISSION.md.")
     charter: str | None = Field(default=None, description="The whole of CHARTER.md.")
     guardrails: str | None = Field(default=None, description="The whole of GUARDRAILS.md.")

@@ -14,7 +14,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from leopold_driver.claude_home import claude_config_file, claude_folder, is_on, settings_files
+from leopold_driver.claude_home import (
+    claude_config_file,
+    claude_folder,
+    is_on,
+    json_in,
+    settings_files,
+    with_variables_of,
+)
 from leopold_driver.errors import UsageError
 from leopold_driver.session.binary import claude_command, find_binary
 from leopold_driver.session.refusal import Refusal
@@ -89,7 +96,7 @@ def awaits_renewal(refusal: Refusal, environment: Mapping[str, str]) -> bool:
     message = refusal.message.lower()
     if refusal.status != 401 or "revoked" in message:
         return False
-    match _json_in(claude_folder(environment) / ".credentials.json").get("claudeAiOauth"):
+    match json_in(claude_folder(environment) / ".credentials.json").get("claudeAiOauth"):
         case {"refreshToken": renewal, "expiresAt": int() | float() as milliseconds} if renewal:
             return milliseconds / 1000 <= time.time() or "expired" in message
         case None:  # It is in macOS's Keychain.
@@ -133,7 +140,7 @@ def _may_be_forgotten(variables: Mapping[str, str], has_helper: bool) -> bool:
     """Claude Code uses every other kind without asking, so its owner is used to paying that way."""
     if _cloud(variables) or variables.get(_GATEWAY_TOKEN) or has_helper:
         return False
-    answers = _json_in(claude_config_file(variables)).get("customApiKeyResponses") or {}
+    answers = json_in(claude_config_file(variables)).get("customApiKeyResponses") or {}
     return variables[_KEY][-_KEY_ENDING:] not in answers.get("approved", ())
 
 
@@ -146,13 +153,9 @@ def _may_have_subscription(variables: Mapping[str, str]) -> bool:
 
 def _as_claude_sees(cwd: Path, environment: Mapping[str, str]) -> tuple[dict[str, str], bool]:
     """The variables with those of its settings files, and whether these name a key helper."""
-    variables, has_helper = dict(environment), False
-    for path in settings_files(cwd, environment):
-        settings = _json_in(path)
-        has_helper = bool(settings.get(_HELPER, has_helper))
-        if isinstance(settings.get("env"), dict):
-            variables |= {name: str(value) for name, value in settings["env"].items()}
-    return variables, has_helper
+    settings = [json_in(path) for path in settings_files(cwd, environment)]
+    helpers = [one[_HELPER] for one in settings if _HELPER in one]
+    return with_variables_of(settings, environment), any(helpers[-1:])
 
 
 def _ask_claude(cwd: str | Path, environment: Mapping[str, str]) -> dict[str, Any]:
@@ -172,13 +175,5 @@ def _ask_claude(cwd: str | Path, environment: Mapping[str, str]) -> dict[str, An
         # To go on would bill a key that the owner may not have meant.
         advice = f"Try `{claude_command()} auth status`."
         raise UsageError(f"Claude Code did not say within 20 s which login it has. {advice}") from None
-    except (OSError, ValueError, TypeError):
-        return {}
-
-
-def _json_in(path: Path) -> dict[str, Any]:
-    """Claude Code too goes on without a file that it cannot read."""
-    try:
-        return dict(json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError):
         return {}

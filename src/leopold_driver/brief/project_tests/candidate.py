@@ -6,6 +6,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from ... import files
+
 WATCHES = "it watches for changes, and would never end"
 _MOST_BYTES = 2_000_000
 _WATCHER = re.compile(
@@ -27,13 +29,7 @@ class Candidate:
 
 def text_of(path: Path) -> str:
     """Empty if it cannot be read: an odd file in the project must not keep the brief from loading."""
-    if not os.path.isfile(path):
-        return ""
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            return file.read(_MOST_BYTES)
-    except OSError:
-        return ""
+    return files.text_of(path, _MOST_BYTES)
 
 
 def first_file(root: Path, *names: str) -> str | None:

@@ -6,7 +6,7 @@ from datetime import date
 from functools import partial
 
 from anyio.to_thread import run_sync
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from leopold_driver.errors import UsageError
 from leopold_driver.leo.archive.recall import around
@@ -17,6 +17,7 @@ from leopold_driver.leo.config.redaction import redact
 from leopold_driver.leo.permissions.audience import Audience
 from leopold_driver.prompts import render
 from leopold_driver.session.options import OwnTool
+from leopold_driver.session.tool_input import ToolInput
 
 _MOST_HITS = 20
 _NEIGHBOURS = 3
@@ -29,17 +30,13 @@ _SEARCH = (
 _READ = "Read a hit of search_history whole, with the messages before and after it."
 
 
-class Query(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Query(ToolInput):
     words: str
     since: date | None = Field(None, description="The first day to search, as 2030-01-31.")
     until: date | None = Field(None, description="The last day to search.")
 
 
-class HitNumber(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class HitNumber(ToolInput):
     number: int = Field(ge=1, lt=2**63, description="As search_history gives it.")
 
 

@@ -1,13 +1,11 @@
 # ruff: noqa: SIM905 (as list literals, these tables would take a line for each word)
 """The variables by which Claude Code logs in and reaches the network."""
 
-import json
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
-from leopold_driver.claude_home import is_on, settings_files
+from leopold_driver.claude_home import is_on, json_in, settings_files, with_variables_of
 
 _CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 # They say together who calls AWS, so two sets of them must never be mixed.
@@ -72,12 +70,7 @@ def has_own_model_names(workspace: Path, saved: Mapping[str, str]) -> bool:
 
 def with_settings(workspace: Path, variables: Mapping[str, str]) -> dict[str, str]:
     """With the `env` blocks of Claude Code's settings, where a cloud is often turned on."""
-    merged = dict(variables)
-    for file in settings_files(workspace, variables):
-        # Claude Code too goes on without a file that it cannot read.
-        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-            merged |= {name: str(value) for name, value in json.loads(file.read_bytes())["env"].items()}
-    return merged
+    return with_variables_of(map(json_in, settings_files(workspace, variables)), variables)
 
 
 def _clouds_in(variables: Mapping[str, str]) -> list[str]:

@@ -99,3 +99,7 @@ def parse_end(text: str) -> datetime:
 def in_zone(moment: datetime, zone: str) -> float:
     """Seconds since the epoch. The moment's own offset, if it has one, beats the zone."""
     return moment.replace(tzinfo=moment.tzinfo or ZoneInfo(zone)).timestamp()
+
+
+def day_of(moment: float, zone: str) -> date:
+    return datetime.fromtimestamp(moment, ZoneInfo(zone)).date()

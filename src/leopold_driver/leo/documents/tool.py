@@ -12,7 +12,7 @@ from tempfile import TemporaryFile
 from typing import IO, BinaryIO
 
 import anyio
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from leopold_driver.errors import UsageError
 from leopold_driver.leo.agent import Agent
@@ -20,6 +20,7 @@ from leopold_driver.leo.documents import child
 from leopold_driver.leo.documents.request import Request
 from leopold_driver.processes.errand import run_errand
 from leopold_driver.session import Denied, OwnTool, Verdict
+from leopold_driver.session.tool_input import ToolInput
 from leopold_driver.text import duration
 
 DEADLINE_SECONDS = 60.0
@@ -31,9 +32,7 @@ _DESCRIPTION = (
 )
 
 
-class _Document(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class _Document(ToolInput):
     path: str = Field(description="Absolute, or from the workspace.")
     pages: str | int = Field("", description='Of a PDF: "3", "3-10" or "3-". By default, from the first.')
     sheet: str = Field("", description="A sheet's name. By default the first; every result lists them all.")

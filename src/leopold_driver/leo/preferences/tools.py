@@ -6,7 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from anyio import to_thread
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from leopold_driver.errors import LeopoldError, UsageError, explain
 from leopold_driver.leo.config import Config
@@ -17,6 +17,7 @@ from leopold_driver.leo.preferences.rules import narrow_rules, propose_rules
 from leopold_driver.leo.preferences.skill import propose_skill, skill_text
 from leopold_driver.leo.reminders import AskOwner
 from leopold_driver.session.options import OwnTool
+from leopold_driver.session.tool_input import ToolInput
 
 T = TypeVar("T")
 
@@ -39,16 +40,12 @@ _NOT_APPROVED = "The owner did not approve that, so nothing was changed. Do not 
 _NOT_FROM_HERE = "That cannot be done from this chat. The owner can ask for it in their own chat with you."
 
 
-class _Closed(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class PersonaChange(_Closed):
+class PersonaChange(ToolInput):
     old: str = Field("", description="A passage that is in the persona once, exactly. Empty adds to the end.")
     new: str = Field(description="What takes its place. Empty removes it.")
 
 
-class SkillDraft(_Closed):
+class SkillDraft(ToolInput):
     name: str = Field(description="Small letters, digits and hyphens, as in weekly-review.")
     description: str = Field(max_length=1024, description="One line: what it does, and when to use it.")
     instructions: str = Field(
@@ -56,7 +53,7 @@ class SkillDraft(_Closed):
     )
 
 
-class RuleList(_Closed):
+class RuleList(ToolInput):
     rules: list[str] = Field(
         min_length=1,
         max_length=8,

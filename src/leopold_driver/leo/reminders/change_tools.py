@@ -16,13 +16,14 @@ from leopold_driver.leo.config.redaction import redact
 from leopold_driver.leo.memory.material import text_for
 from leopold_driver.leo.permissions.audience import Audience
 from leopold_driver.leo.reminders import reminder_rules
-from leopold_driver.leo.reminders.new_reminder import PREFIX, Closed, check_pace
+from leopold_driver.leo.reminders.new_reminder import PREFIX, check_pace
 from leopold_driver.leo.reminders.visibility import reminders_in, visible_tasks
 from leopold_driver.leo.schedule.due import in_words
 from leopold_driver.leo.schedule.prospects import outlook
 from leopold_driver.leo.task_changes import Proposal, Request, carry_out, propose
 from leopold_driver.leo.task_changes.proposal import prompt_in
 from leopold_driver.session.options import OwnTool
+from leopold_driver.session.tool_input import ToolInput
 from leopold_driver.telegram import Address
 from leopold_driver.text import fenced
 
@@ -42,7 +43,7 @@ _CANCEL = (
 )
 
 
-class TaskName(Closed):
+class TaskName(ToolInput):
     name: str = Field(description="As list_reminders gives it.")
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from leopold_driver.errors import UsageError
 from leopold_driver.leo.config import Config, Task, times
@@ -19,6 +19,7 @@ from leopold_driver.leo.permissions.audience import Audience
 from leopold_driver.leo.reminders import reminder_rules
 from leopold_driver.leo.schedule.due import has_ended, local_time, next_run, runs_a_day
 from leopold_driver.leo.tasks.silence import is_empty_checklist
+from leopold_driver.session.tool_input import ToolInput
 from leopold_driver.telegram import Address
 
 PREFIX = MADE_IN_CHAT
@@ -27,11 +28,7 @@ MOST_RUNS_A_DAY = 48
 MOST_RUNS_A_DAY_IN_ALL = 100
 
 
-class Closed(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class NewReminder(Closed):
+class NewReminder(ToolInput):
     title: str = Field(min_length=1, max_length=80, description="A few words, from which it is named.")
     message: str | None = Field(
         None, max_length=2000, description="The very words to send then, as in 'Time to call the dentist.'"

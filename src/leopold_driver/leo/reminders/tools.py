@@ -15,13 +15,14 @@ from leopold_driver.leo.delivery import address_of
 from leopold_driver.leo.permissions.audience import Audience
 from leopold_driver.leo.reminders import new_reminder, reminder_rules
 from leopold_driver.leo.reminders.change_tools import AskOwner, change_tools
-from leopold_driver.leo.reminders.new_reminder import PREFIX, Closed, NewReminder
+from leopold_driver.leo.reminders.new_reminder import PREFIX, NewReminder
 from leopold_driver.leo.reminders.visibility import reminders_in, visible_tasks
 from leopold_driver.leo.schedule import claims
 from leopold_driver.leo.schedule.due import in_words, local_time, next_run
 from leopold_driver.leo.schedule.prospects import outlook
 from leopold_driver.leo.tasks import health, runs
 from leopold_driver.session.options import OwnTool
+from leopold_driver.session.tool_input import ToolInput
 from leopold_driver.telegram import Address
 from leopold_driver.text import one_line
 
@@ -49,7 +50,7 @@ def reminder_tools(
     listing = "List the reminders and scheduled tasks that this chat may see, each with its next run."
     return [
         OwnTool("add_reminder", _ADD, NewReminder, tools.add),
-        OwnTool("list_reminders", listing, Closed, tools.show),
+        OwnTool("list_reminders", listing, ToolInput, tools.show),
         *change_tools(load, address, audience, ask_owner),
     ]
 
@@ -88,7 +89,7 @@ class _Tools:
             )
         return await self._locked(partial(self._add, new, is_allowed=bool(question)))
 
-    async def show(self, _: Closed) -> str:
+    async def show(self, _: ToolInput) -> str:
         return await self._locked(self._list)
 
     async def _locked(self, job: Callable[[Config], T]) -> T:

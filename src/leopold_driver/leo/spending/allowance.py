@@ -5,10 +5,11 @@ import time
 from dataclasses import dataclass
 from functools import cached_property
 
+from leopold_driver.leo.config.times import day_of
 from leopold_driver.leo.config.values import Config
 from leopold_driver.leo.login import is_on_subscription
 from leopold_driver.leo.spending import ledger
-from leopold_driver.leo.spending.caps import KEYS, Cap, caps_of, day_of, dollars, span_of
+from leopold_driver.leo.spending.caps import KEYS, Cap, caps_of, dollars, span_of
 from leopold_driver.leo.spending.raising import button_for, command_for, doubled
 from leopold_driver.telegram import Address, Outbox
 

@@ -6,6 +6,7 @@ from datetime import date, datetime, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+from leopold_driver.leo.config.times import day_of
 from leopold_driver.leo.config.values import Budget
 
 Period = Literal["day", "month"]
@@ -40,10 +41,6 @@ def span_of(period: Period, now: float, zone: str) -> tuple[float, float]:
     first = today.replace(day=1)
     next_first = (first + timedelta(days=31)).replace(day=1)
     return midnight(first, zone), midnight(next_first, zone)
-
-
-def day_of(moment: float, zone: str) -> date:
-    return datetime.fromtimestamp(moment, ZoneInfo(zone)).date()
 
 
 def midnight(day: date, zone: str) -> float:

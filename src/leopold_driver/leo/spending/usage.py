@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
+from leopold_driver.leo.config.times import day_of
 from leopold_driver.leo.config.values import Config
 from leopold_driver.leo.spending import ledger
 from leopold_driver.leo.spending.allowance import Allowance
-from leopold_driver.leo.spending.caps import Cap, day_of, dollars, midnight, span_of
+from leopold_driver.leo.spending.caps import Cap, dollars, midnight, span_of
 from leopold_driver.text import one_line
 
 _WEEK = timedelta(days=6)

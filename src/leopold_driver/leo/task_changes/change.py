@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime, time
+from datetime import datetime, time
 from itertools import islice, takewhile
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from leopold_driver.errors import UsageError
 from leopold_driver.leo.config import Config, Task, edit, times
@@ -154,10 +153,6 @@ def _repeat(old: Task, new: Task, last_due: float | None, now: float) -> float |
     if last_due is None or not is_moved or not runs_a_day(old) == runs_a_day(new) == 1:
         return None
     due = next_run(new, now)
-    if due is None or _day(due, new.timezone) != _day(last_due, new.timezone):
+    if due is None or times.day_of(due, new.timezone) != times.day_of(last_due, new.timezone):
         return None
     return due
-
-
-def _day(moment: float, zone: str) -> date:
-    return datetime.fromtimestamp(moment, ZoneInfo(zone)).date()

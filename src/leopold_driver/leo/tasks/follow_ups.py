@@ -20,9 +20,10 @@ from leopold_driver.leo.config import Config, Task, edit, load_config
 from leopold_driver.leo.config.redaction import redact
 from leopold_driver.leo.permissions.audience import Audience
 from leopold_driver.leo.reminders import clear_spent, new_reminder
-from leopold_driver.leo.reminders.new_reminder import Closed, NewReminder
+from leopold_driver.leo.reminders.new_reminder import NewReminder
 from leopold_driver.leo.reminders.visibility import reminders_in
 from leopold_driver.leo.schedule.due import next_run
+from leopold_driver.session.tool_input import ToolInput
 from leopold_driver.telegram import Address
 
 MOST = 5
@@ -41,7 +42,7 @@ _TABLES = Tables(
 )
 
 
-class NewFollowUp(Closed):
+class NewFollowUp(ToolInput):
     title: str = Field(min_length=1, max_length=60, description="A few words that name the matter.")
     message: str = Field(min_length=1, max_length=2000, description="The very words to send then.")
     at: str = Field(description="The local time, as 2030-01-31 09:00.")
