@@ -18,13 +18,20 @@ import tempfile
 import time
 from contextlib import suppress
 
+from leopold_driver import prompts
+
 PRELOADED = (
-    "claude_agent_sdk",
+    "anyio._backends._asyncio",
     "leopold_driver.cli.dialogue",
     "leopold_driver.cli.drive",
     "leopold_driver.cli.leo.app",
     "leopold_driver.cli.leopold",
+    "leopold_driver.cli.live_view",
     "leopold_driver.driver.loop",
+    "leopold_driver.gate.calls",
+    "leopold_driver.leo.chat",
+    "leopold_driver.leo.tasks.run",
+    "leopold_driver.session.live",
 )
 
 
@@ -90,10 +97,17 @@ def run(command):
     runpy.run_path(command[0], run_name="__main__")
 
 
+def compile_prompts():
+    templates = prompts._environment()
+    for name in templates.list_templates(["j2"]):
+        templates.get_template(name)
+
+
 def main():
     gc.disable()
     for name in PRELOADED:
         importlib.import_module(name)
+    compile_prompts()
     gc.freeze()
     gc.enable()
     with socket.socket(fileno=int(sys.argv[1])) as requests:
