@@ -1,6 +1,8 @@
 import json
+import os
 
 import anyio
+import psutil
 import pytest
 
 from rig import bash, cast, conversations, heard_by, report, states
@@ -44,6 +46,28 @@ def test_a_process_is_not_kept_when_a_start_up_hook_would_not_run_again(project,
 
     assert two_items(here, model)[1] == 2
     assert "Hook says hello" in heard_by(model, "worker", "two")[0].text
+
+
+def test_what_a_hook_starts_after_the_workers_last_turn_is_gone_before_the_next_item(
+    project, model, tmp_path
+):
+    fired, nap = tmp_path / "fired", ["sleep", f"600.{os.getpid()}"]
+    command = f"({' '.join(nap)} >/dev/null 2>&1 &); touch {fired}"
+    hook = {"matcher": "flag", "hooks": [{"type": "command", "command": command}]}
+    files = {"flag": "", ".claude/settings.json": json.dumps({"hooks": {"FileChanged": [hook]}})}
+    check = f"until test -f {fired}; do echo up >> flag; sleep 1; done"
+    here = project(f"- [ ] one\n  @check {check}\n- [ ] two\n", "- review: off\n- proof: off", files)
+    left = []
+
+    def two(request):
+        left.extend(one for one in psutil.process_iter(["cmdline"]) if one.info["cmdline"] == nap)
+        yield bash("touch two")
+        yield report()
+
+    model.script = cast({"two": two})
+
+    assert states(here.drive()) == ["verified", "unverified"]
+    assert left == []
 
 
 def test_a_process_is_not_kept_when_its_set_up_has_changed(project, model):

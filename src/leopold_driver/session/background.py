@@ -13,7 +13,7 @@ _STRAY_POLL_SECONDS = 0.25
 
 
 class Background:
-    """See `Session` for the methods of the same names."""
+    """`Session` says what its methods of the same names do."""
 
     def __init__(
         self, wire: ControlledWire, progress: Progress, watch: Watch, checkpoints: Checkpoints
@@ -22,8 +22,6 @@ class Background:
         self._progress = progress
         self._watch = watch
         self._checkpoints = checkpoints
-        self.may_have_processes = False
-        """While this is false, the process table need not be read."""
 
     def is_quiet(self) -> bool:
         return not self._wire.alive or (self._progress.idle and not self._progress.tasks)
@@ -64,7 +62,13 @@ class Background:
         finally:
             self._checkpoints.withholding = False
 
-    async def settle(self, grace: float) -> None:
+    async def kill_strays(self) -> bool:
+        """Returns whether Claude Code still has children. A hook can start one at any time, with no turn."""
+        family = self._wire.family
+        return self._wire.alive and family is not None and await anyio.to_thread.run_sync(family.kill_strays)
+
+    async def stop(self, grace: float) -> None:
+        """Give its tasks `grace` seconds, then stop them."""
         wire, progress = self._wire, self._progress
         with anyio.move_on_after(grace):
             await self._until_quiet()
@@ -76,8 +80,6 @@ class Background:
             wire.end("its background work did not stop when told to, and it was killed")
         if not wire.alive:
             await wire.close()
-        elif wire.family and self.may_have_processes:
-            self.may_have_processes = await anyio.to_thread.run_sync(wire.family.kill_strays)
 
     async def _stop_tasks(self) -> None:
         progress = self._progress

@@ -121,7 +121,6 @@ class LiveSession:
             self._raise_fault()
             turn = progress.begin_turn()
             turn.pause_if, turn.aside_tools = pause_if, aside_tools
-            self._background.may_have_processes = self._options.can_start_processes
             try:
                 await self._take(turn, text, math.inf if timeout is None else timeout)
             except BaseException:
@@ -255,18 +254,23 @@ class LiveSession:
         return await self._background.wait_for_jobs(timeout, seen=seen)
 
     async def settle(self, grace: float) -> None:
+        await self._settle(grace)
+
+    async def _settle(self, grace: float) -> bool:
+        """Returns whether a process is left, such as an MCP server."""
         async with self._one_at_a_time:
-            await self._background.settle(grace)
+            await self._background.stop(grace)
+            return self._options.can_start_processes and await self._background.kill_strays()
 
     async def comes_to_rest(self) -> bool:
         family, progress = self._wire.family, self._progress
-        await self.settle(0)
+        has_children = await self._settle(0)
         # A start-up hook would not run again, and a server would go on with the code that it started with.
         if not self.alive or family is None or progress.had_start_hook or progress.uncounted:
             return False
         if CLEAR in self.skills:  # The user's command of that name hides Claude Code's.
             return False
-        return not self._background.may_have_processes
+        return not has_children
 
     async def begin_to_start_over(self) -> None:
         progress = self._progress
