@@ -6,8 +6,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from leopold_driver.files import text_of
-
 _MOVED_BY = "CLAUDE_CONFIG_DIR"
 
 
@@ -28,10 +26,12 @@ def settings_files(workspace: Path | None, environment: Mapping[str, str] = os.e
 
 
 def json_in(path: Path) -> dict[str, Any]:
-    """Claude Code too goes on without a file that it cannot read."""
+    """Like Claude Code, it reads UTF-16 too, and goes on without a file that it cannot read."""
     try:
-        return dict(json.loads(text_of(path)))
-    except (ValueError, TypeError):
+        # A pipe would hang.
+        content = path.read_bytes() if path.is_file() else b""
+        return dict(json.loads(content.decode(json.detect_encoding(content), errors="replace")))
+    except (OSError, ValueError, TypeError):
         return {}
 
 

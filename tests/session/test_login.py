@@ -57,6 +57,16 @@ def test_a_login_that_is_insisted_on_and_missing_is_refused(home):
         find_login("key", home, os.environ | {"ANTHROPIC_API_KEY": ""})
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_key_in_the_settings_is_found_however_they_were_saved(home, monkeypatch, encoding):
+    settings = {"env": {"ANTHROPIC_API_KEY": os.environ["ANTHROPIC_API_KEY"]}}
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    (home / ".claude").mkdir()
+    (home / ".claude/settings.json").write_text(json.dumps(settings), encoding=encoding)
+
+    assert find_login("key", home).payer == "key"
+
+
 def test_a_forgotten_key_is_not_billed_even_from_the_projects_settings(project, model, subscription):
     settings = json.dumps({"env": {"ANTHROPIC_API_KEY": "made-up-in-settings"}})
     here = project("- [ ] build\n", files={".claude/settings.json": settings})
