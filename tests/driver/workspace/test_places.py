@@ -44,11 +44,12 @@ async def test_an_item_that_is_to_start_waits_for_the_landing_under_way_and_not_
 
 
 @pytest.mark.anyio
-async def test_a_spare_copy_that_cannot_be_made_stops_nothing_and_is_not_lent(places, monkeypatch):
-    spoiled = []
+async def test_a_spare_copy_that_cannot_be_made_stops_nothing_and_is_removed(places, monkeypatch):
+    spoiled, fill = [], InCopy._fill
 
-    def fail(place, *_):
+    def fail(place, tree, _):
         spoiled.append(place)
+        fill(place, tree, None)
         raise OSError("No space left on device")
 
     monkeypatch.setattr(InCopy, "_fill", fail)
@@ -57,6 +58,8 @@ async def test_a_spare_copy_that_cannot_be_made_stops_nothing_and_is_not_lent(pl
     async with places.borrow() as place:
         assert len(spoiled) == 1
         assert place not in spoiled
+        assert not spoiled[0].folder.exists()
+    await places.wind_up()
 
 
 def test_the_copy_for_proof_is_made_while_the_worker_works_but_set_up_only_after(

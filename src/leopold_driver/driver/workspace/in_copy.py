@@ -26,6 +26,8 @@ from leopold_driver.driver.workspace.place import (
 from leopold_driver.driver.workspace.progress_bar import with_progress
 from leopold_driver.driver.workspace.snapshots.progress import OnProgress
 from leopold_driver.driver.workspace.sources import store_command
+from leopold_driver.errors import LeopoldError
+from leopold_driver.files import remove_tree
 from leopold_driver.gate.credentials import Credentials
 from leopold_driver.gate.lock import Findings
 from leopold_driver.processes.errand import run_errand
@@ -55,7 +57,12 @@ class InCopy(Place):
         self.cwd = surroundings.cwd
 
     async def fill(self, tree: str) -> None:
-        await run_errand(lambda: self._fill(tree, None))
+        try:
+            await run_errand(lambda: self._fill(tree, None))
+        except (LeopoldError, OSError):
+            # Half a copy may have filled the disk.
+            await to_thread.run_sync(remove_tree, self._copy.layout.folder)
+            raise
 
     async def show(self, tree: str) -> None:
         await with_progress(self._ledger, "making a private copy", lambda report: self._fill(tree, report))

@@ -99,8 +99,9 @@ class Places:
         self._has_spare = True
         # A worker is at work, and must not be stopped for this. The next borrower will meet the error again.
         with suppress(LeopoldError, OSError):
-            async with self.borrow() as place:
-                await place.fill(tree)
+            place = await to_thread.run_sync(self._new_place)
+            await place.fill(tree)
+            self._free.append(place)
 
     async def refresh(self, place: Place) -> str:
         """Have the place hold the destination's files as they are."""

@@ -8,7 +8,7 @@ from leopold_driver.gate.lock.repositories import Repository
 from leopold_driver.git import git, split_paths
 
 # `core.hooksPath` stays the owner's, so that an install which sets it to what it is changes nothing for the
-# audit to find. The lock overrides it. There is no include: Claude Code shows no git status if there is one.
+# audit to find. The lock overrides it.
 _OWN = {
     "core.bare": "false",
     "core.fsmonitor": "false",
