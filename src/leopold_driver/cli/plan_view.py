@@ -44,7 +44,8 @@ def terms(brief: Brief) -> Iterator[tuple[str, str]]:
             1, f'(from {rules.verification_source}; "- none" under "## Verification commands" turns it off)'
         )
     if own_checks:
-        checks.append(f"{own_checks} more on single items")
+        more = " more" if checks else ""
+        checks.append(f"{own_checks}{more} on single items")
     login = find_login(rules.login, brief.workspace)
     budget = budget_in_words(rules, login)
     ends = "no time limit" if ends_at is None else f"until {datetime.fromtimestamp(ends_at):%a %H:%M}"
