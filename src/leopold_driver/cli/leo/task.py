@@ -17,6 +17,18 @@ TaskName = Annotated[str, Argument(metavar="TASK", help="The task's name, as `le
 
 _STYLES = {"STATE": "bold", "enabled": "", "disabled": "dim", "ended": "dim"}
 
+# The flags that mean the same to `add` and to `edit`.
+_Schedule = Annotated[str | None, Option(help='When it runs, as in "30 7 * * MON-FRI".')]
+_At = Annotated[str | None, Option(help='Run once instead, as in "2030-01-31 09:00".')]
+_Timezone = Annotated[str | None, Option(help="The zone of its times, such as Europe/Paris.")]
+_Message = Annotated[str | None, Option(help="Send these words instead, with no model.")]
+_Command = Annotated[str | None, Option(help="Send what this prints instead, with no model.")]
+_MaxTurns = Annotated[int | None, Option(help="The most turns for one run.")]
+_Timeout = Annotated[str | None, Option(help="The most time for one run, such as 10m.")]
+_BudgetUsd = Annotated[float | None, Option(help="The most that one run may cost.")]
+_Silent = Annotated[bool | None, Option(help="Send nothing when there is nothing to report.")]
+_NotifyOnFail = Annotated[bool | None, Option(help="Tell you when a run fails.")]
+
 
 def register(app: typer.Typer) -> None:
     task = new_app("List and change the tasks in leo.yaml.")
@@ -56,22 +68,22 @@ def show(where: Where) -> None:
 def add(
     where: Where,
     name: Annotated[str | None, Argument(metavar="[NAME]", help="What to call the task.")] = None,
-    schedule: Annotated[str | None, Option(help='When it runs, as in "30 7 * * MON-FRI".')] = None,
-    at: Annotated[str | None, Option(help='Run once instead, as in "2030-01-31 09:00".')] = None,
+    schedule: _Schedule = None,
+    at: _At = None,
     until: Annotated[str | None, Option(help="The last day or time that it runs.")] = None,
-    timezone: Annotated[str | None, Option(help="The zone of its times, such as Europe/Paris.")] = None,
+    timezone: _Timezone = None,
     prompt: Annotated[str | None, Option(help="What to do. With --prompt-file, it is saved there.")] = None,
     prompt_file: Annotated[str | None, Option(help="A file in the workspace, made if missing.")] = None,
-    message: Annotated[str | None, Option(help="Send these words instead, with no model.")] = None,
-    command: Annotated[str | None, Option(help="Send what this prints instead, with no model.")] = None,
+    message: _Message = None,
+    command: _Command = None,
     precheck: Annotated[str | None, Option(help="A command to run first. No output skips the run.")] = None,
     model: Annotated[str | None, Option(help="The model, if not the default.")] = None,
-    max_turns: Annotated[int | None, Option(help="The most turns for one run.")] = None,
-    timeout: Annotated[str | None, Option(help="The most time for one run, such as 10m.")] = None,
-    budget_usd: Annotated[float | None, Option(help="The most that one run may cost.")] = None,
+    max_turns: _MaxTurns = None,
+    timeout: _Timeout = None,
+    budget_usd: _BudgetUsd = None,
     topic: Annotated[str | None, Option(help="The Telegram topic for its reports.")] = None,
-    silent: Annotated[bool | None, Option(help="Send nothing when there is nothing to report.")] = None,
-    notify_on_fail: Annotated[bool | None, Option(help="Tell you when a run fails.")] = None,
+    silent: _Silent = None,
+    notify_on_fail: _NotifyOnFail = None,
     enabled: Annotated[bool, Option("--enabled/--disabled", help="Whether its schedule is on.")] = True,
 ) -> None:
     """Add a task. If the name, the schedule or the prompt is missing, it asks."""
@@ -122,10 +134,10 @@ def edit(
     where: Where,
     name: TaskName,
     *,
-    schedule: Annotated[str | None, Option(help='When it runs, as in "30 7 * * MON-FRI".')] = None,
-    at: Annotated[str | None, Option(help='Run once instead, as in "2030-01-31 09:00".')] = None,
+    schedule: _Schedule = None,
+    at: _At = None,
     until: Annotated[str | None, Option(help='The last day or time that it runs, or "never".')] = None,
-    timezone: Annotated[str | None, Option(help="The zone of its times, such as Europe/Paris.")] = None,
+    timezone: _Timezone = None,
     pause: Annotated[bool, Option("--pause", help="Turn its schedule off.")] = False,
     resume: Annotated[bool, Option("--resume", help="Turn its schedule on.")] = False,
     skip: Annotated[bool, Option("--skip", help="Leave out its next run.")] = False,
@@ -134,16 +146,16 @@ def edit(
     prompt: Annotated[str | None, Option(help="What to do. It goes in the prompt file, if any.")] = None,
     add_to_prompt: Annotated[str | None, Option(help="A line to add to its prompt.")] = None,
     prompt_file: Annotated[str | None, Option(help="Another file in its workspace.")] = None,
-    message: Annotated[str | None, Option(help="Send these words instead, with no model.")] = None,
-    command: Annotated[str | None, Option(help="Send what this prints instead, with no model.")] = None,
+    message: _Message = None,
+    command: _Command = None,
     precheck: Annotated[str | None, Option(help='A command to run first, or "" for none.')] = None,
     model: Annotated[str | None, Option(help='The model, or "" for the default.')] = None,
-    max_turns: Annotated[int | None, Option(help="The most turns for one run.")] = None,
-    timeout: Annotated[str | None, Option(help="The most time for one run, such as 10m.")] = None,
-    budget_usd: Annotated[float | None, Option(help="The most that one run may cost.")] = None,
+    max_turns: _MaxTurns = None,
+    timeout: _Timeout = None,
+    budget_usd: _BudgetUsd = None,
     topic: Annotated[str | None, Option(help='The Telegram topic for its reports, or "" for none.')] = None,
-    silent: Annotated[bool | None, Option(help="Send nothing when there is nothing to report.")] = None,
-    notify_on_fail: Annotated[bool | None, Option(help="Tell you when a run fails.")] = None,
+    silent: _Silent = None,
+    notify_on_fail: _NotifyOnFail = None,
     interval: Annotated[str | None, Option(help="For the heartbeat section: how often, such as 1h.")] = None,
     start_hour: Annotated[int | None, Option(help="For the heartbeat section: its first hour.")] = None,
     end_hour: Annotated[int | None, Option(help="For the heartbeat section: its last hour.")] = None,
